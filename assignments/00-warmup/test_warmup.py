@@ -1,0 +1,39 @@
+"""The public suite of 00-warmup. Run it with pytest, or with `chainrule check`."""
+
+from chainrule.suite import Case, exercise
+
+
+def tables(draw):
+    for n, m in draw.sizes(2):
+        yield Case(X=draw.normal(n, m))
+    yield Case(X=draw.normal(3, 1)).edge("a single sample")
+    yield Case(X=draw.normal(1, 4)).edge("a single feature")
+    yield Case(X=draw.integers(-9, 9, 3, 7)).edge("integer input")
+
+
+@exercise(
+    points=1,
+    shapes={"X": "n m"},
+    hints=["Which axis counts the samples?", "Reductions have an option that keeps the axis they reduce."],
+)
+def test_feature_means(draw):
+    yield from tables(draw)
+
+
+@exercise(
+    points=1,
+    shapes={"X": "n m"},
+    hints=[
+        "You have just written the column that has to go.",
+        "An operator such as -= changes its array in place.",
+    ],
+)
+def test_center(draw):
+    yield from tables(draw)
+
+
+@exercise(points=1, hints=["Write down df/du and du/dx apart, then put them together."])
+def test_bell_prime(draw):
+    for n, m in draw.sizes(2):
+        yield Case(x=draw.normal(n, m, scale=1))
+    yield Case(x=draw.integers(-2, 2, 2, 5)).edge("integer input")

@@ -1,0 +1,1 @@
+"""Turning source/ into assignments/ and solutions/, and proving them right."""

@@ -1,0 +1,87 @@
+"""Everything that follows from one lesson, verified, and ready to be written or compared."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from chainrule.authoring import lesson, verify
+from chainrule.authoring.mistakes import load_mistakes
+from chainrule.authoring.stubs import student_version
+from chainrule.course import Course, Source
+from chainrule.errors import UserError
+from chainrule.judge.rubric import Rubric
+from chainrule.submission.find import files_of
+from chainrule.submission.work import Work
+from chainrule.suite.key import dump_key
+from chainrule.suite.load import Suite, load_suite
+from chainrule.suite.reference import draw_entry, load_private, load_reference, load_solution
+
+
+@dataclass(frozen=True)
+class Generated:
+    files: dict[Path, bytes]
+    summary: str
+
+
+def _notebook_bytes(notebook: Any) -> bytes:
+    return (nbformat.writes(notebook) + "\n").encode()
+
+
+def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str) -> tuple[Rubric, str]:
+    module = load_solution(course, source, solution)
+    exercises = suite.exercises
+    for name, exercise in exercises.items():
+        if not exercise.file and not hasattr(module, name):
+            raise UserError(f"{name}: no cell of the lesson defines it with SOLUTION markers.")
+    reference = load_reference(source, exercises, module)
+    formulas, mistakes = load_private(source, "formulas"), load_mistakes(source)
+    for stray in {mistake.exercise for mistake in mistakes} - exercises.keys():
+        raise UserError(f"private/mistakes.py names {stray}, which the suite does not have.")
+    rubric = Rubric(suite, {}, course.settings.limits, hidden={}, reference=reference)
+    methods: list[str] = []
+    for name, exercise in exercises.items():
+        try:
+            entry, fresh = (draw_entry(course, exercise, reference.answers[name], seed) for seed in ("public", "build"))
+        except Exception as error:
+            raise UserError(f"{name}: the solution fails, or its cases do. {type(error).__name__}: {error}") from error
+        verify.verify_design(exercise, entry)
+        if name in formulas:
+            methods += verify.verify_formula(exercise, entry, formulas[name])
+        known = verify.fingerprint_mistakes(exercise, entry, [each for each in mistakes if each.exercise == name])
+        rubric.public[name] = replace(entry, mistakes=known)
+        rubric.hidden = {**(rubric.hidden or {}), name: fresh}
+    summary = (
+        f"{len(suite.tests)} exercises, {suite.points:g} points, {methods.count('SymPy')} checked by SymPy "
+        f"({methods.count('central differences')} gradients), {len(mistakes)} known mistakes"
+    )
+    return rubric, summary
+
+
+def generate(course: Course, source: Source, from_notebook: bool) -> Generated:
+    """`from_notebook` says which of the paired files holds the author's latest edit."""
+    if not source.suite.is_file():
+        raise UserError(f"there is no {source.suite.name} beside the lesson.")
+    suite = load_suite(source.suite)
+    notebook = lesson.normalised((lesson.read_notebook if from_notebook else lesson.read_script)(source), suite)
+    stubs = student_version(notebook)
+    solution = lesson.solution_text(source, notebook)
+    rubric, summary = _verified_rubric(course, source, suite, solution)
+    solved = Work(
+        source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
+    )
+    verify.verify_marks(rubric, solved, Work(source.notebook.name, lesson.program_of(stubs)))
+
+    released, key = course.released(source.id), dump_key(rubric.public)
+    files = {
+        released.folder / path.relative_to(source.folder): path.read_bytes()
+        for path in files_of(source.folder)
+        if path != source.lesson and not path.is_relative_to(source.private)
+    }
+    # The key is also kept in source/, from where `nbgrader generate_assignment` releases it.
+    files |= {source.key: key, released.key: key, course.solution(source): solution.encode()}
+    files |= {source.notebook: _notebook_bytes(notebook), released.notebook: _notebook_bytes(stubs)}
+    if from_notebook:
+        files[source.lesson] = lesson.script_text(notebook, suite).encode()
+    return Generated(files, summary)

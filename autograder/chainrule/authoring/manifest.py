@@ -1,0 +1,65 @@
+"""A record of what `build` last read and wrote, by which it tells an edit from a stale file."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from chainrule.course import Course, Source
+from chainrule.errors import Unreadable
+from chainrule.files import digest
+from chainrule.submission.cells import Cell, read_cells
+from chainrule.submission.find import files_of
+
+
+class Manifest(msgspec.Struct):
+    version: int = 1
+    files: dict[str, str] = {}
+    """A digest of each file, by its path in the course."""
+
+
+def manifest_path(source: Source) -> Path:
+    return source.private / "built.json"
+
+
+def read_manifest(source: Source) -> Manifest:
+    try:
+        return msgspec.json.decode(manifest_path(source).read_bytes(), type=Manifest)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return Manifest()
+
+
+def _cell_text(cell: Cell) -> str:
+    role = cell.metadata.get("nbgrader", {})
+    flags = [bool(role.get(name)) for name in ("grade", "solution", "locked", "task")]
+    points = [float(each.get("points", 0)) for each in (role, cell.metadata)]
+    return repr((cell.kind, cell.source, role.get("grade_id"), flags, points))
+
+
+def content_digest(path: Path) -> str:
+    """Running a notebook, or checking a file out on Windows, does not count as an edit."""
+    if path.suffix == ".ipynb":
+        with suppress(Unreadable):
+            return digest(map(_cell_text, read_cells(path)))[:16]
+    return digest([path.read_bytes().replace(b"\r\n", b"\n")])[:16]
+
+
+def survey(course: Course, source: Source) -> Manifest:
+    """The files of an assignment as they are now."""
+    released = course.released(source.id).folder
+    sources = files_of(source.folder)
+    paths = [
+        *sources,
+        *(released / path.relative_to(source.folder) for path in sources),
+        course.solution(source),
+    ]
+    present = sorted(path for path in paths if path.is_file() and path != manifest_path(source))
+    return Manifest(files={path.relative_to(course.root).as_posix(): content_digest(path) for path in present})
+
+
+def edited_sources(course: Course, source: Source) -> list[str]:
+    """The files under source/ that have changed since the last build."""
+    built, now = read_manifest(source).files, survey(course, source).files
+    return sorted(
+        name for name in built.keys() | now.keys() if name.startswith("source/") and built.get(name) != now.get(name)
+    )

@@ -1,0 +1,111 @@
+"""The SymPy oracle. An author writes the forward formula, and every derivative is taken here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from chainrule.suite.declare import Case
+
+_DIGITS = 50
+_STEP = mpmath.mpf("1e-18")
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """The derivative of one scalar expression by each symbol of an array."""
+
+    of: sp.Expr
+    by: np.ndarray
+
+    def derive(self) -> np.ndarray:
+        # Most terms of a sum lack most symbols, and skipping them is far quicker than letting `diff` find out.
+        terms = [(term, term.free_symbols) for term in sp.Add.make_args(self.of)]
+        return each(lambda x: sp.Add(*(term.diff(x) for term, symbols in terms if x in symbols)), self.by)
+
+
+def each(function: Callable[..., Any], *arrays: Any) -> np.ndarray:
+    """Apply a SymPy function element by element."""
+    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
+
+
+class Algebra:
+    """The first argument of a formula: it makes symbols, and knows the number behind each."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[sp.Symbol, float] = {}
+        self.labels: dict[sp.Symbol, str] = {}
+
+    def symbols(self, name: str, at: Any) -> Any:
+        """An array of symbols that stand for these numbers."""
+        numbers = np.asarray(at, float)
+        array = np.empty(numbers.shape, object)
+        for index in np.ndindex(numbers.shape):
+            symbol = array[index] = sp.Symbol(f"v{len(self.numbers)}", real=True)
+            self.numbers[symbol] = float(numbers[index])
+            self.labels[symbol] = f"{name}[{','.join(map(str, index))}]" if index else name
+        return array[()]
+
+    def unknown(self, name: str, *shape: int) -> Any:
+        """Symbols for a forward input that the backward function is not given, since its values do not matter."""
+        return self.symbols(name, np.random.default_rng(len(self.numbers)).uniform(0.5, 1.5, shape))
+
+    def at(self, expressions: Any) -> np.ndarray:
+        """The numbers behind some symbols or expressions."""
+        array = np.asarray(expressions, dtype=object)
+        with mpmath.workdps(_DIGITS):
+            values = self._compiled(array.ravel().tolist())(self._point())
+            return np.array([float(value) for value in values]).reshape(array.shape)
+
+    def gradient(self, of: Any, by: Any) -> Gradient:
+        return Gradient(sp.sympify(of), np.asarray(by, dtype=object))
+
+    def differences(self, gradient: Gradient) -> np.ndarray:
+        """Central differences of the forward formula, in 50-digit arithmetic."""
+        order = {symbol: index for index, symbol in enumerate(self.numbers)}
+        with mpmath.workdps(_DIGITS):
+            forward, point = self._compiled([gradient.of]), self._point()
+
+            def slope(symbol: sp.Symbol) -> float:
+                up, down = list(point), list(point)
+                up[order[symbol]] += _STEP
+                down[order[symbol]] -= _STEP
+                return float((forward(up)[0] - forward(down)[0]) / (2 * _STEP))
+
+            return each(slope, gradient.by).astype(float)
+
+    def _point(self) -> list[Any]:
+        return [mpmath.mpf(number) for number in self.numbers.values()]
+
+    def _compiled(self, expressions: list[Any]) -> Callable[[list[Any]], list[Any]]:
+        return sp.lambdify([list(self.numbers)], expressions, "mpmath", cse=True, docstring_limit=0)
+
+    def argument(self, name: str, value: Any) -> Any:
+        """Floats become symbols. Integers, such as sizes and labels, and functions stay as they are."""
+        if isinstance(value, list | tuple):
+            return type(value)(self.argument(f"{name}[{index}]", item) for index, item in enumerate(value))
+        is_float = isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+        return self.symbols(name, value) if is_float else value
+
+
+def consult(formula: Callable[..., Any], case: Case) -> dict[str, Any]:
+    """A case's result by each method that applies to it."""
+    algebra = Algebra()
+    result = formula(algebra, *(algebra.argument(name, value) for name, value in case.args.items()))
+    gradients = []
+
+    def evaluate(part: Any, method: Callable[[Gradient], np.ndarray]) -> Any:
+        if isinstance(part, list | tuple):
+            return type(part)(evaluate(item, method) for item in part)
+        if isinstance(part, Gradient):
+            gradients.append(part)
+            return method(part)
+        return algebra.at(part)
+
+    results = {"SymPy": evaluate(result, lambda gradient: algebra.at(gradient.derive()))}
+    if gradients:
+        results["central differences"] = evaluate(result, algebra.differences)
+    return results

@@ -1,0 +1,110 @@
+"""The proofs that an assignment must pass before it is released."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from chainrule.authoring.mistakes import Mistake
+from chainrule.authoring.oracle import consult
+from chainrule.errors import UserError
+from chainrule.judge.evidence import size_of
+from chainrule.judge.marking import mark
+from chainrule.judge.rubric import Rubric
+from chainrule.judge.trial import Trial, assess, judge_outcomes, share_earned
+from chainrule.sandbox.local import Local
+from chainrule.sandbox.observe import observe
+from chainrule.submission.work import Work
+from chainrule.suite.compare import Wrong
+from chainrule.suite.declare import Case, Exercise
+from chainrule.suite.fingerprint import alike, leaves
+from chainrule.suite.key import Entry, KnownMistake
+
+ORACLE_CASES = 6
+ORACLE_NUMBERS = 160
+
+
+def _oracle_cases(exercise: Exercise, cases: list[Case]) -> list[Case]:
+    """The smallest ordinary case, and other small ones. At a kink, the exercise's judge is the rule."""
+
+    def kinds(case: Case) -> list[Any]:
+        return [getattr(value, "dtype", None) for value in case.args.values()]
+
+    first, *others = sorted(cases, key=lambda case: (bool(case.label), size_of(case)))
+    small = [case for case in others if size_of(case) <= ORACLE_NUMBERS and kinds(case) == kinds(first)]
+    return [first, *(case for case in small if not (case.label and exercise.judge))][:ORACLE_CASES]
+
+
+def verify_formula(exercise: Exercise, entry: Entry, formula: Callable[..., Any]) -> set[str]:
+    """Returns the methods that agree with the reference."""
+    methods: set[str] = set()
+    for case in _oracle_cases(exercise, entry.cases):
+        for method, result in consult(formula, case).items():
+            try:
+                assess(exercise, result, case)
+            except Wrong as wrong:
+                found = wrong.message.replace("Your ", "").replace("it should", "the reference says it should")
+                raise UserError(f"{exercise.name}: {method} and the reference disagree: {found}") from None
+            methods.add(method)
+    return methods
+
+
+def try_answer(exercise: Exercise, entry: Entry, answer: Any) -> list[Trial]:
+    """Judge an author's own code in this process, as a worker would have run it."""
+
+    def function(*args: Any) -> Any:
+        return exercise.probe(answer, *args) if exercise.probe else answer(*args)
+
+    outcomes = observe(function, msgspec.msgpack.decode(entry.calls), lambda frame: False)
+    return judge_outcomes(exercise, entry.cases, outcomes)
+
+
+def fingerprint_mistakes(exercise: Exercise, entry: Entry, mistakes: list[Mistake]) -> list[KnownMistake]:
+    """Each must be caught, and be told apart from the others."""
+    known: list[KnownMistake] = []
+    for mistake in mistakes:
+        trials = try_answer(exercise, entry, mistake.answer)
+        title = f"{exercise.name}: the known mistake {mistake.id}"
+        if share_earned(trials) == 1:
+            raise UserError(f"{title} passes every case. Add a case that exposes it.")
+        if any(case.random for case in entry.cases):
+            # Random results have no fingerprint, so the judge has to do the naming.
+            if mistake.id not in {trial.wrong.mistake for trial in trials if trial.wrong}:
+                raise UserError(f"{title} is caught, but the judge never gives that id.")
+            continue
+        if not mistake.message:
+            raise UserError(f"{title} has no docstring to explain it.")
+        prints = [trial.fingerprint for trial in trials]
+        for other in known:
+            if all(map(alike, other.fingerprints, prints)):
+                raise UserError(f"{title} behaves as {other.id} does on every case.")
+        known.append(KnownMistake(mistake.id, mistake.message, prints))
+    return known
+
+
+def _design_faults(exercise: Exercise, entry: Entry) -> Iterator[str]:
+    if not exercise.hints or isinstance(exercise.hints, str) or not all(hint.strip() for hint in exercise.hints):
+        yield "needs a list of hints"
+    if all(case.label for case in entry.cases):
+        yield "needs an ordinary case"
+    if not exercise.judge and (exercise.file or any(case.random for case in entry.cases)):
+        yield "needs a judge, since its result cannot be compared with the reference's"
+    results = tuple(case.expected for case in entry.cases)
+    if not exercise.judge and any(not (abs(array) < float("inf")).all() for array in leaves(results)):
+        yield "has a case for which the reference is not finite"
+
+
+def verify_design(exercise: Exercise, entry: Entry) -> None:
+    for fault in _design_faults(exercise, entry):
+        raise UserError(f"{exercise.name} {fault}.")
+
+
+def verify_marks(rubric: Rubric, solved: Work, stubs: Work) -> None:
+    """Through real workers, the lesson earns every point and its stubs earn none."""
+    launcher = Local(rubric.suite.path, rubric.limits)
+    for each in mark(rubric, solved, launcher).exercises:
+        if each.status != "passed" or any(note.startswith("Graded with") for note in each.advice):
+            raise UserError(f"{each.name}: the solution fails. {each.message}")
+    for each in mark(rubric, stubs, launcher).exercises:
+        if each.score > 0:
+            raise UserError(f"{each.name}: the stub passes. Is its answer between the SOLUTION markers?")

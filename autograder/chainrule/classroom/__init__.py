@@ -1,0 +1,1 @@
+"""Grading a class, and moving its work and grades in and out."""

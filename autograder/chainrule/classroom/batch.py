@@ -1,0 +1,138 @@
+"""Grading a class on all cores. Each lane is a trusted process with a fork server of its own."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from chainrule.classroom.job import Job
+from chainrule.classroom.store import Store, engine_digest
+from chainrule.errors import Unreadable
+from chainrule.files import digest
+from chainrule.result import Result, Results
+from chainrule.sandbox.forkserver import ForkServer
+from chainrule.sandbox.local import Local
+from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.selftest import prove_confinement
+from chainrule.submission.find import Submission, submission_digest
+
+
+@dataclass
+class Batch:
+    job: Job
+    submissions: list[Submission]
+    store: Store
+    confined: bool = True
+    secrets: tuple[Path, ...] = ()
+    """Where the submissions lie."""
+    _grounds: str = field(default_factory=engine_digest)
+
+    @cached_property
+    def launcher(self) -> Launcher:
+        """Started in each lane, when it first has something to grade."""
+        terms = self.job.terms
+        if sys.platform == "win32" and not self.confined:
+            return Local(next(iter(terms.suites), None), terms.limits)
+        secrets = [*terms.secrets, *self.secrets, self.store.folder, self.submissions[0].path]
+        server = ForkServer(
+            terms.limits, confined=self.confined, secrets=secrets, suites=terms.suites, modules=terms.modules
+        )
+        if self.confined:
+            prove_confinement(server, secrets)
+        return server
+
+    def ungraded(self, submission: Submission, status: Any, message: str) -> Result:
+        student, file, points = submission.student, submission.path.name, self.job.terms.max_score
+        return Result(student=student, file=file, status=status, score=None, max_score=points, message=message)
+
+    def settle(self, index: int) -> Result:
+        """Recall or grade one submission. Only a failure to confine, or to write, gets past this."""
+        submission, terms = self.submissions[index], self.job.terms
+        grounds = digest([self._grounds, terms.digest, str(self.confined), submission_digest(submission)])
+        if result := self.store.recall(submission.student, grounds):
+            return result
+        launcher = self.launcher
+        try:
+            result = self.job.grade(submission, launcher)
+        except Unreadable as error:
+            result = self.ungraded(submission, "unreadable", str(error))
+        except Exception as error:
+            reason = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
+            result = self.ungraded(submission, "not_graded", reason)
+        self.store.keep(terms.id, result, grounds)
+        return result
+
+
+_lane_batch: Batch
+
+
+def _open_lane(batch: Batch) -> None:
+    from chainrule.sandbox.confine import end_with_parent
+
+    global _lane_batch
+    _lane_batch = batch
+    end_with_parent()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _settle_in_lane(index: int) -> Result:
+    return _lane_batch.settle(index)
+
+
+def _in_lanes(batch: Batch, indices: list[int], lanes: int) -> Iterator[tuple[int, Result]]:
+    """Stops short if a lane dies."""
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(lanes, multiprocessing.get_context("fork"), _open_lane, (batch,))
+    try:
+        futures = {pool.submit(_settle_in_lane, index): index for index in indices}
+        for future in as_completed(futures):
+            if not isinstance(future.exception(), BrokenProcessPool):
+                yield futures[future], future.result()
+    except BrokenProcessPool:
+        return
+    except BaseException:
+        for lane in set(multiprocessing.active_children()) - others:
+            lane.kill()
+        raise
+    finally:
+        pool.shutdown()
+
+
+def _settle_all(batch: Batch, lanes: int) -> Iterator[tuple[int, Result]]:
+    waiting = dict.fromkeys(range(len(batch.submissions)))
+    if sys.platform != "linux":
+        yield from ((index, batch.settle(index)) for index in waiting)
+        return
+    while waiting:
+        for index, result in _in_lanes(batch, list(waiting), min(lanes, len(waiting))):
+            del waiting[index]
+            yield index, result
+        # If a lane died, it was on one of the first that are left. Alone, that one shows itself.
+        for index in list(waiting)[:lanes]:
+            del waiting[index]
+            lost = batch.ungraded(batch.submissions[index], "not_graded", "Not graded, because it ended the grader.")
+            yield from list(_in_lanes(batch, [index], 1)) or [(index, lost)]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def grade_class(batch: Batch, lanes: int | None = None, progress: Callable[[], object] = lambda: None) -> Results:
+    """Grade what has changed, and write the results folder."""
+    settled = {}
+    with batch.store.lock():
+        for index, result in _settle_all(batch, lanes or cores()):
+            settled[index] = result
+            progress()
+        terms = batch.job.terms
+        results = Results(assignment=terms.id, cases=terms.cases, submissions=[settled[i] for i in sorted(settled)])
+        batch.store.finish(results)
+    return results

@@ -1,0 +1,76 @@
+"""What a batch needs to know about the thing that it grades."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from chainrule.authoring.manifest import edited_sources
+from chainrule.course import Course, Limits, Source, pick_assignment
+from chainrule.errors import UserError
+from chainrule.files import digest, digest_files
+from chainrule.judge.marking import mark
+from chainrule.judge.rubric import Rubric
+from chainrule.result import Result
+from chainrule.sandbox.process import Launcher
+from chainrule.submission.find import Submission, files_of, open_work
+from chainrule.suite.reference import draw_entry, load_reference, load_solution
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    id: str
+    max_score: float
+    cases: Literal["public", "public and hidden"]
+    digest: str
+    """Changes whenever the same work might get another grade."""
+    limits: Limits
+    secrets: tuple[Path, ...] = ()
+    """What a worker must not read, besides the submissions and the results."""
+    suites: tuple[Path, ...] = ()
+    modules: tuple[str, ...] = ()
+    """These and the suites are loaded once, for all workers. They must hold no answers."""
+
+
+class Job(Protocol):
+    @property
+    def terms(self) -> Terms: ...
+
+    def grade(self, submission: Submission, launcher: Launcher) -> Result:
+        """May raise `Unreadable`."""
+
+
+@dataclass(frozen=True)
+class AssignmentJob:
+    terms: Terms
+    rubric: Rubric
+
+    def grade(self, submission: Submission, launcher: Launcher) -> Result:
+        with open_work(submission.path, self.rubric.names) as work:
+            return mark(self.rubric, work, launcher, submission.student)
+
+
+def assignment_job(name: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
+    """With the assignment's source at hand, hidden cases are drawn under `seed`, or the course's own."""
+    assignment = pick_assignment(name, course.root / "assignments" if course else None)
+    rubric = Rubric.public_only(assignment, course.settings.limits if course else None)
+    inputs = [digest_files([assignment.suite, assignment.key]), repr(rubric.limits)]
+    if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
+        if edited := edited_sources(course, source):
+            raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+        seed = seed or course.seed()
+        exercises = rubric.suite.exercises
+        rubric.reference = reference = load_reference(source, exercises, load_solution(course, source))
+        rubric.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
+        inputs += [seed, digest_files([*course.root.glob("solutions/*.py"), *files_of(source.private)])]
+    symbolic = any(exercise.value for exercise in rubric.suite.exercises.values())
+    terms = Terms(
+        id=assignment.id,
+        max_score=rubric.suite.points,
+        cases="public and hidden" if rubric.hidden is not None else "public",
+        digest=digest(inputs),
+        limits=rubric.limits,
+        secrets=course.secrets if course else (),
+        suites=(assignment.suite,),
+        modules=("sympy",) if symbolic else (),
+    )
+    return AssignmentJob(terms, rubric)

@@ -1,0 +1,53 @@
+"""The `chainrule` command. Only the chosen subcommand's module is imported."""
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+
+from chainrule.errors import UserError
+
+COMMANDS = {
+    "start": "lay out a workspace with the assignments",
+    "check": "check your work on the public cases",
+    "hint": "show the next hint for an exercise",
+    "status": "show your progress through the course",
+    "practice": "drill on fresh problems, with worked solutions",
+    "build": "generate assignments/ and solutions/ from source/",
+    "audit": "measure how well the suites catch wrong answers",
+    "collect": "unpack an LMS download into submitted/",
+    "grade": "grade submissions on public and hidden cases",
+    "export": "write grades as CSV, or into an LMS gradebook file",
+    "reveal": "release chosen solutions after a deadline",
+    "exam": "write a different exam paper for each student",
+    "bundle": "pack a kit for students, GitHub, Classroom 50 or Gradescope",
+    "demo": "simulate a class and grade it",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    # The arrays here are small, and a thread pool would slow both start-up and fork.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+    parser = argparse.ArgumentParser(
+        prog="chainrule", description="Learn neural networks from scratch, and grade the work."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:
+            module = import_module(f"chainrule.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv or ["--help"])
+    try:
+        return int(args.run(args))
+    except (UserError, OSError) as error:
+        print(f"chainrule: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,31 @@
+import sys
+import traceback
+from argparse import ArgumentParser, Namespace
+
+from chainrule.authoring.build import build
+from chainrule.commands.options import add_course
+from chainrule.course import pick_id, require_course
+from chainrule.errors import UserError
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("assignments", nargs="*", metavar="ASSIGNMENT", help="default: all")
+    parser.add_argument("--check", action="store_true", help="verify everything, write nothing, and fail on drift")
+    parser.add_argument("--force", action="store_true", help="rebuild, and overwrite edits to generated files")
+    add_course(parser)
+
+
+def run(args: Namespace) -> int:
+    course = require_course(args.course)
+    sources = {source.id: source for source in course.sources()}
+    failed = False
+    for id in [pick_id(name, sources) for name in args.assignments] or sources:
+        try:
+            print(f"{id}: {build(course, sources[id], check=args.check, force=args.force)}", flush=True)
+        except Exception as error:
+            if not isinstance(error, UserError):
+                # Most likely the author's own code, where the traceback is the best guide.
+                traceback.print_exception(error, limit=-3)
+            print(f"{id}: FAILED: {error}", file=sys.stderr)
+            failed = True
+    return int(failed)

@@ -1,0 +1,14 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_course(parser: ArgumentParser) -> None:
+    parser.add_argument("--course", type=Path, metavar="DIR", help="default: the current directory or a parent")

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from chainrule.course import known_assignments
+from chainrule.student.workspace import lay_out
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("dir", nargs="?", type=Path, default=Path("chainrule-work"), help="default: %(default)s")
+    parser.add_argument("--py", action="store_true", help="plain modules in place of notebooks")
+
+
+def run(args: Namespace) -> int:
+    assignments = known_assignments()
+    created = [path for assignment in assignments for path in lay_out(assignment, args.dir, args.py)]
+    kept = len(assignments) - len(created)
+    print(f"{args.dir}: {len(created)} assignments added" + (f", {kept} left as they were." if kept else "."))
+    if created:
+        print(f"Open {created[0]}, fill in a function, then run: chainrule check {created[0]}")
+    return 0

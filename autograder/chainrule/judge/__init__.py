@@ -1,0 +1,1 @@
+"""Comparing, diagnosing and scoring: the one place where a verdict is made."""

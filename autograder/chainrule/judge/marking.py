@@ -1,0 +1,169 @@
+"""Marking one student's work. Every interface comes through `mark`."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from chainrule.judge import verdict
+from chainrule.judge.causes.code import BANNED
+from chainrule.judge.evidence import Cause, Evidence
+from chainrule.judge.plain import run_plain
+from chainrule.judge.rubric import Rubric
+from chainrule.judge.trial import share_earned
+from chainrule.result import ExerciseResult, Result
+from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.session import Code, Session, Stopped
+from chainrule.submission.program import Program
+from chainrule.submission.work import Work
+from chainrule.suite.declare import Exercise
+from chainrule.suite.load import PlainTest
+
+
+@dataclass
+class Marking:
+    rubric: Rubric
+    work: Work
+    launcher: Launcher
+    live: bool = False
+    """The worker already holds the definitions, and `work` is only what they were made from."""
+
+    @property
+    def program(self) -> Program:
+        return self.work.program
+
+    def session(self, tests: Collection[str], served: Iterable[str] = ()) -> Session:
+        """A worker with the code that `tests` need. The `served` answers come from the reference."""
+        rubric = self.rubric
+        functions: dict[str, Any] = {}
+        values: dict[str, Any] = {}
+        for name in served:
+            assert rubric.reference
+            (values if rubric.suite.exercises[name].value else functions)[name] = rubric.reference.answers[name]
+        statements = [] if self.live else self.program.needed(rubric.wanted(self.program, tests))
+        code = Code(statements, self.program.cells, self.work.folder, rubric.names, BANNED, functions, values)
+        return Session(self.launcher, code, rubric.limits.seconds)
+
+    def results(self, only: Collection[str] | None = None) -> list[ExerciseResult]:
+        tests = list(self.rubric.suite.tests if only is None else only)
+        needed = {*tests, *(used for name in only or () for used in self._uses(name))}
+        results = self._attempt([name for name in self.rubric.suite.tests if name in needed])
+        own = dict(results)
+        for name in (name for name in tests if own[name].status == "failed"):
+            # Two functions that only call each other must not each be rescued by the other's reference.
+            broken = [
+                used for used in self._uses(name) if own[used].status != "passed" and name not in self._uses(used)
+            ]
+            if broken:
+                results[name] = self._excuse(own[name], [own[used] for used in broken])
+        return [self._with_code(results[name]) for name in tests]
+
+    def _uses(self, name: str) -> list[str]:
+        """The other exercises that an answer rests on."""
+        uses = self.program.uses(name)
+        return [other for other in self.rubric.names if other in uses and other != name]
+
+    def _excuse(self, result: ExerciseResult, broken: list[ExerciseResult]) -> ExerciseResult:
+        """One mistake costs once: judge an answer apart from the broken ones that it uses."""
+        if self.rubric.reference is None:
+            # A helper that fails only at an edge cannot explain a failure on ordinary inputs.
+            culprits = [each.name for each in broken if each.score == 0 or result.score > 0]
+            return verdict.blocked(result, culprits) if culprits else result
+        names = [each.name for each in broken]
+        again = self._attempt([result.name], names)[result.name]
+        # An error's text could quote a served value, which is an answer.
+        quotable = not any(self.rubric.suite.exercises[name].value for name in names)
+        if again.status == "not_graded" or again.score < result.score:
+            return result
+        if again.status != "passed" and not quotable and again.mistake in (None, "definition-failed"):
+            again = replace(again, mistake=None, message=result.message)
+        note = f"Graded with a right {' and '.join(f'`{name}`' for name in names)} in place of yours."
+        return replace(again, advice=[note])
+
+    def _attempt(self, tests: list[str], served: Iterable[str] = ()) -> dict[str, ExerciseResult]:
+        results: dict[str, ExerciseResult] = {}
+        with self.session(tests, served) as session:
+            for name in tests:
+                with self._contained(name, results):
+                    results[name] = self._public(self.rubric.suite.tests[name], session)
+            # Hidden cases go last, so that no text which feedback shows can have been copied from them.
+            for name in tests:
+                if self.rubric.hidden and name in self.rubric.hidden and results[name].score > 0:
+                    with self._contained(name, results, hidden=True):
+                        results[name] = self._hidden(self.rubric.suite.exercises[name], session, results[name])
+        return results
+
+    @contextmanager
+    def _contained(self, name: str, results: dict[str, ExerciseResult], hidden: bool = False) -> Iterator[None]:
+        """A lost worker fails this test alone. A fault of ours is never a zero."""
+        test = self.rubric.suite.tests[name]
+        try:
+            yield
+        except Stopped as stop:
+            seconds = self.rubric.limits.seconds * getattr(test, "slack", 1)
+            results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
+        except Exception as error:
+            message = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
+            results[name] = replace(verdict.verdict(test, 0, None, message), status="not_graded")
+
+    def _public(self, test: Exercise | PlainTest, session: Session) -> ExerciseResult:
+        if isinstance(test, PlainTest):
+            session.begin()
+            return run_plain(test, session)
+        if test.file:
+            if not (self.work.folder and (self.work.folder / test.file).is_file()):
+                return verdict.not_started(test, f"There is no {test.file} beside your work. Hand in both together.")
+        elif (not self.live or self.program.mentions(test.name)) and (
+            result := verdict.from_the_code_alone(test, self.program, set(self.rubric.names))
+        ):
+            return result
+        trials, printed = self.rubric.examine(test, session, hidden=False)
+        if (share := share_earned(trials)) == 1:
+            result = verdict.verdict(test, 1)
+            if warning := next((trial.outcome.warning for trial in trials if trial.outcome.warning), None):
+                result.advice = [f"Right, but NumPy warns on some inputs: {warning}."]
+            return result
+        evidence = Evidence(test, self.rubric.public[test.name], trials, self.program, session.faults)
+        result = verdict.explained(evidence, share)
+        if printed.strip():
+            result.advice = ["It printed:\n" + "\n".join(printed[:400].strip().split("\n")[:6])]
+        return result
+
+    def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult) -> ExerciseResult:
+        trials, _ = self.rubric.examine(exercise, session, hidden=True)
+        share = share_earned(trials)
+        if share * exercise.points >= public.score:
+            return public
+        wrong = next(trial.wrong for trial in trials if trial.wrong)
+        if self.rubric.reference and exercise.name in self.rubric.reference.examiners:
+            return verdict.verdict(exercise, share, Cause(wrong.mistake, wrong.message))
+        return verdict.failed_in_private(exercise, trials, share)
+
+    def _with_code(self, result: ExerciseResult) -> ExerciseResult:
+        definition, broken = self.program.definition(result.name), self.program.syntax_error(result.name)
+        if broken and result.mistake == "syntax-error":
+            return replace(result, code=broken[1].source, cell=broken[0], line=broken[1].line)
+        if definition:
+            return replace(result, code=definition.source, cell=definition.cell, line=definition.line)
+        return result
+
+
+def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Result:
+    ungraded = [f"{each.name}: {each.message}" for each in exercises if each.status == "not_graded"]
+    doubts = [f"{each.name}: {each.message}" for each in exercises if each.mistake in verdict.NEEDS_A_HUMAN]
+    return Result(
+        student=student,
+        file=work.file,
+        status="not_graded" if ungraded else "graded",
+        score=None if ungraded else round(sum(each.score for each in exercises), 6),
+        max_score=round(sum(each.max_score for each in exercises), 6),
+        message="\n".join(ungraded),
+        flags=[*work.flags, *(doubt.split("\n")[0] for doubt in doubts)],
+        exercises=exercises,
+    )
+
+
+def mark(rubric: Rubric, work: Work, launcher: Launcher, student: str = "") -> Result:
+    return summarise(student, work, Marking(rubric, work, launcher).results())

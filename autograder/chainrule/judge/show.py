@@ -1,0 +1,61 @@
+"""Values and tracebacks as text for a student."""
+
+from functools import partial
+from itertools import groupby
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from chainrule.sandbox.protocol import Fault
+from chainrule.suite.declare import Case
+from chainrule.values import Seeded
+
+_MAX_CALL = 600
+
+
+def literal(value: Any) -> str:
+    """Python source that rebuilds an argument."""
+    if isinstance(value, np.ndarray):
+        return f"np.array({literal(value.tolist())})"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, Seeded):
+        return f"np.random.default_rng({value.seed})"
+    if isinstance(value, np.ufunc):
+        return f"np.{value.__name__}"
+    if isinstance(value, partial):
+        return literal(value.func)
+    if isinstance(value, float):
+        return repr(float(f"{value:.8g}"))
+    return getattr(value, "__name__", None) or repr(value)
+
+
+def call_of(name: str, case: Case) -> str:
+    """A line to paste, or else a description of the arguments."""
+    call = f"{name}({', '.join(map(literal, case.args.values()))})"
+    if len(call) <= _MAX_CALL:
+        return f"Try it: {call}"
+
+    def brief(value: Any) -> str:
+        if isinstance(value, np.ndarray):
+            return f"of shape {value.shape}"
+        return f"= {text}" if len(text := literal(value)) < 60 else f"with {len(value)} entries"
+
+    return f"Called with {', '.join(f'{argument} {brief(value)}' for argument, value in case.args.items())}."
+
+
+def place(cell: int, line: int) -> str:
+    return f"cell {cell}, line {line}" if cell else f"line {line}"
+
+
+def trace(fault: Fault) -> list[str]:
+    """The student's own frames, outermost first."""
+    lines = []
+    for frame, _ in groupby(fault.frames):
+        file = "" if frame.file == "your file" or "ipykernel" in frame.file else f"{PurePath(frame.file).name}, "
+        function = "" if frame.function.startswith("<") else f", in {frame.function}"
+        lines.append(f"  {file}line {frame.line}{function}:  {frame.source}")
+    return lines

@@ -1,0 +1,86 @@
+"""Judging what a worker returned for each case of one exercise."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from chainrule.sandbox.protocol import Outcome, decode
+from chainrule.suite.compare import Wrong, require, require_close
+from chainrule.suite.declare import Case, Exercise, Judge
+from chainrule.suite.fingerprint import Fingerprint, fingerprint
+from chainrule.values import unpack
+
+_DECODER = msgspec.msgpack.Decoder(list[Outcome])
+IGNORED_RNG = "Your random numbers do not come from `rng`: {}. Draw all of them from the generator that is passed in."
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    outcome: Outcome
+    got: Any
+    wrong: Wrong | None
+    """None for a pass."""
+
+    @property
+    def minor(self) -> bool:
+        """Whether this failure leaves half the points."""
+        return bool(self.case.label or (self.wrong and self.wrong.minor))
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        fault = self.outcome.fault
+        return fingerprint(self.got, f"{fault.kind} {fault.text}" if fault else "", self.outcome.changed)
+
+
+def assess(exercise: Exercise, got: Any, case: Case) -> None:
+    """Raises `Wrong` unless `got` is an acceptable result."""
+    with np.errstate(all="ignore"):
+        if exercise.judge:
+            exercise.judge(got, case)
+        else:
+            require_close(got, case.expected, exercise.returns)
+
+
+def _trial(exercise: Exercise, case: Case, outcome: Outcome, varies: bool, examiner: Judge | None) -> Trial:
+    got = unpack(outcome.value)
+    try:
+        if outcome.fault:
+            raise Wrong(f"{outcome.fault.kind}: {outcome.fault.text}")
+        require(got is not None, "Your function returns nothing. Is its `return` missing?", "no-return")
+        require(outcome.repeatable, IGNORED_RNG.format("the same seed gave two results"), "rng-ignored")
+        assess(exercise, got, case)
+        require(varies or not case.random, IGNORED_RNG.format("every seed gives the same result"), "rng-ignored")
+        if examiner:
+            examiner(got, case)
+        changed = " and ".join(f"`{name}`" for index, name in enumerate(case.args) if index in outcome.changed)
+        message = f"Your result is right, but your function changes its argument {changed}, which the caller still"
+        require(not changed, f"{message} needs. Build a new value instead.", "changed-argument", minor=True)
+    except Wrong as wrong:
+        return Trial(case, outcome, got, wrong.with_traceback(None))
+    return Trial(case, outcome, got, None)
+
+
+def judge_outcomes(
+    exercise: Exercise, cases: list[Case], outcomes: list[Outcome], examiner: Judge | None = None
+) -> list[Trial]:
+    varies = any(outcome.varies for outcome in outcomes)
+    return [_trial(exercise, case, outcome, varies, examiner) for case, outcome in zip(cases, outcomes)]
+
+
+def read_outcomes(reply: bytes, count: int) -> list[Outcome]:
+    """Raises ValueError for a reply that the worker's own code cannot have made."""
+    outcomes: list[Outcome] = decode(reply, _DECODER)
+    if len(outcomes) != count:
+        raise ValueError("the reply has the wrong number of outcomes")
+    for outcome in outcomes:
+        unpack(outcome.value)
+    return outcomes
+
+
+def share_earned(trials: list[Trial]) -> float:
+    """All the points for no failure, half for minor ones alone, and otherwise none."""
+    failed = [trial for trial in trials if trial.wrong]
+    return 1.0 if not failed else 0.5 if all(trial.minor for trial in failed) else 0.0

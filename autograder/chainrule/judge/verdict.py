@@ -1,0 +1,99 @@
+"""Putting one exercise's verdict into words."""
+
+import difflib
+
+from msgspec.structs import replace
+
+from chainrule.judge.causes import find_cause
+from chainrule.judge.causes.code import BANNED, borrowed, why_undefined
+from chainrule.judge.evidence import Cause, Evidence
+from chainrule.judge.show import call_of, trace
+from chainrule.judge.trial import Trial
+from chainrule.result import ExerciseResult, Status
+from chainrule.sandbox.session import Stopped
+from chainrule.submission.program import Program
+from chainrule.suite.declare import Exercise
+from chainrule.suite.load import PlainTest
+
+NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name")
+
+
+def verdict(test: Exercise | PlainTest, share: float, cause: Cause | None = None, *lines: str) -> ExerciseResult:
+    status: Status = "passed" if share == 1 else "failed"
+    return ExerciseResult(
+        name=test.name,
+        status=status,
+        score=share * test.points,
+        max_score=test.points,
+        mistake=cause.id if cause else None,
+        message="\n".join([cause.message, *lines] if cause else lines),
+    )
+
+
+def not_started(exercise: Exercise, message: str = "Not started.") -> ExerciseResult:
+    return replace(verdict(exercise, 0, None, message), status="not_started")
+
+
+def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) -> ExerciseResult | None:
+    """The verdict on an answer that is absent, or that borrows what it was meant to build."""
+    name = exercise.name
+    if program.started(name) and program.syntax_error(name) is None:
+        packages = {package for statement in program.reach(name) for package in statement.imports}
+        return next((verdict(exercise, 0, borrowed(each)) for each in BANNED if each in packages), None)
+    if program.may_come_from_elsewhere(name):
+        return None
+    if cause := why_undefined(name, program, {}):
+        return verdict(exercise, 0, cause)
+    strays = {each.lower(): each for each in program.binders if each not in others and program.has_function(each)}
+    if close := difflib.get_close_matches(name.lower(), strays, 1, 0.8):
+        message = f"There is no finished `{name}`, but there is a `{strays[close[0]]}`. Is its name misspelt?"
+        return verdict(exercise, 0, Cause("misspelt-name", message))
+    stub = program.definition(name)
+    if stub and stub.has_work_in_it:
+        return not_started(exercise, "Not finished: it still raises NotImplementedError. Delete that line.")
+    return not_started(exercise, "Not started." if stub else f"Not started: there is no `{name}`.")
+
+
+def stopped(test: Exercise | PlainTest, stop: Stopped, seconds: float) -> ExerciseResult:
+    if stop.reason == "crash":
+        message = "Your code ended the Python process, by a crash or by a call such as os._exit."
+        return verdict(test, 0, Cause("crash", message))
+    message = f"Your code timed out: it was still running after {seconds:g} s. Is there a loop that never ends?"
+    return verdict(test, 0, Cause("time-limit", message), *(trace(stop.where) if stop.where else []))
+
+
+def explained(evidence: Evidence, share: float) -> ExerciseResult:
+    """The cause if one is found, then a small counterexample or a traceback."""
+    exercise, example = evidence.exercise, evidence.example
+    cause, fault = find_cause(evidence), example.outcome.fault
+    if fault and fault.kind == "NotImplementedError" and not evidence.program.started(exercise.name):
+        return not_started(exercise)
+    lines = []
+    if example.wrong and not (cause and cause.message == example.wrong.message):
+        lines.append(example.wrong.message)
+    if fault:
+        lines += trace(fault)
+    if example.case.label:
+        lines.append(f"The ordinary cases pass. This one tests {example.case.label}.")
+    if not exercise.probe:
+        lines.append(call_of(exercise.name, example.case))
+    return verdict(exercise, share, cause, *lines)
+
+
+def failed_in_private(exercise: Exercise, trials: list[Trial], share: float) -> ExerciseResult:
+    """Says nothing of the hidden inputs, nor anything that the student's code could have copied from them."""
+    worst = min((trial for trial in trials if trial.wrong), key=lambda trial: trial.minor)
+    kind = f" that test {worst.case.label}" if worst.case.label else ""
+    return verdict(
+        exercise,
+        share,
+        None,
+        f"The public cases pass, but fresh inputs of the same kind{kind} do not.",
+        "Your code has to work for every input that the docstring allows.",
+    )
+
+
+def blocked(result: ExerciseResult, by: list[str]) -> ExerciseResult:
+    names = " and ".join(f"`{name}`" for name in by)
+    message = f"Blocked by {names}, which this uses. Fix that first; when graded, one mistake costs only once."
+    return replace(result, status="blocked", mistake=None, message=message)

@@ -1,0 +1,53 @@
+"""The verdict on a submission. Every interface renders this, and `--json` prints it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+RESULTS_VERSION = 1
+
+Status = Literal["passed", "failed", "not_started", "blocked", "not_graded"]
+
+
+class ExerciseResult(Struct, kw_only=True):
+    name: str
+    status: Status
+    score: float
+    max_score: float
+    mistake: str | None = None
+    """The id of the cause, if one was identified."""
+    message: str = ""
+    """The cause on the first line, and the evidence below it."""
+    advice: list[str] = []
+    """Remarks that cost no points."""
+    code: str = ""
+    """The student's definition, which starts at `line` of `cell` (0 in a .py file)."""
+    cell: int = 0
+    line: int = 0
+
+
+class Result(Struct, kw_only=True):
+    student: str
+    file: str
+    status: Literal["graded", "unreadable", "not_graded"]
+    score: float | None
+    max_score: float
+    message: str = ""
+    flags: list[str] = []
+    """Reasons for staff to look at this submission."""
+    exercises: list[ExerciseResult] = []
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "graded" and all(each.status == "passed" for each in self.exercises)
+
+    @property
+    def needs_human(self) -> list[str]:
+        return self.flags if self.status == "graded" else [self.message, *self.flags]
+
+
+class Results(Struct, kw_only=True):
+    version: int = RESULTS_VERSION
+    assignment: str
+    cases: Literal["public", "public and hidden"]
+    submissions: list[Result]

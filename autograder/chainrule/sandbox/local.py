@@ -1,0 +1,103 @@
+"""Unconfined workers, for checking one's own work on any platform."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from chainrule.course import Limits
+from chainrule.sandbox import worker
+from chainrule.sandbox.process import Process
+from chainrule.suite.load import load_suite
+
+
+def _start_method() -> str:
+    chosen = multiprocessing.get_start_method(allow_none=True)
+    return "fork" if sys.platform == "linux" and chosen != "spawn" else "spawn"
+
+
+def _leave_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
+
+
+@dataclass(frozen=True)
+class Local:
+    suite: Path | None = None
+    """Holds the probes and helper functions, for a worker that does not inherit them."""
+    limits: Limits = Limits()
+    live: dict[str, Any] | None = None
+    """The namespace of a running notebook, to use in place of loaded code."""
+
+    def launch(self, folder: Path | None) -> Process:
+        ours, theirs = socket.socketpair()
+        method = _start_method()
+        if self.live is not None and method != "fork":
+            return _in_thread(ours, theirs, self.live)
+        scratch = None if folder else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        arguments = (theirs, scratch.name if scratch else folder, method == "spawn")
+        child = multiprocessing.get_context(method).Process(target=self._work, args=arguments)  # type: ignore[attr-defined]
+        # Python warns about forking a process that has threads, as a kernel does. The child uses none of them.
+        with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child.start()
+
+        def interrupt() -> None:
+            if sys.platform != "win32":
+                os.kill(child.pid, signal.SIGUSR1)
+
+        def stop() -> None:
+            child.kill()
+            child.join()
+            if scratch:
+                scratch.cleanup()
+
+        return Process(ours, child.pid, interrupt, stop)
+
+    def _work(self, connection: socket.socket, folder: str | Path, spawned: bool) -> None:
+        if spawned and self.suite:
+            load_suite(self.suite)
+        os.chdir(folder)
+        os.environ["MPLBACKEND"] = "agg"
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nothing, descriptor)
+        threading.Thread(target=_leave_with_parent, daemon=True).start()
+        worker.limit_memory(self.limits.memory_mb)
+        worker.serve(connection, self.live)
+        os._exit(0)
+
+
+def _in_thread(ours: socket.socket, theirs: socket.socket, live: dict[str, Any]) -> Process:
+    """Without fork, a running notebook's functions can only be called where they are."""
+    helper = worker.Worker(theirs, live)
+
+    def work() -> None:
+        sys.stdout = sys.stderr = helper.printed
+        with theirs, suppress(EOFError, OSError, SystemExit):
+            helper.serve()
+
+    output = sys.stdout, sys.stderr
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+
+    def stop() -> None:
+        ours.close()
+        # Each case that is left catches one of these, so keep asking for a while.
+        for _ in range(100):
+            thread.join(0.01)
+            if not thread.is_alive():
+                break
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+        sys.stdout, sys.stderr = output
+
+    return Process(ours, None, ours.close, stop)

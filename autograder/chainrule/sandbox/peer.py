@@ -1,0 +1,48 @@
+"""Functions that cross between the two sides as handles, and are called back over the connection."""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from chainrule.sandbox.protocol import Fault, Invoke, Returned
+from chainrule.values import pack, unpack
+
+
+def exception_from(fault: Fault) -> Exception:
+    """A built-in exception keeps its type, so that `pytest.raises` and `except` work across the wire."""
+    kind = getattr(builtins, fault.kind, None)
+    plain = isinstance(kind, type) and issubclass(kind, Exception)
+    if plain and not issubclass(kind, UnicodeError | ExceptionGroup):  # type: ignore[arg-type]
+        return kind(fault.text)  # type: ignore[misc]
+    return RuntimeError(f"{fault.kind}: {fault.text}")
+
+
+class Peer:
+    def __init__(self, ask: Callable[[Invoke], Returned]) -> None:
+        self._ask = ask
+        self._handed_over: list[Any] = []
+
+    def pack(self, value: Any) -> Any:
+        return pack(value, self._hand_over)
+
+    def unpack(self, tree: Any) -> Any:
+        return unpack(tree, self._proxy, np.random.default_rng)
+
+    def result(self, reply: Returned) -> Any:
+        if reply.fault:
+            raise exception_from(reply.fault)
+        return self.unpack(reply.value)
+
+    def invoke(self, request: Invoke) -> Returned:
+        function = self._handed_over[request.handle]
+        return Returned(self.pack(function(*self.unpack(request.args), **self.unpack(request.keywords))))
+
+    def _hand_over(self, function: Any) -> dict[str, Any]:
+        self._handed_over.append(function)
+        return {"handle": len(self._handed_over) - 1}
+
+    def _proxy(self, tree: dict[str, Any]) -> Callable[..., Any]:
+        handle = int(tree["handle"])
+        return lambda *args, **keywords: self.result(self._ask(Invoke(handle, self.pack(args), self.pack(keywords))))

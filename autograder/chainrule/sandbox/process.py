@@ -1,0 +1,55 @@
+"""A running worker, as the trusted side sees it, and the clock that it is held to."""
+
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+TICK = 0.1
+
+
+@dataclass(frozen=True)
+class Process:
+    connection: socket.socket
+    pid: int | None
+    interrupt: Callable[[], None]
+    """Ask it where it is."""
+    stop: Callable[[], None]
+
+
+class Launcher(Protocol):
+    def launch(self, folder: Path | None) -> Process:
+        """Start a fresh worker whose current directory holds the files of `folder`."""
+
+
+class Allowance:
+    """Time in which a worker computes or sleeps counts. Time in which it waits for a free core does not."""
+
+    def __init__(self, seconds: float, pid: int | None) -> None:
+        self.left = seconds
+        self._pid = pid
+        self._checked = time.monotonic()
+        self._ran: float | None = None
+
+    def _usage(self) -> tuple[bool, float]:
+        """Whether the worker is ready to run, and the seconds that it has run for. Linux only."""
+        stat = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return stat[0] in b"RD", (int(stat[11]) + int(stat[12])) / 100
+
+    def spent(self) -> bool:
+        """Call this at least every `TICK`. A longer gap means that the machine stood still, and is free."""
+        now = time.monotonic()
+        if now - self._checked < TICK:
+            return False
+        charge, self._checked = min(now - self._checked, 2 * TICK), now
+        try:
+            runnable, ran = self._usage()
+        except OSError:
+            pass
+        else:
+            computed = 0.0 if self._ran is None else ran - self._ran
+            charge, self._ran = computed if runnable else max(computed, charge), ran
+        self.left -= charge
+        return self.left <= 0

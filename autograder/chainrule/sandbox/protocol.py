@@ -1,0 +1,149 @@
+"""The messages between the trusted side and a worker, and their framing.
+
+Fields typed `Any` hold trees made by `chainrule.values.pack`.
+"""
+
+import socket
+import struct
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Struct
+
+from chainrule.values import MAX_BYTES
+
+MAX_MESSAGE = MAX_BYTES + (8 << 20)
+MAX_TEXT = 2000
+Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
+_LENGTH = struct.Struct("<I")
+
+
+class Frame(Struct, frozen=True, array_like=True):
+    file: Text
+    line: int
+    function: Text
+    source: Text
+
+
+class Fault(Struct, frozen=True):
+    """An exception, with the frames that lie in the student's own code."""
+
+    kind: Text
+    text: Text
+    frames: Annotated[list[Frame], msgspec.Meta(max_length=8)] = []
+    missing: Text = ""
+    """The name or module that a NameError or ImportError is about."""
+    shapes: dict[Text, list[int]] = {}
+    """The arrays that the failing line names."""
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    """What came of one call."""
+
+    value: Any = None
+    fault: Fault | None = None
+    changed: list[int] = []
+    """Positions of the arguments that the call altered."""
+    warning: Text = ""
+    repeatable: bool = True
+    """Whether the same seed gave the same result again."""
+    varies: bool = False
+    """Whether another seed gave another result."""
+
+
+class Step(Struct, frozen=True, array_like=True):
+    code: bytes
+    binds: frozenset[str]
+    risky: bool
+    """It can hang or crash, so the worker announces it first."""
+    star: str | None
+
+
+class Load(Struct, tag=True):
+    steps: list[Step]
+    sources: dict[str, str]
+    """The text of each cell, for tracebacks."""
+    answers: list[str]
+    banned: list[str]
+    functions: dict[str, Any]
+    """Names to bind to functions of the trusted side, whatever the steps say."""
+    values: dict[str, bytes]
+    """The same for pickled values. Pickles only ever travel towards a worker."""
+
+
+class Run(Struct, tag=True):
+    name: str
+    calls: bytes
+    probe: Any = None
+    file: str | None = None
+
+
+class Invoke(Struct, tag=True):
+    """Call a function that the other side has handed over."""
+
+    handle: int
+    args: Any
+    keywords: Any
+
+
+class Fetch(Struct, tag=True):
+    name: str
+
+
+class Starting(Struct, tag=True):
+    step: int
+
+
+class Loaded(Struct, tag=True):
+    faults: dict[int, Fault]
+
+
+class Ran(Struct, tag=True):
+    outcomes: bytes
+    """An encoded list of `Outcome`, kept whole so that equal replies are judged once."""
+    printed: Text = ""
+
+
+class Returned(Struct, tag=True):
+    value: Any = None
+    fault: Fault | None = None
+
+
+class Stuck(Struct, tag=True):
+    """The answer to an interrupt."""
+
+    where: Fault
+
+
+ToWorker = Load | Run | Fetch | Invoke | Returned
+FromWorker = Starting | Loaded | Ran | Invoke | Returned | Stuck
+
+
+def send(connection: socket.socket, message: Struct) -> None:
+    data = msgspec.msgpack.encode(message)
+    connection.sendall(_LENGTH.pack(len(data)) + data)
+
+
+def receive(read: Callable[[int], bytes], decoder: msgspec.msgpack.Decoder) -> Any:
+    """Raises EOFError if the other side has gone, and ValueError for anything malformed."""
+
+    def exactly(count: int) -> bytearray:
+        data = bytearray()
+        while len(data) < count:
+            if not (chunk := read(min(count - len(data), 1 << 18))):
+                raise EOFError
+            data += chunk
+        return data
+
+    (length,) = _LENGTH.unpack(exactly(_LENGTH.size))
+    if length > MAX_MESSAGE:
+        raise ValueError("the message is too long")
+    return decode(exactly(length), decoder)
+
+
+def decode(data: bytes | bytearray, decoder: msgspec.msgpack.Decoder) -> Any:
+    try:
+        return decoder.decode(data)
+    except (msgspec.DecodeError, RecursionError, OverflowError, MemoryError, TypeError) as error:
+        raise ValueError("the message is malformed") from error

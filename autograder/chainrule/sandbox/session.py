@@ -1,0 +1,185 @@
+"""The trusted side of a conversation with workers: one student's code, with a new worker after each crash."""
+
+import pickle
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+import msgspec
+
+from chainrule.sandbox import protocol
+from chainrule.sandbox.observe import clip
+from chainrule.sandbox.peer import Peer
+from chainrule.sandbox.process import TICK, Allowance, Launcher, Process
+from chainrule.sandbox.protocol import (
+    Fault,
+    Fetch,
+    Invoke,
+    Load,
+    Loaded,
+    Ran,
+    Returned,
+    Run,
+    Starting,
+    Step,
+    Stuck,
+)
+from chainrule.submission.cells import Cell
+from chainrule.submission.parse import label_of
+from chainrule.submission.statement import Statement
+
+_DECODER = msgspec.msgpack.Decoder(protocol.FromWorker)
+_START_UP_SECONDS = 120
+_MAX_LOST_STATEMENTS = 8
+Reply = TypeVar("Reply")
+
+
+class Stopped(BaseException):
+    """The worker is gone. Not an `Exception`, so that no test or callback swallows it."""
+
+    def __init__(self, reason: Literal["time", "crash"], where: Fault | None = None) -> None:
+        self.reason, self.where = reason, where
+
+
+@dataclass(frozen=True)
+class Code:
+    """What a worker loads."""
+
+    statements: list[Statement] = field(default_factory=list)
+    cells: list[Cell] = field(default_factory=list)
+    folder: Path | None = None
+    answers: Collection[str] = ()
+    banned: Collection[str] = ()
+    functions: Mapping[str, Any] = field(default_factory=dict)
+    """Stand-ins for the student's own. They stay on this side, and the worker calls back."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Session:
+    def __init__(self, launcher: Launcher, code: Code, seconds: float) -> None:
+        self.seconds = seconds
+        self.faults: dict[Statement, Fault] = {}
+        """The statements that failed to load."""
+        self._launcher, self._code = launcher, code
+        self._lost: dict[Statement, Fault] = {}
+        self._process: Process | None = None
+        self._allowance = Allowance(seconds, None)
+        self._peer = Peer(self._call_back)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.stop()
+            process.connection.close()
+
+    def begin(self, slack: float = 1.0) -> None:
+        """Have a worker ready, and start the time limit afresh."""
+        while self._process is None:
+            self._start()
+        self._allowance = Allowance(self.seconds * slack, self._process.pid)
+
+    def run(self, request: Run) -> Ran:
+        return self.ask(request, Ran)
+
+    def fetch(self, name: str) -> Any:
+        """The student's value of that name. A function stays in the worker, and a proxy comes back."""
+        return self._peer.result(self.ask(Fetch(name), Returned))
+
+    def ask(self, request: msgspec.Struct | None, expected: type[Reply] | Any) -> Reply:
+        """Send a request, and serve the worker's calls until it replies. Raises `Stopped`."""
+        try:
+            if request is not None:
+                self._send(request)
+            while isinstance(reply := protocol.receive(self._read, _DECODER), Invoke):
+                self._send(self._serve(reply))
+            if isinstance(reply, expected):
+                return reply
+        except (EOFError, OSError, ValueError, RecursionError):
+            pass
+        self.close()
+        raise Stopped("crash")
+
+    def _send(self, message: msgspec.Struct) -> None:
+        if self._process is None:
+            raise EOFError
+        self._process.connection.settimeout(_START_UP_SECONDS)
+        protocol.send(self._process.connection, message)
+        self._process.connection.settimeout(TICK)
+
+    def _read(self, count: int) -> bytes:
+        if self._process is None:
+            return b""
+        while not self._allowance.spent():
+            with suppress(TimeoutError):
+                return self._process.connection.recv(count)
+        where = self._position(self._process)
+        self.close()
+        raise Stopped("time", where)
+
+    def _position(self, process: Process) -> Fault | None:
+        deadline = time.monotonic() + 2
+
+        def read(count: int) -> bytes:
+            process.connection.settimeout(max(deadline - time.monotonic(), 0))
+            return process.connection.recv(count)
+
+        with suppress(EOFError, OSError, ValueError):
+            process.interrupt()
+            while time.monotonic() < deadline:
+                if isinstance(reply := protocol.receive(read, _DECODER), Stuck):
+                    return reply.where
+        return None
+
+    def _call_back(self, request: Invoke) -> Returned:
+        return self.ask(request, Returned)
+
+    def _serve(self, request: Invoke) -> Returned:
+        try:
+            return self._peer.invoke(request)
+        except Exception as error:
+            return Returned(fault=Fault(type(error).__name__, clip(error)))
+
+    def _start(self) -> None:
+        """Launch and load. A statement that hangs or crashes is left out of the next attempt."""
+        code = self._code
+        give_up = len(self._lost) >= _MAX_LOST_STATEMENTS
+        statements = [s for s in code.statements if s not in self._lost and not (give_up and s.is_risky)]
+        cells = {statement.cell for statement in statements}
+        self._peer = Peer(self._call_back)
+        request: Load | None = Load(
+            [Step(each.code, each.binds, each.is_risky, each.star) for each in statements],
+            {label_of(cell.number): cell.source for cell in code.cells if cell.number in cells},
+            list(code.answers),
+            list(code.banned),
+            {name: self._peer.pack(function) for name, function in code.functions.items()},
+            {name: pickle.dumps(value) for name, value in code.values.items()},
+        )
+        self._process = self._launcher.launch(code.folder)
+        self._allowance = Allowance(_START_UP_SECONDS, self._process.pid)
+        announced: set[int] = set()
+        current = None
+        reply: Starting | Loaded
+        try:
+            while isinstance(reply := self.ask(request, Starting | Loaded), Starting):
+                request = None
+                if 0 <= reply.step < len(statements):
+                    current = statements[reply.step]
+                    if reply.step not in announced:
+                        announced.add(reply.step)
+                        self._allowance = Allowance(self.seconds, self._process.pid)
+        except Stopped as stop:
+            if current is None:
+                raise RuntimeError("the worker did not start") from None
+            text = "ran out of time" if stop.reason == "time" else "ended the Python process"
+            self._lost[current] = Fault("Stopped", text)
+        else:
+            self.faults = {s: reply.faults[i] for i, s in enumerate(statements) if i in reply.faults} | self._lost

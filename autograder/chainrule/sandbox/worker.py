@@ -1,0 +1,139 @@
+"""The process that runs a student's code. It knows the inputs, and none of the answers."""
+
+import builtins
+import os
+import random
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from chainrule.sandbox import protocol
+from chainrule.sandbox.namespace import load, new_namespace
+from chainrule.sandbox.observe import Printed, fault_of, locate, observe
+from chainrule.sandbox.peer import Peer
+from chainrule.sandbox.protocol import (
+    Fetch,
+    Invoke,
+    Load,
+    Loaded,
+    Outcome,
+    Ran,
+    Returned,
+    Run,
+    Starting,
+    Stuck,
+)
+from chainrule.values import TooLarge, find_function
+
+_DECODER = msgspec.msgpack.Decoder(protocol.ToWorker)
+
+
+class Worker:
+    def __init__(self, connection: socket.socket, namespace: dict[str, Any]) -> None:
+        self.connection = connection
+        self.namespace = namespace
+        self.folder = Path.cwd()
+        self.printed = Printed()
+        self.peer = Peer(self.ask)
+
+    def is_own(self, frame: FrameType) -> bool:
+        """Whether a frame is in the student's notebook, or in a helper module beside it."""
+        return frame.f_globals is self.namespace or Path(frame.f_code.co_filename).parent == self.folder
+
+    def ask(self, request: Invoke) -> Returned:
+        protocol.send(self.connection, request)
+        return self.serve()
+
+    def serve(self) -> Returned:
+        """Answer requests until one of our own is answered. Raises EOFError at the end."""
+        while not isinstance(request := protocol.receive(self.connection.recv, _DECODER), Returned):
+            protocol.send(self.connection, self.answer(request))
+        return request
+
+    def answer(self, request: Load | Run | Fetch | Invoke) -> msgspec.Struct:
+        if isinstance(request, Load):
+            served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
+            errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
+            return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
+        if isinstance(request, Run):
+            return self.run(request)
+        try:
+            if isinstance(request, Fetch):
+                return Returned(self.peer.pack(self.find(request.name)))
+            return self.peer.invoke(request)
+        except BaseException as error:
+            return Returned(fault=fault_of(error, self.is_own))
+
+    def find(self, name: str) -> Any:
+        if name not in self.namespace:
+            raise NameError(f"name {name!r} is not defined", name=name)
+        if self.namespace[name] is ...:
+            raise NotImplementedError(name)
+        return self.namespace[name]
+
+    def run(self, request: Run) -> Ran:
+        self.printed.text = ""
+        calls = msgspec.msgpack.decode(request.calls)
+        try:
+            answer = self.folder / request.file if request.file else self.find(request.name)
+        except (NameError, NotImplementedError) as error:
+            outcomes = [Outcome(fault=fault_of(error, self.is_own))] * len(calls)
+        else:
+            function = partial(find_function(request.probe), answer) if request.probe else answer
+            outcomes = observe(function, calls, self.is_own)  # type: ignore[arg-type]
+        encoded = msgspec.msgpack.encode(outcomes)
+        if len(encoded) > protocol.MAX_BYTES:
+            too_large = TooLarge(f"it holds more than {protocol.MAX_BYTES >> 20} MB")
+            encoded = msgspec.msgpack.encode([Outcome(fault=fault_of(too_large, self.is_own))] * len(calls))
+        return Ran(encoded, self.printed.text)
+
+    def report_position(self, signal_number: int, frame: FrameType | None) -> None:
+        """Say where the time ran out, and leave at once: an exception could be caught."""
+        stack = reversed(list(traceback.walk_stack(frame)))
+        protocol.send(self.connection, Stuck(locate("TimeoutError", "", stack, self.is_own)))
+        os._exit(0)
+
+
+def limit_memory(megabytes: int) -> None:
+    """Allow this much more than the process holds now."""
+    if sys.platform == "linux":
+        import resource
+
+        held = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+        with suppress(ValueError):  # A lower limit is in force already.
+            resource.setrlimit(resource.RLIMIT_AS, (held + (megabytes << 20),) * 2)
+
+
+def serve(connection: socket.socket, live: dict[str, Any] | None = None) -> None:
+    """Give this process over to the student's code, which is either loaded on request or `live`."""
+    worker = Worker(connection, new_namespace() if live is None else live)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGUSR1, worker.report_position)
+    sys.dont_write_bytecode = True
+    sys.path.append(str(worker.folder))
+    sys.stdout = sys.stderr = worker.printed
+    real_print = print
+
+    def capped_print(*values: Any, **options: Any) -> None:
+        # Formatting arrays is slow, and a debugging print in a loop must not cost an exercise its time.
+        if not worker.printed.full or options.get("file") not in (None, worker.printed):
+            real_print(*values, **options)
+
+    def no_input(prompt: str = "") -> str:
+        raise EOFError("input() has nobody to ask while work is checked")
+
+    vars(builtins).update(print=capped_print, display=capped_print, input=no_input)
+    # Code that uses a global generator still gets the same grade every time.
+    random.seed(0)
+    np.random.seed(0)
+    with suppress(EOFError, OSError):
+        worker.serve()

@@ -1,0 +1,1 @@
+"""Finding a student's work, and picking out the statements that the exercises need."""

@@ -1,0 +1,47 @@
+"""Short summaries of outputs, by which a known mistake is recognised without shipping its code."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from chainrule.suite.compare import Wrong, as_array
+
+Fingerprint = tuple[int, float, float, float]
+"""A checksum of the shapes, the size of the values, and two weighted sums of them."""
+
+
+def leaves(value: Any) -> Iterator[np.ndarray]:
+    """The arrays in a result, in order. A nested list of plain numbers counts as one array."""
+    if isinstance(value, dict):
+        value = tuple(value.values())
+    holds_arrays = isinstance(value, list) and any(isinstance(part, np.ndarray | tuple) for part in value)
+    if not isinstance(value, tuple) and not holds_arrays:
+        try:
+            yield as_array(value)
+            return
+        except Wrong:
+            pass
+    if isinstance(value, list | tuple):
+        for part in value:
+            yield from leaves(part)
+
+
+def fingerprint(value: Any, error: str = "", changed: Sequence[int] = ()) -> Fingerprint:
+    arrays = list(leaves(value))
+    flat = np.concatenate([np.zeros(0), *(array.ravel() for array in arrays)])
+    usable = np.abs(flat) < 1e100
+    shapes = [array.shape if array.size > 1 else () for array in arrays]
+    form = repr((shapes, error, list(changed))).encode() + usable.tobytes()
+    flat = np.where(usable, flat, 0)
+    angles = np.arange(1, flat.size + 1) ** 1.5
+    size, first, second = (
+        float(f"{number:.7g}") for number in (np.linalg.norm(flat), flat @ np.sin(angles), flat @ np.cos(angles))
+    )
+    return zlib.crc32(form), size, first, second
+
+
+def alike(one: Fingerprint, other: Fingerprint) -> bool:
+    tolerance = 2e-5 * one[1] + 1e-6
+    return one[0] == other[0] and all(abs(a - b) <= tolerance for a, b in zip(one[1:], other[1:]))

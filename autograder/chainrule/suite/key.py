@@ -1,0 +1,97 @@
+"""The key: each exercise's cases, their expected values, and the fingerprints of known mistakes.
+
+Public inputs are stored rather than redrawn, because NumPy does not promise stable random streams.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from chainrule.errors import UserError
+from chainrule.suite.declare import Case
+from chainrule.suite.fingerprint import Fingerprint
+from chainrule.values import find_function, name_function, pack, unpack
+
+KEY_VERSION = 1
+
+
+class KnownMistake(msgspec.Struct, frozen=True):
+    id: str
+    message: str
+    fingerprints: list[Fingerprint]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One exercise's part of a key."""
+
+    cases: list[Case]
+    mistakes: list[KnownMistake] = field(default_factory=list)
+
+    @cached_property
+    def calls(self) -> bytes:
+        """The arguments as a worker gets them, without the expected values."""
+        return msgspec.msgpack.encode([pack(list(case.args.values()), name_function) for case in self.cases])
+
+
+Key = dict[str, Entry]
+
+
+class _StoredCase(msgspec.Struct, omit_defaults=True):
+    args: dict[str, Any]
+    expected: Any
+    edge: str = ""
+
+
+class _StoredEntry(msgspec.Struct):
+    cases: list[_StoredCase]
+    mistakes: list[KnownMistake]
+
+
+class _StoredKey(msgspec.Struct):
+    version: int
+    exercises: dict[str, msgspec.Raw]
+
+
+def dump_key(key: Key) -> bytes:
+    def stored(case: Case) -> _StoredCase:
+        args = {name: pack(value, name_function, text=True) for name, value in case.args.items()}
+        return _StoredCase(args, pack(case.expected, text=True), case.label)
+
+    encode = msgspec.json.encode
+    lines = [
+        encode(name) + b":" + encode(_StoredEntry([stored(case) for case in entry.cases], entry.mistakes))
+        for name, entry in key.items()
+    ]
+    # One line per exercise keeps diffs local.
+    return b'{"version":%d,"exercises":{\n%s\n}}\n' % (KEY_VERSION, b",\n".join(lines))
+
+
+def _read(path: Path) -> dict[str, msgspec.Raw]:
+    try:
+        stored = msgspec.json.decode(path.read_bytes(), type=_StoredKey)
+    except (msgspec.DecodeError, FileNotFoundError) as error:
+        raise UserError(f"{path} is missing or damaged ({error}). Get a fresh copy of it.") from None
+    if stored.version != KEY_VERSION:
+        raise UserError(f"{path} has format {stored.version}, which needs a newer chainrule.")
+    return stored.exercises
+
+
+def exercise_names(path: Path) -> list[str]:
+    """What an assignment asks for, without running its suite."""
+    return list(_read(path))
+
+
+def load_key(path: Path) -> Key:
+    """The suite must be loaded first, since cases can name its functions."""
+
+    def restored(stored: _StoredCase) -> Case:
+        case = Case(**{name: unpack(tree, find_function) for name, tree in stored.args.items()})
+        case.expected = unpack(stored.expected)
+        return case.edge(stored.edge)
+
+    entries = {name: msgspec.json.decode(raw, type=_StoredEntry) for name, raw in _read(path).items()}
+    return {name: Entry([restored(case) for case in e.cases], e.mistakes) for name, e in entries.items()}

@@ -1,0 +1,72 @@
+"""The private side of an assignment: its reference solutions, and cases drawn afresh with them."""
+
+import copy
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from chainrule.course import Course, Source
+from chainrule.files import digest
+from chainrule.suite.declare import Case, Exercise, Judge
+from chainrule.suite.draw import Draw
+from chainrule.suite.key import Entry
+from chainrule.suite.load import run_module
+from chainrule.values import Seeded, pack, unpack
+
+
+@dataclass(frozen=True)
+class Reference:
+    answers: dict[str, Any]
+    examiners: dict[str, Judge] = field(default_factory=dict)
+    """Further judges, by exercise, that need something students do not get."""
+
+
+def load_solution(course: Course, source: Source, text: str | None = None) -> ModuleType:
+    """Import solutions/NAME.py, or `text` in its place, so that private code can import from it."""
+    package = sys.modules["solutions"] = ModuleType("solutions")
+    package.__path__ = [str(course.root / "solutions")]
+    return run_module(f"solutions.{source.stem}", course.solution(source), text)
+
+
+def load_private(source: Source, name: str) -> dict[str, Any]:
+    """The names that private/NAME.py defines, if there is such a file."""
+    path = source.private / f"{name}.py"
+    return vars(run_module(f"chainrule_{name}_{source.stem}", path)) if path.exists() else {}
+
+
+def load_reference(source: Source, exercises: dict[str, Exercise], solution: ModuleType) -> Reference:
+    answers = {
+        name: source.private / exercise.file if exercise.file else getattr(solution, name)
+        for name, exercise in exercises.items()
+    }
+    examiners = {
+        name: examiner
+        for name, examiner in load_private(source, "examiners").items()
+        if name in exercises and examiner.__module__ != solution.__name__
+    }
+    return Reference(answers, examiners)
+
+
+def call(exercise: Exercise, answer: Any, case: Case) -> Any:
+    """What a trusted answer returns for a case, in the form that it would come from a worker."""
+    args = [
+        np.random.default_rng(value.seed) if isinstance(value, Seeded) else copy.deepcopy(value)
+        for value in case.args.values()
+    ]
+    with np.errstate(all="ignore"):
+        return unpack(pack(exercise.probe(answer, *args) if exercise.probe else answer(*args)))
+
+
+def draw_entry(course: Course, exercise: Exercise, answer: Any, seed: str) -> Entry:
+    def solution(assignment_id: str) -> ModuleType:
+        return load_solution(course, Source(assignment_id, Path()))
+
+    cases = list(exercise.cases(Draw(int(digest([seed, exercise.name]), 16), solution)))
+    for case in cases:
+        if not case.random and not exercise.file:
+            case.expected = call(exercise, answer, case)
+    return Entry(cases)

@@ -1,0 +1,1 @@
+"""Data sets and figures for the lessons."""

@@ -1,0 +1,170 @@
+"""Plain values: the only things that enter a key or leave a worker.
+
+`pack` gives a tree that JSON or MessagePack can hold, and `unpack` trusts nothing in such a tree.
+"""
+
+import math
+import numbers
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+MAX_BYTES = 32 << 20
+MAX_ITEMS = 200_000
+MAX_YIELDED = 5_000
+MAX_DEPTH = 24
+_DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
+
+
+class TooLarge(ValueError):
+    """A value past one of the limits above."""
+
+
+@dataclass(frozen=True)
+class Seeded:
+    """Stands for a fresh `numpy.random.Generator` in the arguments of a case."""
+
+    seed: int
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for an object that is not a plain value."""
+
+    kind: str
+
+    def __repr__(self) -> str:
+        return f"<{self.kind}>"
+
+
+def name_function(function: Any) -> dict[str, Any]:
+    """Refer to a NumPy function, a module-level function or a `partial` of one, by name."""
+    if isinstance(function, partial):
+        return {"partial": pack([function.func, function.args, function.keywords], name_function, text=True)}
+    module = "numpy" if isinstance(function, np.ufunc) else function.__module__
+    if id(getattr(sys.modules.get(module), function.__name__, None)) != id(function):
+        raise TypeError(f"{function!r} cannot be stored: use a module-level function, or a partial of one")
+    return {"function": [module, function.__name__]}
+
+
+def find_function(tree: dict[str, Any]) -> Any:
+    """The inverse of `name_function`. Never for a tree that a worker sent."""
+    if "partial" in tree:
+        function, args, keywords = unpack(tree["partial"], find_function)
+        return partial(function, *args, **keywords)
+    module, name = tree["function"]
+    return getattr(sys.modules[module], name)
+
+
+def _describe(function: Any) -> dict[str, Any]:
+    return {"opaque": "function"}
+
+
+def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False) -> Any:
+    """With `text`, arrays become lists of numbers rather than bytes. Generators are run to their end."""
+    room, items = MAX_BYTES, MAX_ITEMS
+
+    def array(values: np.ndarray) -> dict[str, Any]:
+        nonlocal room
+        room -= values.nbytes
+        if room < 0:
+            raise TooLarge(f"it holds more than {MAX_BYTES >> 20} MB")
+        if values.dtype.str not in _DTYPES:
+            values = values.astype(complex if values.dtype.kind == "c" else float)
+        if not text:
+            return {"array": [values.dtype.str, values.shape, values.tobytes()]}
+        flat = [x if math.isfinite(x) else str(x) for x in values.ravel().tolist()]
+        return {"array": [values.dtype.str, values.shape, flat]}
+
+    def walk(value: Any, depth: int) -> Any:
+        nonlocal items, room
+        items -= 1
+        if items < 0 or depth > MAX_DEPTH:
+            raise TooLarge(f"it has more than {MAX_ITEMS:,} parts or {MAX_DEPTH} levels")
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind in "biufc":
+                return array(np.asarray(value))
+            return walk(value.tolist(), depth + 1)
+        if isinstance(value, np.generic) and value.dtype.kind in "biufc":
+            return {"scalar": array(np.asarray(value))}
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            room -= len(value)
+            if room < 0:
+                raise TooLarge(f"it holds more than {MAX_BYTES >> 20} MB")
+            return value.encode(errors="replace").decode()
+        if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
+            return int(value)
+        if isinstance(value, complex):
+            return walk(np.complex128(value), depth)
+        if isinstance(value, numbers.Number):
+            number = float(value)  # type: ignore[arg-type]
+            return number if math.isfinite(number) else walk(np.float64(number), depth)
+        if isinstance(value, list):
+            return [walk(item, depth + 1) for item in value]
+        if isinstance(value, tuple):
+            return {"tuple": [walk(item, depth + 1) for item in value]}
+        if isinstance(value, Mapping):
+            return {"dict": [[walk(key, depth + 1), walk(item, depth + 1)] for key, item in value.items()]}
+        if isinstance(value, Seeded):
+            return {"rng": value.seed}
+        if isinstance(value, np.random.Generator):
+            return {"rng": int(value.integers(2**62))}
+        if callable(value):
+            return functions(value)
+        if hasattr(value, "__array__"):
+            return walk(np.asarray(value), depth + 1)
+        if isinstance(value, Iterable):
+            yielded = [walk(item, depth + 1) for item in islice(value, MAX_YIELDED + 1)]
+            if len(yielded) > MAX_YIELDED:
+                raise TooLarge(f"it yields more than {MAX_YIELDED:,} items")
+            return yielded
+        return {"opaque": type(value).__name__}
+
+    return walk(value, 0)
+
+
+def _refuse(tree: dict[str, Any]) -> Any:
+    raise ValueError("not a plain value")
+
+
+def unpack(tree: Any, functions: Callable[[dict[str, Any]], Any] = _refuse, rng: Callable[[int], Any] = Seeded) -> Any:
+    """Raises ValueError, and nothing else, for a tree that `pack` cannot have made."""
+
+    def walk(tree: Any, depth: int) -> Any:
+        if depth > MAX_DEPTH + 1:
+            raise TooLarge(f"it has more than {MAX_DEPTH} levels")
+        if type(tree) is list:
+            return [walk(item, depth + 1) for item in tree]
+        if type(tree) is not dict:
+            if tree is None or type(tree) in (bool, int, float, str):
+                return tree
+            raise ValueError("not a plain value")
+        ((tag, body),) = tree.items()
+        if tag == "array":
+            code, shape, data = body
+            dtype = _DTYPES[code]
+            flat = np.frombuffer(data, dtype).copy() if type(data) is bytes else np.array(data, dtype)
+            return flat.reshape(shape)
+        if tag == "scalar":
+            return walk(body, depth + 1)[()]
+        if tag == "tuple":
+            return tuple(walk(item, depth + 1) for item in body)
+        if tag == "dict":
+            return {walk(key, depth + 1): walk(item, depth + 1) for key, item in body}
+        if tag == "rng":
+            return rng(int(body))
+        if tag == "opaque":
+            return Opaque(str(body)[:80])
+        return functions(tree)
+
+    try:
+        return walk(tree, 0)
+    except (TypeError, LookupError, OverflowError, RecursionError) as error:
+        raise ValueError("not a plain value") from error

@@ -1,0 +1,65 @@
+"""Running the product as its users do, on work that a test writes."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from textwrap import dedent
+
+from chainrule.classroom.job import assignment_job
+from chainrule.course import Course
+from chainrule.judge.marking import Marking
+from chainrule.sandbox.local import Local
+from chainrule.submission.cells import Cell
+from chainrule.submission.program import Program
+from chainrule.submission.work import Work
+
+ROOT = Path(__file__).resolve().parents[1]
+COURSE = Course(ROOT)
+
+
+def run(*command, cwd=ROOT, env=None, **options):
+    """Run a program of this environment, such as nbgrader or pytest."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHONUTF8": "1", "CHAINRULE_SEED": "tests"} | (env or {})
+    return subprocess.run(
+        list(map(str, command)), cwd=cwd, env=environment, capture_output=True, encoding="utf-8", **options
+    )
+
+
+def chainrule(*args, **options):
+    return run(sys.executable, "-m", "chainrule", *args, **options)
+
+
+def graded(assignment, source, *args, **options):
+    """The JSON of `chainrule grade`, by student."""
+    done = chainrule("grade", assignment, source, "--json", "--out", f"{source}-out", *args, **options)
+    assert done.returncode == 0, done.stderr
+    return {each["student"]: each for each in json.loads(done.stdout)["submissions"]}
+
+
+def notebook(*cells):
+    """The text of a notebook. A cell is its code, or (cell type, text)."""
+    pairs = [("code", cell) if isinstance(cell, str) else cell for cell in cells]
+    stored = [
+        {"cell_type": kind, "metadata": {}, "source": dedent(text).strip("\n")}
+        | ({"outputs": [], "execution_count": None} if kind == "code" else {})
+        for kind, text in pairs
+    ]
+    return json.dumps({"cells": stored, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+
+
+@cache
+def rubric(assignment):
+    """With hidden cases and references."""
+    return assignment_job(assignment, COURSE, seed="tests").rubric
+
+
+def marked(assignment, exercise, *cells):
+    """One exercise's graded verdict on these code cells, with NumPy imported. Takes a few milliseconds."""
+    sources = ["import numpy as np", *map(dedent, cells)]
+    work = Work("", Program([Cell("code", source, number) for number, source in enumerate(sources, 1)]))
+    (result,) = Marking(rubric(assignment), work, Local(rubric(assignment).suite.path)).results([exercise])
+    return result
