@@ -1,0 +1,98 @@
+"""Unpacking a zip that nobody has vouched for."""
+
+import errno
+import mmap
+import os
+import re
+import shutil
+import stat
+import time
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from chainrule.errors import Unreadable
+
+MAX_DEPTH = 32
+_UTF8_NAME, _ENCRYPTED = 0x800, 0x1
+_BAD_PATH = (errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.EINVAL)
+
+
+@dataclass
+class Room:
+    """What may still be unpacked. Zips within a zip share one."""
+
+    size: int
+    entries: int
+
+    @classmethod
+    def for_student(cls) -> "Room":
+        return cls(512 << 20, 10_000)
+
+    @classmethod
+    def for_class(cls) -> "Room":
+        return cls(16 << 30, 200_000)
+
+
+def _listed(archive: Path, most: int) -> int:
+    """Count directory records without building them, which for millions would take gigabytes."""
+    with archive.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return len([match.start() for match in islice(re.finditer(b"PK\x01\x02", data), most)])
+
+
+def _parts(entry: zipfile.ZipInfo) -> list[str]:
+    """The entry's path, less anything that would lead out of the target."""
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_NAME:
+        with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so.
+            name = name.encode("cp437").decode()
+    return [part.replace(":", "_") for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
+
+
+def _refusal(entries: list[zipfile.ZipInfo], room: Room) -> str | None:
+    if sum(entry.file_size for entry in entries) > room.size:
+        return f"unpacks to more than {room.size >> 20} MB"
+    if any(len(_parts(entry)) > MAX_DEPTH for entry in entries):
+        return f"has folders more than {MAX_DEPTH} deep"
+    if any(entry.flag_bits & _ENCRYPTED for entry in entries):
+        return "is protected by a password"
+    # Python puts no bound on what a chunk of the other methods expands to.
+    if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
+        return "uses a compression method other than Deflate"
+    return None
+
+
+def _write(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with zipped.open(entry) as source, path.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+    except OSError as error:
+        if error.errno in _BAD_PATH:
+            raise zipfile.BadZipFile(f"it cannot hold {entry.filename[:80]!r}") from None
+        raise
+    os.utime(path, (time.mktime((*entry.date_time, 0, 0, -1)),) * 2)
+
+
+def extract(archive: Path, target: Path, room: Room | None = None) -> None:
+    """Unpack the regular files, with their dates. The default room is a whole class's. Raises `Unreadable`."""
+    room = room or Room.for_class()
+    try:
+        if _listed(archive, room.entries + 1) > room.entries:
+            raise Unreadable(f"{archive.name} holds more than {room.entries:,} files.")
+        with zipfile.ZipFile(archive) as zipped:
+            entries = zipped.infolist()
+            if reason := _refusal(entries, room):
+                raise Unreadable(f"{archive.name} {reason}.")
+            room.size -= sum(entry.file_size for entry in entries)
+            room.entries -= len(entries)
+            target.mkdir(parents=True, exist_ok=True)
+            for entry in entries:
+                is_folder = entry.filename.endswith(("/", "\\"))
+                if (parts := _parts(entry)) and not is_folder and not stat.S_ISLNK(entry.external_attr >> 16):
+                    _write(zipped, entry, target.joinpath(*parts))
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+        raise Unreadable(f"{archive.name} is not a readable zip file: {error}.") from None
