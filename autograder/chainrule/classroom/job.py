@@ -1,6 +1,7 @@
 """What a batch needs to know about the thing that it grades."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -12,7 +13,9 @@ from chainrule.judge.marking import mark
 from chainrule.judge.rubric import Rubric
 from chainrule.result import Result
 from chainrule.sandbox.process import Launcher
-from chainrule.submission.find import Submission, files_of, open_work
+from chainrule.submission.find import Submission, files_of
+from chainrule.submission.work import open_work
+from chainrule.suite.key import asked_elsewhere
 from chainrule.suite.reference import draw_entry, load_reference, load_solution
 
 
@@ -45,7 +48,7 @@ class AssignmentJob:
     rubric: Rubric
 
     def grade(self, submission: Submission, launcher: Launcher) -> Result:
-        with open_work(submission.path, self.rubric.names) as work:
+        with open_work(submission, self.rubric.names, partial(asked_elsewhere, self.rubric.suite.path.parent)) as work:
             return mark(self.rubric, work, launcher, submission.student)
 
 

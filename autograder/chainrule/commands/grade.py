@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     job = choose_job(args.assignment, find_course(args.course))
     store = Store(args.out or Path("graded", job.terms.id))
-    with open_submissions(args.source) as found:
+    with open_submissions(args.source, job.terms.id) as found:
         out = store.folder.resolve()
         submissions = [each for each in found if not out.is_relative_to(each.path.resolve())]
         if out == args.source.resolve():

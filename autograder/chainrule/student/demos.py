@@ -8,8 +8,8 @@ from typing import Any
 
 from chainrule.course import pick_assignment
 from chainrule.errors import Unreadable, UserError
-from chainrule.submission.find import open_work
 from chainrule.submission.parse import label_of
+from chainrule.submission.work import open_work
 from chainrule.suite.key import exercise_names
 
 

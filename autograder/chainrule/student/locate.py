@@ -7,8 +7,7 @@ from pathlib import Path
 
 from chainrule.course import Assignment, known_assignments, pick_assignment
 from chainrule.errors import Unreadable
-from chainrule.submission.find import open_work
-from chainrule.submission.work import Work
+from chainrule.submission.work import Work, open_work
 from chainrule.suite.key import exercise_names
 
 

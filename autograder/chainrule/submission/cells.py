@@ -1,15 +1,30 @@
-"""Reading a notebook or a Python file as a list of cells."""
+"""Reading a notebook or a Python file as a list of cells. The content decides which it is, not the name."""
 
+import json
+import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Raw, Struct
 
 from chainrule.errors import Unreadable
 
 MAX_FILE_BYTES = 128 << 20
-MAX_CODE_BYTES = 2 << 20
+MAX_CODE_BYTES = 1 << 20
+MAX_CELLS = 10_000
+_MAX_METADATA = 10_000
+_OTHER_FORMATS = {
+    rb"%PDF": "a PDF",
+    rb"(?i)\s*<(!doctype|html|head|\?xml)": "an HTML page",
+    rb"PK\x03\x04": "a Word file or another archive",
+    rb"Rar!|7z\xbc|\x1f\x8b": "an archive, and only .zip archives are opened",
+    rb"\x89PNG|\xff\xd8\xff": "a picture",
+    rb"\xff\xfe|\xfe\xff": "saved as UTF-16 rather than UTF-8",
+    rb"version https://git-lfs": "a Git LFS pointer",
+}
 
 
 @dataclass(frozen=True)
@@ -21,36 +36,97 @@ class Cell:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-class _StoredCell(msgspec.Struct):
+# Outputs are not declared, and the rest stays raw until its size is known, so a huge file costs no memory.
+class _StoredCell(Struct):
     cell_type: str
-    source: str | list[str] = ""
-    metadata: dict[str, Any] = {}
+    source: Raw = Raw()
+    input: Raw = Raw()
+    """Where nbformat 3 keeps code."""
+    metadata: Raw = Raw()
 
 
-class _StoredNotebook(msgspec.Struct):
-    """Outputs are not declared, so the decoder skips over them."""
-
+class _Sheet(Struct):
     cells: list[_StoredCell]
 
 
+class _Kernel(Struct):
+    language: str | None = None
+
+
+class _About(Struct):
+    kernelspec: _Kernel | None = None
+
+
+class _StoredNotebook(Struct):
+    cells: list[_StoredCell] | None = None
+    worksheets: list[_Sheet] = []
+    metadata: _About | None = None
+
+
 def read_cells(path: Path) -> list[Cell]:
+    """Raises `Unreadable`, with the cause."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise Unreadable(f"{path.name} is larger than {MAX_FILE_BYTES >> 20} MB.")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if not text.strip():
+    data = path.read_bytes().removeprefix(BOM_UTF8)
+    if not re.search(rb"[^\s\0]", data):
         raise Unreadable(f"{path.name} is empty.")
-    cells = [Cell("code", text, 0)] if path.suffix.lower() == ".py" else _notebook_cells(path.name, text)
-    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE_BYTES:
-        raise Unreadable(f"{path.name} holds more than {MAX_CODE_BYTES >> 20} MB of code.")
+    for start, kind in _OTHER_FORMATS.items():
+        if re.match(start, data):
+            raise Unreadable(f"{path.name} is {kind}. Hand in the notebook (.ipynb) or the Python file itself.")
+    if re.match(rb"\s*\{", data):
+        return _notebook_cells(path.name, data)
+    if path.suffix.lower() != ".py" and not re.search(rb"(?m)^(def|import|from) \w", data):
+        raise Unreadable(f"{path.name} is neither a notebook nor a Python file.")
+    _check_size(path.name, len(data))
+    return [Cell("code", _unix(data.decode(errors="replace")), 0)]
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _check_size(name: str, code_bytes: int) -> None:
+    if code_bytes > MAX_CODE_BYTES:
+        raise Unreadable(f"{name} holds more than {MAX_CODE_BYTES >> 20} MB of code.")
+
+
+def _value(raw: Raw, limit: int, default: Any) -> Any:
+    return (json.loads(str(raw, errors="replace")) if 0 < len(raw) <= limit else None) or default
+
+
+def _cell(stored: _StoredCell, number: int) -> Cell:
+    # A text cell past the limit holds a pasted picture.
+    source = "".join(_value(stored.source or stored.input, MAX_CODE_BYTES, "")).encode(errors="replace").decode()
+    metadata = _value(stored.metadata, _MAX_METADATA, {})
+    return Cell(stored.cell_type, _unix(source), number, metadata if isinstance(metadata, dict) else {})
+
+
+def _notebook_cells(name: str, data: bytes) -> list[Cell]:
+    if data.count(b'"cell_type"') > MAX_CELLS:
+        raise Unreadable(f"{name} has more than {MAX_CELLS:,} cells.")
+    try:
+        notebook = _decode(data)
+        stored = notebook.cells or [cell for sheet in notebook.worksheets for cell in sheet.cells]
+        _check_size(name, sum(len(cell.source) + len(cell.input) for cell in stored if cell.cell_type == "code"))
+        cells = [_cell(cell, number) for number, cell in enumerate(stored, 1)]
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+        if re.search(rb"(?m)^<<<<<<< ", data):
+            raise Unreadable(f"{name} still holds the markers of a Git merge conflict.") from None
+        cause = "is truncated: its upload or its last save was cut short" if "truncated" in str(error) else None
+        raise Unreadable(f"{name} {cause or f'is not a readable notebook: {error}'}.") from None
+    if not cells:
+        raise Unreadable(f"{name} has no notebook cells.")
+    kernel = notebook.metadata and notebook.metadata.kernelspec
+    language = (kernel and kernel.language) or "python"
+    if "python" not in language.lower() and not any(re.search(r"(?m)^def \w", cell.source) for cell in cells):
+        raise Unreadable(f"{name} is a notebook in {language[:20]}, not in Python.")
     return cells
 
 
-def _notebook_cells(name: str, text: str) -> list[Cell]:
+def _decode(data: bytes) -> _StoredNotebook:
     try:
-        notebook = msgspec.json.decode(text, type=_StoredNotebook)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise Unreadable(f"{name} is not a readable notebook: {error}.") from None
-    return [
-        Cell(cell.cell_type, "".join(cell.source).replace("\r\n", "\n"), number, cell.metadata)
-        for number, cell in enumerate(notebook.cells, 1)
-    ]
+        return msgspec.json.decode(data, type=_StoredNotebook)
+    except msgspec.DecodeError:
+        # Jupyter reads and writes two things that JSON forbids: NaN, and half of a surrogate pair.
+        strict = re.sub(rb"(?m)-?\b(?:NaN|Infinity)(?=,?\r?$|[\]}]|, ?[\"\d-])", b"null", data)
+        return msgspec.json.decode(re.sub(rb"\\u[dD][89a-fA-F]\w\w", rb"\\ufffd", strict), type=_StoredNotebook)

@@ -1,17 +1,21 @@
-"""Finding the students in a source, and the real work among each student's files."""
+"""Finding the students in a source, and the files that each handed in."""
 
-from collections.abc import Collection, Iterator
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from chainrule.errors import Unreadable, UserError
-from chainrule.files import digest_files
-from chainrule.submission.cells import read_cells
-from chainrule.submission.program import Program
-from chainrule.submission.work import Work
+from chainrule.files import digest
 
-SUFFIXES = (".ipynb", ".py")
+MAX_FILES = 20_000
+MAX_DEPTH = 40
+_CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "node_modules", "site-packages"}
+_MAX_HASHED = 512 << 20
 
 
 @dataclass(frozen=True)
@@ -19,57 +23,105 @@ class Submission:
     student: str
     path: Path
     """A file or a folder, which is never written to."""
+    more: tuple[Path, ...] = ()
+    """Others of the same stem, such as s001.py beside s001.ipynb."""
 
 
-def _visible(path: Path) -> bool:
-    return not path.name.startswith((".", "__")) and not path.is_symlink()
-
-
-@contextmanager
-def open_submissions(source: Path) -> Iterator[list[Submission]]:
-    """One file, or a folder in which each file or sub-folder is one student."""
-    if not source.exists():
-        raise UserError(f"{source} does not exist.")
-    paths = sorted(filter(_visible, source.iterdir())) if source.is_dir() else [source]
-    yield [Submission(path.name if path.is_dir() else path.stem, path) for path in paths]
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as found:
+        entries = [entry for entry in found if not entry.name.startswith(".") and entry.name not in _CLUTTER]
+    return sorted(entries, key=lambda entry: entry.name)
 
 
 def files_of(path: Path) -> list[Path]:
-    """The regular files of a submission."""
+    """The regular files at or under a path. Links are never followed, and hidden files are left out."""
+    files: list[Path] = []
+
+    def walk(folder: Path, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise Unreadable(f"{path.name} has folders more than {MAX_DEPTH} deep.")
+        for entry in _entries(folder):
+            if entry.is_dir(follow_symlinks=False) and not Path(entry, "pyvenv.cfg").exists():
+                walk(Path(entry), depth + 1)
+            elif entry.is_file(follow_symlinks=False):
+                files.append(Path(entry))
+        if len(files) > MAX_FILES:
+            raise Unreadable(f"{path.name} holds more than {MAX_FILES:,} files.")
+
     if not path.is_dir():
-        return [path]
-    return [file for child in sorted(path.iterdir()) if _visible(child) for file in files_of(child)]
+        return [path] if path.is_file() else []
+    walk(path, 0)
+    return files
+
+
+def printable(name: str) -> str:
+    """A file name that was not UTF-8, made safe to store and show."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _students_in(folder: Path) -> list[Submission]:
+    paths: dict[str, list[Path]] = {}
+    for entry in _entries(folder):
+        name = entry.name if entry.is_dir() else re.sub(r"(?i)(\.ipynb|\.py)$", "", Path(entry).stem)
+        paths.setdefault(printable(name), []).append(Path(entry))
+    return [Submission(student, first, tuple(more)) for student, (first, *more) in sorted(paths.items())]
+
+
+def _is_one_student(folder: Path, assignment: str) -> bool:
+    """A class's files are named after students. One student's are named after the assignment, or belong together."""
+    entries = [Path(entry) for entry in _entries(folder)]
+    stems = {re.sub(r"( ?\(\d+\)|-Copy\d+)$", "", path.stem).lower().replace("_", "-") for path in entries}
+    if stems & {assignment, assignment.partition("-")[2]} - {""}:
+        return True
+    notebooks = [path for path in entries if path.suffix.lower() == ".ipynb"]
+    if len(notebooks) > 1 and len(stems) == 1:
+        return True
+    modules = "|".join(re.escape(path.stem) for path in entries if path.suffix == ".py" and path.stem.isidentifier())
+    if len(notebooks) != 1 or not modules:
+        return False
+    with notebooks[0].open("rb") as notebook:
+        return bool(re.search(rf"\b(import|from) ({modules})\b".encode(), notebook.read(1 << 24)))
 
 
 @contextmanager
-def open_work(path: Path, names: Collection[str]) -> Iterator[Work]:
-    """The file that answers most of `names`; among equals, the latest."""
-    if not path.is_dir():
-        candidates = [Work(path.name, Program(read_cells(path)))]
+def open_submissions(source: Path, assignment: str = "") -> Iterator[list[Submission]]:
+    """One file, or a folder or zip in which each file or sub-folder is one student."""
+    if not source.exists():
+        raise UserError(f"{source} does not exist.")
+    alone = [Submission(printable(source.stem), source.resolve() if source.is_symlink() else source)]
+    if source.is_dir():
+        yield _students_in(source)
+    elif source.suffix.lower() != ".zip":
+        yield alone
     else:
-        files = [
-            file
-            for file in files_of(path)
-            if file.suffix.lower() in SUFFIXES
-            and "private" not in file.relative_to(path).parts
-            and not file.name.endswith(".lesson.py")
-        ]
-        candidates = [
-            Work(file.relative_to(path).as_posix(), Program(read_cells(file)), file.parent)
-            for file in sorted(files, key=lambda file: -file.stat().st_mtime)
-        ]
-    if not candidates:
-        raise Unreadable(f"{path.name} holds no notebook or Python file.")
+        from chainrule.submission.archive import extract
 
-    def progress(work: Work) -> tuple[int, int]:
-        return sum(map(work.program.started, names)), sum(map(work.program.mentions, names))
-
-    work = max(candidates, key=progress)
-    if not any(progress(work)):
-        raise Unreadable(f"{work.file} defines nothing that this assignment asks for.")
-    yield work
+        with tempfile.TemporaryDirectory(prefix="chainrule-") as unpacked:
+            folder = Path(unpacked)
+            try:
+                extract(source, folder)
+            except Unreadable:
+                yield alone  # It gets the same message, as a result.
+                return
+            while len(entries := _entries(folder)) == 1 and entries[0].is_dir():
+                folder = Path(entries[0])
+            yield alone if not entries or _is_one_student(folder, assignment) else _students_in(folder)
 
 
 def submission_digest(submission: Submission) -> str:
     """Changes with anything that could change which work is graded, or its grade."""
-    return digest_files(files_of(submission.path))
+    parts = []
+    for root in (submission.path, *submission.more):
+        try:
+            files = [] if root.is_symlink() else files_of(root)
+            for path in files:
+                about = path.stat()
+                # With several files, their dates decide which is the latest.
+                dated = len(files) > 1 or bool(submission.more)
+                parts += [str(path.relative_to(root.parent)), str(about.st_mtime * dated)]
+                if about.st_size <= _MAX_HASHED:
+                    with path.open("rb") as file:
+                        parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+        except (Unreadable, OSError) as error:
+            parts.append(str(error))
+    return digest(parts)

@@ -4,12 +4,13 @@ Public inputs are stored rather than redrawn, because NumPy does not promise sta
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from chainrule.course import known_assignments
 from chainrule.errors import UserError
 from chainrule.suite.declare import Case
 from chainrule.suite.fingerprint import Fingerprint
@@ -83,6 +84,12 @@ def _read(path: Path) -> dict[str, msgspec.Raw]:
 def exercise_names(path: Path) -> list[str]:
     """What an assignment asks for, without running its suite."""
     return list(_read(path))
+
+
+@cache
+def asked_elsewhere(folder: Path) -> dict[str, list[str]]:
+    """The names that each assignment but the one in `folder` asks for."""
+    return {each.id: exercise_names(each.key) for each in known_assignments(folder) if each.id != folder.name}
 
 
 def load_key(path: Path) -> Key:
