@@ -7,7 +7,7 @@ from typing import Any
 _NOTEBOOK_API = {
     "check": "chainrule.student.notebook",
     "demo": "chainrule.student.demos",
-    "earlier": "chainrule.student.demos",
+    "earlier": "chainrule.student.earlier",
     "practice": "chainrule.exams.practice",
 }
 

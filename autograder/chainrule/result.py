@@ -9,6 +9,16 @@ RESULTS_VERSION = 1
 Status = Literal["passed", "failed", "not_started", "blocked", "not_graded"]
 
 
+class Comparison(Struct):
+    """A small part of a wrong array, beside the same part of the right one. Numbers are text, since JSON has no NaN."""
+
+    title: str
+    yours: list[list[str]]
+    expected: list[list[str]]
+    wrong: list[list[bool]]
+    """Which elements differ. Empty if the shapes do."""
+
+
 class ExerciseResult(Struct, kw_only=True):
     name: str
     status: Status
@@ -18,6 +28,7 @@ class ExerciseResult(Struct, kw_only=True):
     """The id of the cause, if one was identified."""
     message: str = ""
     """The cause on the first line, and the evidence below it."""
+    comparison: Comparison | None = None
     advice: list[str] = []
     """Remarks that cost no points."""
     code: str = ""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from chainrule.judge import verdict
 from chainrule.judge.causes.code import BANNED
+from chainrule.judge.comparison import side_by_side
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.plain import run_plain
 from chainrule.judge.rubric import Rubric
@@ -16,8 +17,10 @@ from chainrule.judge.trial import share_earned
 from chainrule.result import ExerciseResult, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
+from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
+from chainrule.suite.compare import Mismatch
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PlainTest
 
@@ -43,7 +46,8 @@ class Marking:
             assert rubric.reference
             (values if rubric.suite.exercises[name].value else functions)[name] = rubric.reference.answers[name]
         statements = [] if self.live else self.program.needed(rubric.wanted(self.program, tests))
-        code = Code(statements, self.program.cells, self.work.folder, rubric.names, BANNED, functions, values)
+        helpers = helpers_of(self.program, statements, self.work.folder, rubric.names)
+        code = Code(statements, self.program.cells, self.work.folder, rubric.names, BANNED, functions, values, helpers)
         return Session(self.launcher, code, rubric.limits.seconds)
 
     def results(self, only: Collection[str] | None = None) -> list[ExerciseResult]:
@@ -87,6 +91,8 @@ class Marking:
         with self.session(tests, served) as session:
             for name in tests:
                 with self._contained(name, results):
+                    if not served and self._would_hang(name, results):
+                        raise Stopped("time")
                     results[name] = self._public(self.rubric.suite.tests[name], session)
             # Hidden cases go last, so that no text which feedback shows can have been copied from them.
             for name in tests:
@@ -94,6 +100,12 @@ class Marking:
                     with self._contained(name, results, hidden=True):
                         results[name] = self._hidden(self.rubric.suite.exercises[name], session, results[name])
         return results
+
+    def _would_hang(self, name: str, results: dict[str, ExerciseResult]) -> bool:
+        """Whether an answer uses one that timed out. It is then judged with the reference, without a second wait."""
+        hung = [each.name for each in results.values() if each.mistake == "time-limit"]
+        rescued = (used for used in hung if used in self._uses(name) and name not in self._uses(used))
+        return self.rubric.reference is not None and any(rescued)
 
     @contextmanager
     def _contained(self, name: str, results: dict[str, ExerciseResult], hidden: bool = False) -> Iterator[None]:
@@ -127,6 +139,8 @@ class Marking:
             return result
         evidence = Evidence(test, self.rubric.public[test.name], trials, self.program, session.faults)
         result = verdict.explained(evidence, share)
+        if isinstance(wrong := evidence.example.wrong, Mismatch):
+            result.comparison = side_by_side(wrong)
         if printed.strip():
             result.advice = ["It printed:\n" + "\n".join(printed[:400].strip().split("\n")[:6])]
         return result

@@ -15,7 +15,7 @@ from chainrule.submission.program import Program
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PlainTest
 
-NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name")
+NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name", "missing-module")
 
 
 def verdict(test: Exercise | PlainTest, share: float, cause: Cause | None = None, *lines: str) -> ExerciseResult:
@@ -96,4 +96,4 @@ def failed_in_private(exercise: Exercise, trials: list[Trial], share: float) -> 
 def blocked(result: ExerciseResult, by: list[str]) -> ExerciseResult:
     names = " and ".join(f"`{name}`" for name in by)
     message = f"Blocked by {names}, which this uses. Fix that first; when graded, one mistake costs only once."
-    return replace(result, status="blocked", mistake=None, message=message)
+    return replace(result, status="blocked", mistake=None, message=message, comparison=None)

@@ -4,17 +4,12 @@ from functools import cache
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
+from chainrule.report.notebook import prose
+from chainrule.report.picture import picture
 from chainrule.report.terminal import MARKS, points
 from chainrule.result import Result
-
-
-def _inline_code(text: str) -> Markup:
-    parts = text.split("`")
-    if len(parts) % 2 == 0:
-        return escape(text)
-    return Markup().join(Markup("<code>%s</code>") % part if i % 2 else part for i, part in enumerate(parts))
 
 
 @cache
@@ -27,7 +22,9 @@ def template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters.update(points=points, inline_code=_inline_code)
+    environment.filters.update(
+        points=points, inline_code=lambda text: Markup(prose(text)), picture=lambda each: Markup(picture(each))
+    )
     environment.globals.update(marks=MARKS)
     return environment.get_template(name)
 

@@ -7,9 +7,12 @@ import marshal
 import pickle
 import sys
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from msgspec.structs import replace
 
 from chainrule.sandbox.protocol import Load, Step
 
@@ -19,7 +22,26 @@ _ABSENT = object()
 def new_namespace() -> dict[str, Any]:
     # Not __main__, so that a script's main block stays out. Dataclasses look the module up by name.
     module = sys.modules["submission"] = ModuleType("submission")
+    module.__file__ = str(Path("submission.py").absolute())
     return vars(module)
+
+
+class _Helpers:
+    """Makes `import helper` run the chosen statements of that module, in place of the whole file."""
+
+    def __init__(self, request: Load) -> None:
+        self._request = request
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in self._request.modules else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__file__ = str(Path(f"{module.__name__}.py").absolute())
+        request = replace(self._request, steps=self._request.modules[module.__name__], values={})
+        _run_steps(request, vars(module), {}, lambda step: None)
 
 
 def _stand_in(own: Any, served: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,6 +63,15 @@ def _is_code(value: Any) -> bool:
     return callable(value) or isinstance(value, ModuleType)
 
 
+def _is_beside(module: str) -> bool:
+    """Whether a module lies in the student's folder, perhaps in a part that they put on the path."""
+    roots = (Path(entry).absolute() for entry in sys.path)
+    paths = (root.joinpath(*module.split(".")) for root in roots if root.is_relative_to(Path.cwd()))
+    return any(
+        "site-packages" not in path.parts and (path.is_dir() or path.with_suffix(".py").exists()) for path in paths
+    )
+
+
 def load(
     request: Load, namespace: dict[str, Any], served: dict[str, Any], announce: Callable[[int], None]
 ) -> dict[int, BaseException]:
@@ -49,11 +80,19 @@ def load(
         linecache.cache[label] = (len(text), None, text.split("\n"), label)
     for package in request.banned:
         sys.modules[package] = None  # type: ignore[assignment]
+    if request.modules:
+        sys.meta_path.insert(0, _Helpers(request))
+    return _run_steps(request, namespace, served, announce)
+
+
+def _run_steps(
+    request: Load, namespace: dict[str, Any], served: dict[str, Any], announce: Callable[[int], None]
+) -> dict[int, BaseException]:
     values = {name: pickle.loads(data) for name, data in request.values.items()}
     namespace.update(served | values)
 
     def run(step: Step) -> None:
-        from_library = step.star and not Path(*step.star.split(".")).with_suffix(".py").exists()
+        from_library = step.star and step.star not in request.modules and not _is_beside(step.star)
         watched = request.answers if from_library else step.binds
         before = {name: namespace.get(name, _ABSENT) for name in watched}
         try:

@@ -70,6 +70,8 @@ class Load(Struct, tag=True):
     """Names to bind to functions of the trusted side, whatever the steps say."""
     values: dict[str, bytes]
     """The same for pickled values. Pickles only ever travel towards a worker."""
+    modules: dict[str, list[Step]] = {}
+    """The student's helper modules."""
 
 
 class Run(Struct, tag=True):

@@ -28,6 +28,7 @@ from chainrule.sandbox.protocol import (
     Stuck,
 )
 from chainrule.submission.cells import Cell
+from chainrule.submission.helpers import Helper
 from chainrule.submission.parse import label_of
 from chainrule.submission.statement import Statement
 
@@ -56,6 +57,20 @@ class Code:
     functions: Mapping[str, Any] = field(default_factory=dict)
     """Stand-ins for the student's own. They stay on this side, and the worker calls back."""
     values: Mapping[str, Any] = field(default_factory=dict)
+    helpers: Mapping[str, Helper] = field(default_factory=dict)
+    origin: str = ""
+
+    def request(self, statements: list[Statement], functions: dict[str, Any]) -> Load:
+        def steps(statements: list[Statement]) -> list[Step]:
+            return [Step(each.code, each.binds, each.is_risky, each.star) for each in statements]
+
+        numbers = {statement.cell for statement in statements}
+        sources = {label_of(cell.number, self.origin): cell.source for cell in self.cells if cell.number in numbers}
+        for program in (helper.program for helper in self.helpers.values()):
+            sources |= {label_of(cell.number, program.origin): cell.source for cell in program.cells}
+        values = {name: pickle.dumps(value) for name, value in self.values.items()}
+        modules = {name: steps(helper.statements) for name, helper in self.helpers.items()}
+        return Load(steps(statements), sources, list(self.answers), list(self.banned), functions, values, modules)
 
 
 class Session:
@@ -153,16 +168,9 @@ class Session:
         code = self._code
         give_up = len(self._lost) >= _MAX_LOST_STATEMENTS
         statements = [s for s in code.statements if s not in self._lost and not (give_up and s.is_risky)]
-        cells = {statement.cell for statement in statements}
         self._peer = Peer(self._call_back)
-        request: Load | None = Load(
-            [Step(each.code, each.binds, each.is_risky, each.star) for each in statements],
-            {label_of(cell.number): cell.source for cell in code.cells if cell.number in cells},
-            list(code.answers),
-            list(code.banned),
-            {name: self._peer.pack(function) for name, function in code.functions.items()},
-            {name: pickle.dumps(value) for name, value in code.values.items()},
-        )
+        handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
+        request: Load | None = code.request(statements, handles)
         self._process = self._launcher.launch(code.folder)
         self._allowance = Allowance(_START_UP_SECONDS, self._process.pid)
         announced: set[int] = set()

@@ -47,7 +47,7 @@ class Worker:
 
     def is_own(self, frame: FrameType) -> bool:
         """Whether a frame is in the student's notebook, or in a helper module beside it."""
-        return frame.f_globals is self.namespace or Path(frame.f_code.co_filename).parent == self.folder
+        return frame.f_globals is self.namespace or Path(str(frame.f_globals.get("__file__"))).parent == self.folder
 
     def ask(self, request: Invoke) -> Returned:
         protocol.send(self.connection, request)

@@ -81,8 +81,9 @@ def check(answer: Any, assignment: str | None = None) -> float:
     rubric = rubric_for(name, assignment)
     work = Work("", Program(_history(namespace)), Path.cwd())
     (result,) = Marking(rubric, work, Local(limits=rubric.limits, live=namespace), live=True).results([name])
+    verdict = Verdict(result, getattr(rubric.suite.tests[name], "hints", ()))
     if (ipython := sys.modules.get("IPython")) and ipython.get_ipython():
-        ipython.display.display(Verdict(result))
+        ipython.display.display(verdict)
     else:
-        emit(repr(Verdict(result)), sys.stdout)
+        emit(repr(verdict), sys.stdout)
     return float(result.score)

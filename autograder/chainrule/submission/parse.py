@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,8 @@ from chainrule.submission.statement import Statement
 
 _PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun")
 _TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
+_RUN = re.compile(r"^([ \t]*)%run[ \t]+(?:-i[ \t]+)?[\"']?(?:\./)?(\w+)(?:\.py|\.ipynb)?[\"']?[ \t]*$", re.M)
+_PYLAB = re.compile(r"^%pylab\b.*", re.M)
 _MAGIC = re.compile(r"^([ \t]*)(?:(?:[\w, ]+=[ \t]*)?(?:!(?!=)|%[a-zA-Z]).*|\?+[\w.]+|[\w.]+\?+)[ \t]*$", re.M)
 _CONTINUES = re.compile(r"[\s#)\]}]|$|(else|elif|except|finally)\b")
 _DEFINES = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)", re.M)
@@ -36,9 +39,14 @@ def names_defined_in(text: str) -> frozenset[str]:
     return frozenset(function or variable for function, variable in _DEFINES.findall(text))
 
 
-def label_of(cell: int) -> str:
+def label_of(cell: int, origin: str = "") -> str:
     """The file name that code from a cell is compiled under, and that tracebacks show."""
-    return f"cell {cell}" if cell else "your file"
+    return f"{origin} cell {cell}".strip() if cell else origin or "your file"
+
+
+def _without_magics(source: str) -> str:
+    source = _RUN.sub(r"\1from \2 import *", _TIMED.sub(r"\1", source))
+    return _MAGIC.sub(r"\1pass", _PYLAB.sub("import numpy as np; from numpy import *", source))
 
 
 def _tree(source: str) -> ast.Module:
@@ -47,7 +55,7 @@ def _tree(source: str) -> ast.Module:
             return ast.parse(source)
         except SyntaxError:
             # Only now, because a continuation line of valid Python can also start with %.
-            return ast.parse(_MAGIC.sub(r"\1pass", _TIMED.sub(r"\1", source)))
+            return ast.parse(_without_magics(source))
         except (ValueError, RecursionError, MemoryError) as error:
             raise SyntaxError("Python cannot read this code") from error
 
@@ -57,8 +65,29 @@ def _is_demo(node: ast.stmt) -> bool:
     return isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and call.func.id == "demo"
 
 
+def _is_main_block(node: ast.If) -> bool:
+    match node.test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
+            return True
+    return False
+
+
+def _exported_cell(node: ast.stmt) -> list[ast.stmt] | None:
+    """The body of a cell such as %%time, which a notebook saved as a script holds as a string."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(_, "run_cell_magic"), [ast.Constant(magic), _, ast.Constant(str(body))])):
+            nodes = _recover(body.split("\n"))[0] if magic in _PYTHON_CELL_MAGICS else []
+            for inner in (inner for each in nodes for inner in ast.walk(each)):
+                ast.copy_location(inner, node)
+                vars(inner).update(col_offset=1, end_col_offset=1)
+            return nodes
+    return None
+
+
 def _separate(node: ast.stmt) -> list[ast.stmt]:
-    """One statement per imported name, and of a demo only its definitions."""
+    """One statement per imported name, a main block as its statements, and of a demo only its definitions."""
+    if (body := node.body if isinstance(node, ast.If) and _is_main_block(node) else _exported_cell(node)) is not None:
+        return [part for inner in body for part in _separate(inner)]
     if isinstance(node, ast.Import):
         return [ast.copy_location(ast.Import([alias]), node) for alias in node.names]
     if isinstance(node, ast.ImportFrom):
@@ -110,9 +139,10 @@ def _recover(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
 
 
 @lru_cache(maxsize=1024)
-def parse_cell(source: str, cell: int) -> Parsed:
+def parse_cell(source: str, cell: int, origin: str = "") -> Parsed:
     """Cached, because most of a class's cells are the lesson's own."""
-    lines = source.split("\n")
+    # IPython runs a cell that is indented as a whole.
+    lines = (textwrap.dedent(source) if source.lstrip("\n")[:1].isspace() else source).split("\n")
     if magic := re.match(r"\s*%%(\w+)", source):
         if magic[1] not in _PYTHON_CELL_MAGICS:
             return Parsed()
@@ -127,7 +157,7 @@ def parse_cell(source: str, cell: int) -> Parsed:
         first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", []))])
         text = "\n".join(lines[first - 1 : node.end_lineno])
         try:
-            statements.append(Statement.of(node, text, label_of(cell), cell, first))
+            statements.append(Statement.of(node, text, label_of(cell, origin), cell, first))
         except (SyntaxError, RecursionError, MemoryError) as error:
             line, reason = getattr(error, "lineno", first), getattr(error, "msg", "it is nested too deeply")
             broken.append(Broken(names_defined_in(text), line, reason, text))

@@ -15,9 +15,10 @@ from chainrule.submission.statement import Statement
 
 
 class Program:
-    def __init__(self, cells: list[Cell]) -> None:
-        self.cells = cells
-        parsed = [(cell, parse_cell(cell.source, cell.number)) for cell in cells if cell.kind == "code"]
+    def __init__(self, cells: list[Cell], origin: str = "") -> None:
+        """`origin` names the file in tracebacks, if it is not the work itself."""
+        self.cells, self.origin = cells, origin
+        parsed = [(cell, parse_cell(cell.source, cell.number, origin)) for cell in cells if cell.kind == "code"]
         self.broken: list[tuple[int, Broken]] = [(cell.number, b) for cell, p in parsed for b in p.broken]
         # Stubs go first, so that a leftover one never hides a real definition.
         everything = (statement for _, each in parsed for statement in each.statements)
@@ -55,7 +56,7 @@ class Program:
     def may_come_from_elsewhere(self, name: str) -> bool:
         """Whether only running the code can tell if `name` gets a value."""
         written = any(not statement.is_stub for statement in self.binders.get(name, []))
-        return written or name in self._changers or any(statement.star for statement in self.statements)
+        return written or name in self._changers or any(each.is_unpredictable for each in self.statements)
 
     def syntax_error(self, name: str) -> tuple[int, Broken] | None:
         return next((each for each in reversed(self.broken) if name in each[1].names), None)
@@ -79,9 +80,14 @@ class Program:
             if statement.calls:
                 called = self._closure(statement.calls, self.binders)
                 changed.update(*(each.changes for each in called if each.is_definition))
+                for function, given in () if statement.is_definition else statement.handed_over.items():
+                    own = self.binders.get(function or "", [])
+                    if function == "setattr" or any(each.changes_an_argument for each in own):
+                        changed |= given
             for name in changed:
-                # np.save(...) and plt.show() look like changes to a module, but nothing depends on them.
-                if not any(each.imports and not each.is_definition for each in self.binders.get(name, [])):
+                # np.save(...) and plt.show() look like changes to a module, but only np.int = int is one.
+                is_module = any(each.imports and not each.is_definition for each in self.binders.get(name, []))
+                if not is_module or re.search(rf"\b{name}\.\w+ *=(?!=)", statement.source):
                     changers[name].append(statement)
         return changers
 
@@ -100,8 +106,13 @@ class Program:
 
     def needed(self, names: Collection[str]) -> list[Statement]:
         """The statements to run, in order, so that `names` are what the whole notebook would make them."""
-        found = self._closure(names, self.binders, self._changers)
-        return [statement for statement in self.statements if statement in found or statement.star]
+        found = {each for each in self.statements if each.is_unpredictable or each.extends_path}
+        wanted = {*names, *(name for each in found for name in each.reads)}
+        found |= self._closure(wanted, self.binders, self._changers)
+        if any(not each.reads.isdisjoint(("globals", "eval")) for each in found):
+            # Such code can look up any function by its name.
+            found |= self._closure(filter(self.has_function, self.binders), self.binders, self._changers)
+        return [statement for statement in self.statements if statement in found]
 
     @cached_property
     def _current(self) -> dict[str, list[Statement]]:

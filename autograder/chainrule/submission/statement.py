@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import marshal
+import re
 import symtable
 import warnings
 from collections.abc import Iterator
@@ -65,6 +66,28 @@ class Statement:
         return next(stars, None)
 
     @cached_property
+    def is_unpredictable(self) -> bool:
+        """Whether this can bind names that its text does not show."""
+        if self.star or self.is_definition or self.reads.isdisjoint(("exec", "globals", "vars")):
+            return bool(self.star)
+        return bool(re.search(r"\bexec\(|(globals|vars)\(\)(\[.*\] *=(?!=)|\.update)", self.source))
+
+    @cached_property
+    def extends_path(self) -> bool:
+        return not self.is_definition and "sys" in self.changes and "sys.path" in self.source
+
+    @cached_property
+    def handed_over(self) -> dict[str | None, frozenset[str]]:
+        """The global names that this passes to each function whose result it drops, as in fill(TABLE)."""
+        calls = [n.value for n in ast.walk(self.node) if isinstance(n, ast.Expr) and isinstance(n.value, ast.Call)]
+        return {_root(call.func): self.reads.intersection(map(_root, call.args)) for call in calls}
+
+    @property
+    def changes_an_argument(self) -> bool:
+        node = self.node
+        return isinstance(node, ast.FunctionDef) and any(each.arg in self._altered for each in node.args.args)
+
+    @cached_property
     def is_stub(self) -> bool:
         """Whether this is `name = ...`, or a function that cannot return an answer yet."""
         if isinstance(self.node, ast.Assign | ast.AnnAssign):
@@ -86,6 +109,10 @@ class Statement:
     @cached_property
     def changes(self) -> frozenset[str]:
         """Global names whose values this may alter in place, now or when its function is called."""
+        return self.reads.intersection(self._altered)
+
+    @cached_property
+    def _altered(self) -> set[str | None]:
         names: set[str | None] = set()
         for node in ast.walk(self.node):
             if isinstance(node, ast.Global):
@@ -95,7 +122,7 @@ class Statement:
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 function = node.value.func
                 names.add(_root(function) if isinstance(function, ast.Attribute) else None)
-        return self.reads.intersection(names)
+        return names
 
     @cached_property
     def calls(self) -> frozenset[str]:

@@ -20,12 +20,18 @@ BANNED = {
     "autograd": "Autograd",
     "chainrule": "the kit's own code",
     "solutions": "the reference solutions",
+    "revealed": "the released solutions",
 }
 
 
 def borrowed(package: str) -> Cause:
     message = f"This uses {BANNED[package]}, and the exercise is to write it from scratch with NumPy."
     return Cause("borrowed-library", message)
+
+
+def _missing_module(name: str) -> Cause:
+    message = f"This needs the module `{name}`, which is neither installed here nor among the files with your work."
+    return Cause("missing-module", message)
 
 
 def why_undefined(name: str, program: Program, faults: dict[Statement, Fault], depth: int = 0) -> Cause | None:
@@ -43,6 +49,8 @@ def why_undefined(name: str, program: Program, faults: dict[Statement, Fault], d
     statement, fault = failed[-1], faults[failed[-1]]
     if (package := fault.missing.partition(".")[0]) in BANNED:
         return borrowed(package)
+    if fault.kind == "ModuleNotFoundError":
+        return _missing_module(fault.missing)
     if fault.kind == "NameError" and depth < 10 and (root := why_undefined(fault.missing, program, faults, depth + 1)):
         return root
     what = fault.text if fault.kind == "Stopped" else f"raised {fault.kind}: {fault.text}"
@@ -56,7 +64,9 @@ def missing_name(evidence: Evidence) -> Cause | None:
         return None
     if fault.kind != "NameError":
         package = fault.missing.partition(".")[0]
-        return borrowed(package) if package in BANNED else None
+        if package in BANNED:
+            return borrowed(package)
+        return _missing_module(fault.missing) if fault.kind == "ModuleNotFoundError" else None
     name, program = fault.missing, evidence.program
     if cause := why_undefined(name, program, evidence.load_faults):
         return cause
