@@ -2,11 +2,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from chainrule.course import known_assignments
-from chainrule.student.workspace import lay_out
+from chainrule.student.workspace import WORKSPACE, lay_out
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("dir", nargs="?", type=Path, default=Path("chainrule-work"), help="default: %(default)s")
+    parser.add_argument("dir", nargs="?", type=Path, default=WORKSPACE, help="default: %(default)s")
     parser.add_argument("--py", action="store_true", help="plain modules in place of notebooks")
 
 

@@ -1,5 +1,6 @@
 """Checking one's own work on the public cases."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from chainrule.course import Assignment, Limits, find_course
@@ -11,9 +12,15 @@ from chainrule.student.locate import open_own_work
 from chainrule.submission.work import Work
 
 
+@lru_cache(maxsize=16)
+def _load(assignment: Assignment, limits: Limits, stamps: tuple[int, int]) -> Rubric:
+    return Rubric.public_only(assignment, limits)
+
+
 def public_rubric(assignment: Assignment) -> Rubric:
     course = find_course()
-    return Rubric.public_only(assignment, course.settings.limits if course else Limits())
+    stamps = assignment.suite.stat().st_mtime_ns, assignment.key.stat().st_mtime_ns
+    return _load(assignment, course.settings.limits if course else Limits(), stamps)
 
 
 def check_work(rubric: Rubric, work: Work) -> Result:

@@ -20,25 +20,16 @@ from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 
 
-@lru_cache(maxsize=16)
-def _rubric(assignment: Assignment, stamp: tuple[int, int]) -> Rubric:
-    return public_rubric(assignment)
-
-
 def rubric_for(name: str, assignment_name: str | None = None) -> Rubric:
     """The rubric that has this test, looking first in the current folder."""
-
-    def load(assignment: Assignment) -> Rubric:
-        return _rubric(assignment, (assignment.suite.stat().st_mtime_ns, assignment.key.stat().st_mtime_ns))
-
     here = Path.cwd()
     if assignment_name:
         candidates = [pick_assignment(assignment_name, here)]
-    elif (own := own_assignment(here)) and name in load(own).suite.tests:
+    elif (own := own_assignment(here)) and name in public_rubric(own).suite.tests:
         candidates = [own]
     else:
         candidates = [each for each in known_assignments(here) if name in each.suite.read_text(encoding="utf-8")]
-    for rubric in map(load, candidates):
+    for rubric in map(public_rubric, candidates):
         if name in rubric.suite.tests:
             return rubric
     raise UserError(f"There is no exercise called {name!r}. Is the name misspelt?")

@@ -9,6 +9,8 @@ from chainrule.files import write_whole
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
 
+WORKSPACE = Path("chainrule-work")
+
 
 def as_module(assignment: Assignment) -> str:
     """The lesson as a plain module in percent format. Importing it runs no check and no demo."""

@@ -1,0 +1,34 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from chainrule.errors import Unreadable, UserError
+from chainrule.report.terminal import MARKS, emit, inert, points
+from chainrule.student.checking import check_path
+from chainrule.student.locate import own_assignment, workspace_at
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("dir", nargs="?", type=Path, default=Path(), help="your workspace (default: this one)")
+
+
+def run(args: Namespace) -> int:
+    assignments = workspace_at(args.dir.resolve().parent if own_assignment(args.dir) else args.dir)
+    if not assignments:
+        raise UserError(f"{args.dir.resolve()} is not a workspace. Go to yours, or make one with `chainrule start`.")
+    width = max(len(each.id) for each in assignments)
+    started, untouched = [], []
+    for assignment in assignments:
+        try:
+            _, result = check_path(assignment.folder)
+        except Unreadable as error:
+            emit(inert(f"{assignment.id:<{width}}  {error}"), sys.stdout)
+            continue
+        marks = "".join(MARKS[each.status] for each in result.exercises)
+        emit(f"{assignment.id:<{width}}  {points(result):>9}  {marks}", sys.stdout)
+        if left := [each for each in result.exercises if each.status != "passed"]:
+            begun = any(each.status != "not_started" for each in result.exercises)
+            (started if begun else untouched).append(f"Next: {left[0].name} in {assignment.id}.")
+    legend = "   ".join(f"{MARKS[status]} {status.replace('_', ' ')}" for status in list(MARKS)[:4])
+    emit(f"\n{legend}\n{[*started, *untouched, 'Everything that could be read passes.'][0]}", sys.stdout)
+    return 0
