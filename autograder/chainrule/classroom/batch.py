@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from chainrule.classroom.job import Job
-from chainrule.classroom.store import Store, engine_digest
+from chainrule.classroom.store import Run, Store, engine_digest
 from chainrule.errors import Unreadable
 from chainrule.files import digest
 from chainrule.result import Result, Results
@@ -21,7 +21,7 @@ from chainrule.sandbox.forkserver import ForkServer
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.selftest import prove_confinement
-from chainrule.submission.find import Submission, submission_digest
+from chainrule.submission.find import Submission, printable, submission_digest
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Batch:
         """Started in each lane, when it first has something to grade."""
         terms = self.job.terms
         if sys.platform == "win32" and not self.confined:
-            return Local(next(iter(terms.suites), None), terms.limits)
+            return Local(next(iter(terms.suites), None), terms.limits, on_a_copy=True)
         secrets = [*terms.secrets, *self.secrets, self.store.folder, self.submissions[0].path]
         server = ForkServer(
             terms.limits, confined=self.confined, secrets=secrets, suites=terms.suites, modules=terms.modules
@@ -52,13 +52,26 @@ class Batch:
         student, file, points = submission.student, submission.path.name, self.job.terms.max_score
         return Result(student=student, file=file, status=status, score=None, max_score=points, message=message)
 
+    @cached_property
+    def run(self) -> Run:
+        source = printable(", ".join(str(path.resolve()) for path in self.secrets))
+        return Run(self.job.terms.id, source, self.job.terms.digest)
+
+    def _digest(self, submission: Submission) -> str:
+        return digest([self._grounds, self.job.terms.digest, str(self.confined), submission_digest(submission)])
+
+    def recall(self, index: int) -> Result | None:
+        """The stored result, if nothing that could change it has changed."""
+        submission = self.submissions[index]
+        record = self.store.record(submission.student)
+        if record and record.result.status != "not_graded" and self.store.page(submission.student).exists():
+            return record.result if record.digest == self._digest(submission) else None
+        return None
+
     def settle(self, index: int) -> Result:
-        """Recall or grade one submission. Only a failure to confine, or to write, gets past this."""
-        submission, terms = self.submissions[index], self.job.terms
-        grounds = digest([self._grounds, terms.digest, str(self.confined), submission_digest(submission)])
-        if result := self.store.recall(submission.student, grounds):
-            return result
-        launcher = self.launcher
+        """Grade one submission. Only a failure to confine, or to write, gets past this."""
+        submission, launcher = self.submissions[index], self.launcher
+        grounds = self._digest(submission)
         try:
             result = self.job.grade(submission, launcher)
         except Unreadable as error:
@@ -66,7 +79,9 @@ class Batch:
         except Exception as error:
             reason = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
             result = self.ungraded(submission, "not_graded", reason)
-        self.store.keep(terms.id, result, grounds)
+        if result.exercises and all(each.status == "not_started" for each in result.exercises):
+            result.flags.append(f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one.")
+        self.store.keep(self.run, result, grounds)
         return result
 
 
@@ -106,7 +121,12 @@ def _in_lanes(batch: Batch, indices: list[int], lanes: int) -> Iterator[tuple[in
 
 
 def _settle_all(batch: Batch, lanes: int) -> Iterator[tuple[int, Result]]:
-    waiting = dict.fromkeys(range(len(batch.submissions)))
+    waiting: dict[int, None] = {}
+    for index in range(len(batch.submissions)):
+        if result := batch.recall(index):
+            yield index, result
+        else:
+            waiting[index] = None
     if sys.platform != "linux":
         yield from ((index, batch.settle(index)) for index in waiting)
         return
@@ -134,5 +154,5 @@ def grade_class(batch: Batch, lanes: int | None = None, progress: Callable[[], o
             progress()
         terms = batch.job.terms
         results = Results(assignment=terms.id, cases=terms.cases, submissions=[settled[i] for i in sorted(settled)])
-        batch.store.finish(results)
+        batch.store.finish(batch.run, results)
     return results

@@ -8,19 +8,31 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from chainrule.course import ENGINE
 from chainrule.files import digest, digest_files, write_whole
-from chainrule.report.html import feedback_page
 from chainrule.report.table import scores_csv
 from chainrule.result import RESULTS_VERSION, Result, Results
 
 
+class Run(msgspec.Struct, frozen=True):
+    assignment: str
+    source: str
+    """Where the submissions lay."""
+    terms: str
+    """A digest of the suite, the references and the seed."""
+
+
 class Record(msgspec.Struct):
     version: int
+    run: Run
     digest: str
     """Of the work, and of everything that judged it."""
     result: Result
+
+
+_DECODER = msgspec.json.Decoder(Record)
 
 
 def engine_digest() -> str:
@@ -31,6 +43,14 @@ def engine_digest() -> str:
 @dataclass(frozen=True)
 class Store:
     folder: Path
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def grades(self) -> Path:
+        return self.folder / "grades.csv"
 
     def page(self, student: str) -> Path:
         return self.folder / "feedback" / f"{student}.html"
@@ -47,22 +67,42 @@ class Store:
                 import fcntl
 
                 fcntl.lockf(file, fcntl.LOCK_EX)
+                for unfinished in self.folder.rglob(".*.partial"):
+                    unfinished.unlink()
             yield
 
-    def recall(self, student: str, digest: str) -> Result | None:
+    def record(self, student: str) -> Record | None:
         try:
-            record = msgspec.json.decode(self._record(student).read_bytes(), type=Record)
+            return _DECODER.decode(self._record(student).read_bytes())
         except (FileNotFoundError, msgspec.DecodeError):
             return None
-        settled = record.digest == digest and record.result.status != "not_graded"
-        return record.result if settled and self.page(student).exists() else None
 
-    def keep(self, assignment: str, result: Result, digest: str) -> None:
+    def keep(self, run: Run, result: Result, digest: str) -> None:
+        from chainrule.report.html import feedback_page
+
         # The record goes last, since it vouches for the page.
         self._record(result.student).unlink(missing_ok=True)
-        write_whole(self.page(result.student), feedback_page(assignment, result))
-        write_whole(self._record(result.student), msgspec.json.encode(Record(RESULTS_VERSION, digest, result)))
+        write_whole(self.page(result.student), feedback_page(run.assignment, result))
+        write_whole(self._record(result.student), msgspec.json.encode(Record(RESULTS_VERSION, run, digest, result)))
 
-    def finish(self, results: Results) -> None:
-        write_whole(self.folder / "results.json", msgspec.json.encode(results))
-        write_whole(self.folder / "grades.csv", scores_csv(results))
+    def _from_other_sources(self, run: Run, results: Results) -> Iterator[Result]:
+        """Grading one late file must not drop the rest of the class."""
+        others = {path.stem for path in self.folder.glob("records/*.json")} - {r.student for r in results.submissions}
+        for record in filter(None, map(self.record, others)):
+            if record.run.assignment == run.assignment and record.run.source != run.source:
+                if record.run.terms != run.terms:
+                    record.result.flags.append(f"The assignment changed after {record.run.source} was graded.")
+                yield record.result
+
+    def finish(self, run: Run, results: Results) -> None:
+        """Write the files about the whole class."""
+        everyone = sorted([*results.submissions, *self._from_other_sources(run, results)], key=lambda r: r.student)
+        results = replace(results, submissions=everyone)
+        encoded, path = msgspec.json.encode(results), self.folder / "results.json"
+        if path.exists() and self.report.exists() and self.grades.exists() and path.read_bytes() == encoded:
+            return
+        from chainrule.report.html import report_page
+
+        write_whole(self.grades, scores_csv(results))
+        write_whole(self.report, report_page(results))
+        write_whole(path, encoded)

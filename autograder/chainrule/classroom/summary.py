@@ -35,6 +35,6 @@ def summary_text(results: Results, store: Store) -> str:
     if doubtful := [result for result in everyone if result.needs_human]:
         lines += ["", f"Needs a human ({len(doubtful)}):"]
         lines += [f"  {each.student}: {' '.join(each.needs_human)}".replace("\n", " ") for each in doubtful[:_LISTED]]
-        lines += [f"  and {len(doubtful) - _LISTED} more, in grades.csv"] * (len(doubtful) > _LISTED)
-    lines += ["", f"Grades:    {store.folder / 'grades.csv'}", f"Feedback:  {store.folder / 'feedback'}"]
+        lines += [f"  and {len(doubtful) - _LISTED} more, in the report"] * (len(doubtful) > _LISTED)
+    lines += ["", f"Grades:    {store.grades}", f"Feedback:  {store.folder / 'feedback'}", f"Report:    {store.report}"]
     return inert("\n".join(lines))

@@ -7,9 +7,10 @@ import jinja2
 from markupsafe import Markup
 
 from chainrule.report.notebook import prose
+from chainrule.report.overview import overview
 from chainrule.report.picture import picture
 from chainrule.report.terminal import MARKS, points
-from chainrule.result import Result
+from chainrule.result import Result, Results
 
 
 @cache
@@ -27,6 +28,10 @@ def template(name: str) -> jinja2.Template:
     )
     environment.globals.update(marks=MARKS)
     return environment.get_template(name)
+
+
+def report_page(results: Results) -> str:
+    return template("report.html").render(results=results, view=overview(results))
 
 
 def feedback_page(assignment: str, result: Result) -> str:

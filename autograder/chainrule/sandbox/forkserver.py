@@ -16,9 +16,8 @@ import msgspec
 
 from chainrule.course import ENGINE, Limits
 from chainrule.errors import UserError
-from chainrule.sandbox.process import Process
+from chainrule.sandbox.process import Process, copy_files
 from chainrule.sandbox.server import READY, Setup
-from chainrule.submission.find import files_of
 
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -92,7 +91,7 @@ class ForkServer:
             self._ready = True
         scratch = self._scratch / str(next(self._names))
         scratch.mkdir(mode=0o700)
-        _copy(folder, scratch)
+        copy_files(folder, scratch)
         ours, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._control, [scratch.name.encode()], [theirs.fileno()])
@@ -103,11 +102,3 @@ class ForkServer:
             shutil.rmtree(scratch, ignore_errors=True)
 
         return Process(ours, pid, lambda: os.kill(pid, signal.SIGUSR1), stop)
-
-
-def _copy(folder: Path | None, scratch: Path) -> None:
-    for file in files_of(folder) if folder else ():
-        if file.suffix != ".ipynb":
-            target = scratch / file.relative_to(folder or "")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target)

@@ -16,7 +16,7 @@ from typing import Any
 
 from chainrule.course import Limits
 from chainrule.sandbox import worker
-from chainrule.sandbox.process import Process
+from chainrule.sandbox.process import Process, copy_files
 from chainrule.suite.load import load_suite
 
 
@@ -38,13 +38,18 @@ class Local:
     limits: Limits = Limits()
     live: dict[str, Any] | None = None
     """The namespace of a running notebook, to use in place of loaded code."""
+    on_a_copy: bool = False
+    """The folder is somebody else's, and must not be written to."""
 
     def launch(self, folder: Path | None) -> Process:
         ours, theirs = socket.socketpair()
         method = _start_method()
         if self.live is not None and method != "fork":
             return _in_thread(ours, theirs, self.live)
-        scratch = None if folder else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        scratch = None
+        if self.on_a_copy or not folder:
+            scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            copy_files(folder, Path(scratch.name))
         arguments = (theirs, scratch.name if scratch else folder, method == "spawn")
         child = multiprocessing.get_context(method).Process(target=self._work, args=arguments)  # type: ignore[attr-defined]
         # Python warns about forking a process that has threads, as a kernel does. The child uses none of them.

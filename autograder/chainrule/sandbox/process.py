@@ -1,11 +1,14 @@
 """A running worker, as the trusted side sees it, and the clock that it is held to."""
 
+import shutil
 import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from chainrule.submission.find import files_of
 
 TICK = 0.1
 
@@ -22,6 +25,15 @@ class Process:
 class Launcher(Protocol):
     def launch(self, folder: Path | None) -> Process:
         """Start a fresh worker whose current directory holds the files of `folder`."""
+
+
+def copy_files(folder: Path | None, scratch: Path) -> None:
+    """Give a worker the helper modules and data of a submission, which itself stays untouched."""
+    for file in files_of(folder) if folder else ():
+        if file.suffix != ".ipynb":
+            target = scratch / file.relative_to(folder or "")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
 
 
 class Allowance:

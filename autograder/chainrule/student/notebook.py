@@ -2,11 +2,10 @@
 
 import inspect
 import sys
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from chainrule.course import Assignment, known_assignments, pick_assignment
+from chainrule.course import known_assignments, pick_assignment
 from chainrule.errors import UserError
 from chainrule.judge.marking import Marking
 from chainrule.judge.rubric import Rubric
