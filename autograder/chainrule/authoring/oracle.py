@@ -87,6 +87,8 @@ class Algebra:
         """Floats become symbols. Integers, such as sizes and labels, and functions stay as they are."""
         if isinstance(value, list | tuple):
             return type(value)(self.argument(f"{name}[{index}]", item) for index, item in enumerate(value))
+        if isinstance(value, dict):
+            return {key: self.argument(key, item) for key, item in value.items()}
         is_float = isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
         return self.symbols(name, value) if is_float else value
 

@@ -11,6 +11,12 @@ class Unfinished(UserError):
     """A demo needs something that the student has not written yet."""
 
 
+def _blank_answer(stack: TracebackType | None) -> str | None:
+    """A name that the failing code reads, and that is still `name = ...`."""
+    frames = (frame for frame, _ in traceback.walk_tb(stack))
+    return next((name for f in frames for name in f.f_code.co_names if f.f_globals.get(name) is ...), None)
+
+
 class demo:
     """`with demo():` marks code that is there to be run and looked at. Grading never loads it."""
 
@@ -29,6 +35,8 @@ class demo:
             print(f"Finish `{frames[-1].name}`{where}, then run this cell again.")
         elif isinstance(error, NameError) and demo.skipped and len(frames) == 1:
             print(f"This needs `{error.name}` from an earlier demo. Finish that part first.")
+        elif isinstance(error, Exception) and (blank := _blank_answer(stack)):
+            print(f"Finish `{blank}` first, then run this cell again.")
         else:
             return False
         demo.skipped = True
