@@ -74,6 +74,7 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         limits=rubric.limits,
         secrets=course.secrets if course else (),
         suites=(assignment.suite,),
-        modules=("sympy",) if symbolic else (),
+        # SymPy imports the second on its first sum, which would cost every worker 30 ms.
+        modules=("sympy", "sympy.tensor.tensor") if symbolic else (),
     )
     return AssignmentJob(terms, rubric)

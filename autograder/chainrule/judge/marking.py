@@ -81,8 +81,12 @@ class Marking:
         quotable = not any(self.rubric.suite.exercises[name].value for name in names)
         if again.status == "not_graded" or again.score < result.score:
             return result
-        if again.status != "passed" and not quotable and again.mistake in (None, "definition-failed"):
-            again = replace(again, mistake=None, message=result.message)
+        if again.status != "passed" and not quotable:
+            # Only the first line of a known mistake is sure to be the author's text and nothing else.
+            if (entry := self.rubric.public.get(result.name)) and again.mistake in {m.id for m in entry.mistakes}:
+                again = replace(again, message=again.message.partition("\n")[0])
+            else:
+                again = replace(again, mistake=None, message="This is wrong even apart from the answers that it uses.")
         note = f"Graded with a right {' and '.join(f'`{name}`' for name in names)} in place of yours."
         return replace(again, advice=[note])
 

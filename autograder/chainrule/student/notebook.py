@@ -48,6 +48,8 @@ def name_of(answer: Any, namespace: dict[str, Any]) -> str:
         return answer
     own = getattr(answer, "__name__", "")
     names = [name for name, value in namespace.items() if value is answer and not name.startswith("_")]
+    if not callable(answer) and len(names) > 1:
+        raise UserError('Several names have this value. Put the name in quotes, as in check("name").')
     for name in sorted(names, key=lambda name: name != own):
         try:
             rubric_for(name)
