@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -12,7 +14,7 @@ from chainrule.classroom.job import assignment_job
 from chainrule.course import Course
 from chainrule.judge.marking import Marking
 from chainrule.sandbox.local import Local
-from chainrule.submission.cells import Cell
+from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 
@@ -49,6 +51,25 @@ def notebook(*cells):
         for kind, text in pairs
     ]
     return json.dumps({"cells": stored, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+
+
+def copy_course(root, seconds=None):
+    """A copy of the course, with a shorter time limit if the test means to reach it."""
+    for folder in ("source", "assignments", "solutions"):
+        shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in (ROOT / "course.toml", *ROOT.glob("nbgrader_config.py")):
+        shutil.copy(file, root)
+    if seconds:
+        settings = root / "course.toml"
+        settings.write_text(re.sub(r"(?m)^seconds = .*", f"seconds = {seconds}", settings.read_text("utf-8")), "utf-8")
+    return root
+
+
+@cache
+def definitions(assignment):
+    """The reference's imports and definitions as text, by the name that each binds."""
+    program = Program(read_cells(COURSE.solution(COURSE.released(assignment))))
+    return {min(each.binds): each.source for each in program.statements if each.binds}
 
 
 @cache

@@ -67,8 +67,9 @@ class Store:
                 import fcntl
 
                 fcntl.lockf(file, fcntl.LOCK_EX)
-                for unfinished in self.folder.rglob(".*.partial"):
-                    unfinished.unlink()
+                for part in ("", "records", "feedback"):
+                    for left_by_a_kill in (self.folder / part).glob(".*.partial"):
+                        left_by_a_kill.unlink()
             yield
 
     def record(self, student: str) -> Record | None:

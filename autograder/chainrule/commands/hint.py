@@ -40,8 +40,6 @@ def run(args: Namespace) -> int:
     hints = next_hints(assignment, exercise)
     left = len(exercise.hints) - len(hints)
     lines = [f"{name} ({assignment.id})", *(f"  {number}. {hint}" for number, hint in enumerate(hints, 1))]
-    emit(
-        "\n".join([*lines, f"Run this again for the next ({left} left)." if left else "That is the last hint."]),
-        sys.stdout,
-    )
+    lines.append(f"Run this again for the next ({left} left)." if left else "That is the last hint.")
+    emit("\n".join(lines), sys.stdout)
     return 0

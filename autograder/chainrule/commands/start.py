@@ -14,7 +14,10 @@ def run(args: Namespace) -> int:
     assignments = known_assignments()
     created = [path for assignment in assignments for path in lay_out(assignment, args.dir, args.py)]
     kept = len(assignments) - len(created)
-    print(f"{args.dir}: {len(created)} assignments added" + (f", {kept} left as they were." if kept else "."))
+    print(
+        f"{args.dir}: {len(created)} of {len(assignments)} assignments added"
+        + (f", {kept} left as they were." if kept else ".")
+    )
     if created:
         print(f"Open {created[0]}, fill in a function, then run: chainrule check {created[0]}")
     return 0

@@ -17,7 +17,8 @@ def run(args: Namespace) -> int:
     if not assignments:
         raise UserError(f"{args.dir.resolve()} is not a workspace. Go to yours, or make one with `chainrule start`.")
     width = max(len(each.id) for each in assignments)
-    started, untouched = [], []
+    started: list[str] = []
+    untouched: list[str] = []
     for assignment in assignments:
         try:
             _, result = check_path(assignment.folder)

@@ -20,7 +20,8 @@ def saves(path: Path) -> Iterator[None]:
         files = files_of(folder) if folder == path else [*folder.iterdir()]
         return {file: file.stat().st_mtime_ns for file in files if file.suffix in (".ipynb", ".py", ".npz")}
 
-    seen = None
+    seen: dict[Path, int] | None = None
+    now: dict[Path, int] | None
     # Waking now and then also catches saves on network drives, which send no events.
     events = watch(folder, step=15, debounce=200, rust_timeout=500, yield_on_timeout=True, recursive=folder == path)
     while True:
