@@ -1,0 +1,17 @@
+"""MNIST's handwritten digits. The credit and licence lie beside the data, in data/mnist_train.LICENSE.txt."""
+
+from pathlib import Path
+
+import numpy as np
+
+VALIDATION = 500
+
+
+def load_digits() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """(X_train, labels_train, X_validation, labels_validation): 3,500 and 500 digits, always the same ones.
+
+    Images are (m, 1, 28, 28), from 0 for paper to 1 for ink. The test part is not in this package.
+    """
+    with np.load(Path(__file__).parent / "data" / "mnist_train.npz") as stored:
+        X, labels = stored["images"][:, None] / 255, stored["labels"].astype(int)
+    return X[:-VALIDATION], labels[:-VALIDATION], X[-VALIDATION:], labels[-VALIDATION:]

@@ -1,0 +1,226 @@
+"""The public suite of 08-convolution. Run it with pytest, or with `chainrule check`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from chainrule.suite import Case, exercise
+
+IMAGES, KERNELS, OUTPUT = "m C H W", "F C kh kw", "m F H_out W_out"
+
+
+@dataclass(frozen=True)
+class Layer:
+    X: np.ndarray
+    K: np.ndarray
+    b: np.ndarray
+    dout: np.ndarray
+    dcols: np.ndarray
+    stride: int
+    pad: int
+    edge: str
+
+
+def layers(draw, whole_numbers):
+    """Small enough for seven nested loops. In the last, the array named by `whole_numbers` holds integers."""
+    drawn = tuple(draw.random.permutation([2, 3, 4]).tolist())
+    for (m, C, F), image, kernel, output, stride, pad, edge in [
+        ((1, 1, 1), (3, 4), (2, 2), (2, 3), 1, 0, ""),
+        ((1, 1, 1), (3, 3), (2, 2), (4, 4), 1, 1, ""),
+        ((1, 1, 1), (5, 5), (3, 3), (2, 2), 2, 0, ""),
+        ((2, 2, 2), (3, 3), (2, 2), (2, 2), 1, 0, ""),
+        ((2, 2, 3), (2, 3), (2, 3), (2, 2), 2, 1, ""),
+        ((3, 2, 1), (4, 3), (3, 2), (2, 2), 1, 0, ""),
+        (drawn, (5, 8), (3, 2), (3, 5), 2, 1, ""),
+        ((2, 3, 2), (5, 3), (3, 4), (3, 2), 3, 2, ""),
+        ((1, 2, 2), (6, 5), (3, 2), (2, 2), 2, 0, "a stride that leaves a remainder"),
+        ((2, 1, 2), (4, 7), (2, 4), (2, 2), 3, 1, "a stride that leaves a remainder"),
+        ((2, 2, 3), (2, 3), (2, 3), (1, 1), 1, 0, "a kernel as large as the image"),
+        ((1, 2, 3), (3, 5), (1, 1), (3, 4), 2, 1, "a 1 × 1 kernel"),
+        ((2, 1, 2), (3, 4), (2, 3), (4, 4), 1, 1, "integer input"),
+    ]:
+        shapes = {
+            "X": (m, C, *image),
+            "K": (F, C, *kernel),
+            "b": (F,),
+            "dout": (m, F, *output),
+            "dcols": (C * np.prod(kernel), m * np.prod(output)),
+        }
+        arrays = {name: draw.normal(*shape) for name, shape in shapes.items()}
+        if edge == "integer input":
+            arrays[whole_numbers] = draw.integers(-9, 9, *shapes[whole_numbers])
+        yield Layer(**arrays, stride=stride, pad=pad, edge=edge)
+
+
+def forward_cases(draw):
+    for each in layers(draw, "X"):
+        yield Case(X=each.X, K=each.K, b=each.b, stride=each.stride, pad=each.pad).edge(each.edge)
+
+
+@exercise(
+    points=1,
+    returns="y",
+    shapes={"signal": "n", "W": "n_out k"},
+    hints=["Which inputs does output 0 see, and which output 1?", "Each output pairs one row of W with one slice."],
+)
+def test_locally_connected(draw):
+    for n, k in [(4, 2), (5, 3), (6, 4), (int(draw.integers(8, 12)), 3)]:
+        yield Case(signal=draw.normal(n), W=draw.normal(n - k + 1, k))
+    yield Case(signal=draw.normal(3), W=draw.normal(1, 3)).edge("a window as long as the signal")
+    yield Case(signal=draw.normal(4), W=draw.normal(4, 1)).edge("a window of one input")
+    yield Case(signal=draw.integers(-9, 9, 6), W=draw.normal(5, 2)).edge("integer input")
+
+
+@exercise(
+    points=2,
+    returns="y",
+    shapes={"signal": "n", "kernel": "k"},
+    hints=[
+        "Try 4 inputs and a kernel of 2 on paper. Where does the last window start?",
+        "This is the layer before, with all of its rows of weights equal.",
+    ],
+)
+def test_conv1d(draw):
+    for n, k in [(4, 2), (7, 3), (6, 4), (int(draw.integers(10, 14)), 5)]:
+        yield Case(signal=draw.normal(n), kernel=draw.normal(k))
+    yield Case(signal=draw.normal(3), kernel=draw.normal(3)).edge("a kernel as long as the signal")
+    yield Case(signal=draw.normal(4), kernel=draw.normal(1)).edge("a kernel of one weight")
+    yield Case(signal=draw.integers(-9, 9, 8), kernel=draw.normal(3)).edge("integer input")
+
+
+@exercise(
+    points=1,
+    returns="size",
+    hints=[
+        "How long is the padded image, and how far can the first window move before it sticks out?",
+        "Count the whole steps in that distance. Is the number of windows the number of steps?",
+    ],
+)
+def test_conv_output_size(draw):
+    yield Case(size=5, kernel=3, stride=1, pad=0)
+    yield Case(size=6, kernel=3, stride=2, pad=1)
+    size, kernel = int(draw.integers(9, 40)), int(draw.integers(2, 7))
+    for stride, pad in [(1, 2), (2, 0), (3, 1), (4, 3)]:
+        # Neighbouring sizes leave every possible remainder.
+        for more in range(stride):
+            yield Case(size=size + more, kernel=kernel, stride=stride, pad=pad)
+    yield Case(size=kernel, kernel=kernel, stride=2, pad=0).edge("a kernel as large as the image")
+    yield Case(size=2, kernel=5, stride=1, pad=2).edge("a kernel that fits only with the padding")
+
+
+@exercise(
+    points=3,
+    returns="Z",
+    shapes={"X": IMAGES, "K": KERNELS, "b": "F"},
+    hints=[
+        "Pad first, and make an output of the right shape. Only the last two axes get a border.",
+        "For output (i, j), where is the top left corner of its window?",
+        "One window, across all channels, has the shape of one filter. Together they make one number.",
+    ],
+)
+def test_conv2d_forward(draw):
+    yield from forward_cases(draw)
+
+
+@exercise(
+    points=1,
+    returns="db",
+    shapes={"dout": OUTPUT},
+    hints=["Raise one bias by a little. Which outputs move, and by how much?", "Only one of the four axes survives."],
+)
+def test_conv2d_grad_bias(draw):
+    yield Case(dout=draw.normal(2, 2, 2, 2))
+    for shape in [(2, 3, 4, 5), (3, 2, 1, 4), (4, int(draw.integers(5, 7)), 3, 2)]:
+        yield Case(dout=draw.normal(*shape))
+    yield Case(dout=draw.normal(1, 3, 2, 4)).edge("a single sample")
+    yield Case(dout=draw.normal(3, 1, 2, 4)).edge("a single filter")
+    yield Case(dout=draw.integers(-9, 9, 2, 3, 2, 2)).edge("integer input")
+
+
+@exercise(
+    points=2,
+    returns="dK",
+    shapes={"dout": OUTPUT, "X": IMAGES},
+    hints=[
+        "Visit the same windows as in the forward pass, padding included.",
+        "Each window adds to a filter's gradient. Which single number says how much it counts?",
+    ],
+)
+def test_conv2d_grad_kernel(draw):
+    for each in layers(draw, "X"):
+        yield Case(dout=each.dout, X=each.X, kernel_shape=each.K.shape, stride=each.stride, pad=each.pad).edge(
+            each.edge
+        )
+
+
+@exercise(
+    points=3,
+    returns="dX",
+    shapes={"dout": OUTPUT, "K": KERNELS},
+    hints=[
+        "Work out the gradient of the padded image first.",
+        "Where the forward pass read from a window, this writes to it. What if two windows overlap?",
+        "When you remove the border, try your slice with pad = 0.",
+    ],
+)
+def test_conv2d_grad_input(draw):
+    for each in layers(draw, "dout"):
+        yield Case(dout=each.dout, K=each.K, input_shape=each.X.shape, stride=each.stride, pad=each.pad).edge(each.edge)
+
+
+@exercise(
+    points=2,
+    returns="cols",
+    shapes={"X": IMAGES},
+    hints=[
+        "The formula has six indices. An array with six axes is easier to fill than the matrix.",
+        "Hold (u, v) fixed. Which pixels lie under that weight as the window moves? A slice can have a step.",
+        "reshape merges neighbouring axes, and never reorders them. Get their order right before you merge.",
+    ],
+)
+def test_im2col(draw):
+    for each in layers(draw, "X"):
+        kh, kw = each.K.shape[2:]
+        yield Case(X=each.X, kh=kh, kw=kw, stride=each.stride, pad=each.pad).edge(each.edge)
+
+
+@exercise(
+    points=1,
+    returns="Z",
+    shapes={"X": IMAGES, "K": KERNELS, "b": "F"},
+    hints=[
+        "What shape must the kernels have, to multiply the columns?",
+        "In the product, which index changes slowest: the filter or the sample? And in the result?",
+    ],
+)
+def test_conv2d_fast_forward(draw):
+    yield from forward_cases(draw)
+
+
+@exercise(
+    points=2,
+    returns="dX",
+    hints=[
+        "Read your im2col from its last line to its first, and undo each change of shape.",
+        "Where im2col copied out of the image, this goes into it. A pixel may be reached more than once.",
+    ],
+)
+def test_col2im(draw):
+    for each in layers(draw, "dcols"):
+        kh, kw = each.K.shape[2:]
+        case = Case(dcols=each.dcols, input_shape=each.X.shape, kh=kh, kw=kw, stride=each.stride, pad=each.pad)
+        yield case.edge(each.edge)
+
+
+@exercise(
+    points=2,
+    returns=("dX", "dK", "db"),
+    shapes={"dout": OUTPUT, "X": IMAGES, "K": KERNELS},
+    hints=[
+        "First give dout the layout that the matrix product had: one row for each filter.",
+        "In the dense layer of 05-backprop, what plays the part of W here, and what of A_prev?",
+    ],
+)
+def test_conv2d_fast_backward(draw):
+    for each in layers(draw, "X"):
+        yield Case(dout=each.dout, X=each.X, K=each.K, stride=each.stride, pad=each.pad).edge(each.edge)
