@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
 
@@ -22,11 +23,29 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     memory_mb: int = 1024
 
 
+class LatePolicy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    percent_per_day: Annotated[float, msgspec.Meta(ge=0, le=100)] = 0
+    """Of the assignment's maximum, for each day or part of one."""
+    grace_minutes: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)] = 0
+    zero_after_days: Annotated[int, msgspec.Meta(ge=0)] | None = None
+
+
+class DeadlineSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Times are as TOML gives them. classroom/deadlines.py reads them."""
+
+    due: Any
+    extensions: dict[str, Any] = {}
+    late: LatePolicy | None = None
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The content of course.toml."""
 
     version: int = 1
     limits: Limits = Limits()
+    timezone: str | None = None
+    late: LatePolicy = LatePolicy()
+    deadlines: dict[str, DeadlineSettings] = {}
 
 
 @dataclass(frozen=True)
@@ -82,6 +101,11 @@ class Course:
     def sources(self) -> list[Source]:
         lessons = sorted(self.root.glob("source/*/*.lesson.py"))
         return [Source(path.parent.name, path.parent) for path in lessons]
+
+    def ids(self) -> list[str]:
+        """Everything that can have grades: our assignments, plain nbgrader ones, and whatever has been graded."""
+        found = (path for name in ("source", "assignments", "graded") for path in self.root.glob(f"{name}/[!.]*"))
+        return sorted({path.name for path in found if path.is_dir()})
 
     def released(self, assignment_id: str) -> Assignment:
         return Assignment(assignment_id, self.root / "assignments" / assignment_id)

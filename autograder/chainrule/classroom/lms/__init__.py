@@ -1,0 +1,1 @@
+"""Work in from a learning management system, and grades back out."""

@@ -1,0 +1,58 @@
+"""Times as an LMS writes them, and as nbgrader's timestamp.txt holds them."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from chainrule.errors import UserError
+
+_MONTHS = "january february march april may june july august september october november december"
+_CLOCK = r"[, ]+(?:at )?(?P<hour>\d\d?)[:_.h]?(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?:(?P<half>[ap])\.?m\.?)?"
+# Only forms whose day and month cannot be swapped.
+_FORMS = [
+    r"(?P<month>[a-z]{3,})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+    r"(?P<day>\d\d?)\.? (?P<month>[a-z]{3,})[.,]* (?P<year>\d{4})",
+    r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)",
+]
+
+
+def wall_time(text: str) -> datetime | None:
+    """Such as "Sep 24, 2024 926 PM" or "Tuesday, 24 September 2024, 9:26 PM". It has no zone."""
+    text = " ".join(text.lower().split())
+    for form in _FORMS:
+        if found := re.fullmatch(rf"(?:[a-z]+, )?{form}{_CLOCK}", text):
+            named = (n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(found["month"]))
+            month = int(found["month"]) if found["month"].isdecimal() else next(named, 0)
+            hour = int(found["hour"]) % 12 + 12 * (found["half"] == "p") if found["half"] else int(found["hour"])
+            with suppress(ValueError):
+                clock = hour, int(found["minute"]), int(found["second"] or 0)
+                return datetime(int(found["year"]), month, int(found["day"]), *clock)
+    return None
+
+
+def in_utc(wall: datetime, zone: tzinfo | None) -> datetime:
+    """Without a zone, this computer's is used. In an hour that comes twice, the earlier one is meant."""
+    return wall.replace(tzinfo=zone).astimezone(UTC)
+
+
+def stamp_text(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+
+
+def read_stamp(path: Path, zone: tzinfo | None) -> datetime | None:
+    """As for nbgrader, a time without a zone is UTC."""
+    if not path.is_file():
+        return None
+    text = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    with suppress(ValueError, KeyError, OSError, OverflowError):
+        if found := re.fullmatch(r"(\d{4}-\d\d-\d\d[ T][\d:.]+Z?) *([+-][\d:]+)?(?: ?([A-Za-z]\S*))?", text):
+            moment = datetime.fromisoformat(found[1] + (found[2] or ""))
+            if moment.tzinfo:
+                return moment.astimezone(UTC)
+            name = found[3] or "UTC"
+            # An abbreviation such as BST means something only where it is the course's own.
+            own = zone is not None and name == zone.tzname(moment)
+            return in_utc(moment, UTC if name == "UTC" else zone if own else ZoneInfo(name))
+    raise UserError(f'{path} holds {text[:60]!r}. Write a time like "2026-11-06 17:00 Europe/London".')

@@ -1,0 +1,34 @@
+"""Chosen solutions, with what they need and nothing else."""
+
+from dataclasses import dataclass
+
+from chainrule.course import Course, Source
+from chainrule.errors import UserError
+from chainrule.submission.cells import read_cells
+from chainrule.submission.program import Program
+from chainrule.suite.key import exercise_names
+
+
+@dataclass(frozen=True)
+class Revealed:
+    text: str
+    chosen: list[str]
+    pulled_in: list[str]
+    """Other exercises whose answers are in the text."""
+
+
+def revealed_module(course: Course, source: Source, names: list[str]) -> Revealed:
+    """No names means every exercise whose answer is code."""
+    program = Program(read_cells(course.solution(source)))
+    answers = [name for name in exercise_names(source.key) if name in program.binders]
+    if unknown := [name for name in names if name not in answers]:
+        raise UserError(f"{source.id} has no solution called {unknown[0]!r}. Choose from: {', '.join(answers)}.")
+    chosen = list(dict.fromkeys(names)) or answers
+    needed = program.needed(chosen)
+    bound = {name for statement in needed for name in statement.binds}
+    imports = "\n".join(each.source for each in needed if each.is_import)
+    title = f'"""Solutions to {source.id}, from your instructor. Later lessons use them where yours are missing."""'
+    # Annotations may name things that running the code never needs.
+    head = "\n\n".join(filter(None, [title, "from __future__ import annotations", imports]))
+    text = "\n\n\n".join([head, *dict.fromkeys(each.source for each in needed if not each.is_import)]) + "\n"
+    return Revealed(text, chosen, [name for name in answers if name in bound and name not in chosen])
