@@ -313,6 +313,20 @@ def test_two_assignments_go_into_one_file(desk):
     assert desk.fill(CANVAS, "essay") == CANVAS.replace("4,50;;", "3,5;7;")
 
 
+def test_an_unreadable_maximum_is_not_passed_over(desk):
+    desk.results({"s001": 7.0})
+    desk.fill(WORKSHEET.replace("10.00", "#REF!"), code=2)
+    assert "line 2: the maximum grade" in desk.said
+
+
+@pytest.mark.parametrize(("sheet", "separator"), [(CANVAS[1:], ";"), (WORKSHEET, ",")])
+def test_the_order_of_columns_does_not_matter(desk, sheet, separator):
+    text = io.StringIO()
+    csv.writer(text).writerows(row[::-1] for row in csv.reader(io.StringIO(sheet), delimiter=separator))
+    desk.write("a.csv", sheet), desk.write("b.csv", text.getvalue())
+    assert read_roster(desk.root / "a.csv") == read_roster(desk.root / "b.csv")
+
+
 def test_a_translated_worksheet(desk):
     sheet = (
         "ID,Vollständiger Name,E-Mail-Adresse,Status,Bewertung,Bestwertung,Änderbar,Abgabe,Bewertet\n"

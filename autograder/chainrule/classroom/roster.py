@@ -64,12 +64,18 @@ def ids_from_names(people: list[tuple[str, str]]) -> list[str]:
     ]
 
 
-def _is_worksheet(table: Table) -> bool:
-    numbered = all(_PARTICIPANT.fullmatch(row[0]) for row in table.rows)
-    if plain(table.header[0]) == "identifier":
-        return numbered and table.column("grade") is not None
-    translated = not any(plain(heading) in map(plain, ("name", "last name", *_EMAILS)) for heading in table.header)
-    return numbered and len(table.header) >= _WORKSHEET_WIDTH and translated
+def _participants(table: Table) -> int | None:
+    """The column that numbers the participants, if this is a Moodle grading worksheet."""
+    headings = list(map(plain, table.header))
+    if {"identifier", "grade"} <= set(headings):
+        column = headings.index("identifier")
+    elif len(headings) >= _WORKSHEET_WIDTH and set(headings).isdisjoint(map(plain, ("name", "last name", *_EMAILS))):
+        column = 0
+    else:
+        return None
+    return (
+        column if 2 * sum(bool(_PARTICIPANT.fullmatch(row[column])) for row in table.rows) > len(table.rows) else None
+    )
 
 
 def lms_of(table: Table) -> str:
@@ -81,7 +87,7 @@ def lms_of(table: Table) -> str:
         return "brightspace"
     if "username" in headings and any(re.search(r"\]\s*\|\d+$", heading) for heading in table.header):
         return "blackboard"
-    return "moodle" if "lastdownloadedfromthiscourse" in headings or _is_worksheet(table) else ""
+    return "moodle" if "lastdownloadedfromthiscourse" in headings or _participants(table) is not None else ""
 
 
 def read_class_table(path: Path) -> Table:
@@ -94,20 +100,29 @@ def read_class_table(path: Path) -> Table:
 def people_in(table: Table) -> list[tuple[Row, Person]]:
     """Each row that is a person. Their ids are not checked."""
     lms = lms_of(table)
-    worksheet = lms == "moodle" and _is_worksheet(table)
-    name = 1 if worksheet else table.column("name", "full name", "student name", "student")
+    participants = _participants(table) if lms == "moodle" else None
+    worksheet = participants is not None
+    name = table.column("name", "full name", "student name", "student")
+    if worksheet and table.column("grade") is None:
+        name = 1
     first, last = table.column("first name", "given name"), table.column("last name", "surname", "family name")
     email, lms_id = table.column(*_EMAILS), table.column("lms id")
     rows = table.rows
     if lms == "canvas":  # Rows about the assignments come first.
-        rows = [row for row in rows if row[table.column("id")] or plain(row[0]) not in ("", "pointspossible")]
+        rows = [
+            row
+            for row in rows
+            if row[table.column("id")] or plain(row[name] or row[last]) not in ("", "pointspossible")
+        ]
+    elif worksheet:
+        rows = [row for row in rows if _PARTICIPANT.fullmatch(row[participants])]
     if not rows:
         raise UserError(f"{table.path} lists nobody.")
     if worksheet and email is None:
         email = next((index for index in range(len(table.header)) if all("@" in row[index] for row in rows)), None)
     headings = ("username",) * (lms not in ("", "canvas")) + ID_HEADINGS + _ORG_IDS
     found = [column for column in (*map(table.column, headings), email) if column is not None]
-    columns = [column for column in dict.fromkeys(found) if not (worksheet and column == 0)]
+    columns = [column for column in dict.fromkeys(found) if column != participants]
     # Brightspace starts its ids with #, so that spreadsheets keep their leading zeros.
     ids = [[row[column].removeprefix("#") for column in columns] for row in rows]
     names = [row[name] or f"{row[first]} {row[last]}".strip() for row in rows]
@@ -115,7 +130,7 @@ def people_in(table: Table) -> list[tuple[Row, Person]]:
     # An LMS leaves optional columns partly empty. In a plain list, a gap is a slip.
     chosen = next((index for index in range(len(columns)) if not lms or all(each[index] for each in ids)), None)
     if worksheet:
-        numbers = [re.sub(r"\D", "", row[0]) for row in rows]
+        numbers = [re.sub(r"\D", "", row[participants]) for row in rows]
         keys = [f"moodle:{each}" for each in numbers]
     elif lms == "canvas":
         keys = [f"canvas:{row[table.column('id')]}" for row in rows]

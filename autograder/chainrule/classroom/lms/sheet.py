@@ -14,7 +14,7 @@ from chainrule.tables import Row, Table, number, plain
 _HEADINGS = {
     "canvas": r"(?P<title>.*) \(\d+\)",
     "blackboard": r"(?P<title>.*?) *\[\D*(?P<most>\d[\d.,]*)[^\]]*\] *\|\d+",
-    "brightspace": r"(?P<title>.*?) Points Grade(?: <(?:.*?MaxPoints:(?P<most>[\d.,]+))?.*>)?",
+    "brightspace": r"(?P<title>.*?) Points Grade(?: <(?:.*?Max ?Points: ?(?P<most>[\d.,]+))?.*>)?",
 }
 _EXCUSED = {"ex", "excused", "exempt", "exempted", "na"}
 
@@ -35,7 +35,7 @@ class Sheet:
         self._people = people_in(self.table)
         self._is_worksheet = self._people[0][1].key.startswith("moodle:")
         pattern = _HEADINGS.get(self._lms, "(?P<title>.+)")
-        matches = {column: re.fullmatch(pattern, text, re.S) for column, text in enumerate(self.table.header)}
+        matches = {column: re.fullmatch(pattern, text, re.S | re.I) for column, text in enumerate(self.table.header)}
         self._headings = {column: found.groupdict() for column, found in matches.items() if found}
 
     def _column(self, assignment: str, wanted: str | None) -> int:
@@ -58,13 +58,15 @@ class Sheet:
         return found[0]
 
     def _maximum(self, column: int, row: Row) -> float | None:
+        stated = self._headings.get(column, {}).get("most") or ""
         if self._is_worksheet:
-            stated = self.table.column("maximum grade")
-            return number(row[column + 1 if stated is None else stated])
-        if self._lms == "canvas":
-            about = self.table.rows[: self.table.rows.index(self._people[0][0])]
-            return number(about[-1][column]) if about else None
-        return number(self._headings.get(column, {}).get("most") or "")
+            stated = row[column + 1 if self.table.column("grade") is None else self.table.column("maximum grade")]
+        elif self._lms == "canvas":
+            above = self.table.rows[: self.table.rows.index(self._people[0][0])]
+            stated = next((each[column] for each in above if "pointspossible" in map(plain, each.cells)), "")
+        if (stated or self._is_worksheet) and number(stated) is None:
+            raise self.table.error(row, f"the maximum grade, {stated!r}, is no number. Mend it, or pass --no-scale.")
+        return number(stated)
 
     def _decimal(self) -> str:
         """The mark that the file's own numbers have."""
