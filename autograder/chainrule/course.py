@@ -120,8 +120,8 @@ class Course:
     @property
     def secrets(self) -> tuple[Path, ...]:
         """The course, and by name its most private files, on which confinement is tested."""
-        solutions = sorted(self.root.glob("solutions/*.py"))[-1:]
-        return self.root, self.seed_file, self.root / "gradebook.db", *solutions
+        answers = [*sorted(self.root.glob("solutions/*.py"))[-1:], *(each.lesson for each in self.sources()[-1:])]
+        return self.root, self.seed_file, self.root / "gradebook.db", *answers
 
     def seed(self) -> str:
         """The secret behind the hidden cases, made on first use."""

@@ -61,6 +61,11 @@ def find_function(tree: dict[str, Any]) -> Any:
     return getattr(sys.modules[module], name)
 
 
+def _extent(shape: Iterable[int]) -> int:
+    """An empty array with a billion rows holds nothing, and still takes long to walk through."""
+    return math.prod(max(size, 1) for size in shape)
+
+
 def _describe(function: Any) -> dict[str, Any]:
     return {"opaque": "function"}
 
@@ -71,7 +76,7 @@ def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, 
 
     def array(values: np.ndarray) -> dict[str, Any]:
         nonlocal room
-        room -= values.nbytes
+        room -= values.itemsize * _extent(values.shape)
         if room < 0:
             raise TooLarge(f"it holds more than {MAX_BYTES >> 20} MB")
         if values.dtype.str not in _DTYPES:
@@ -150,6 +155,8 @@ def unpack(tree: Any, functions: Callable[[dict[str, Any]], Any] = _refuse, rng:
         if tag == "array":
             code, shape, data = body
             dtype = _DTYPES[code]
+            if type(data) not in (bytes, list) or len(shape) > 64 or _extent(shape) > MAX_BYTES:
+                raise ValueError("not a plain value")
             flat = np.frombuffer(data, dtype).copy() if type(data) is bytes else np.array(data, dtype)
             return flat.reshape(shape)
         if tag == "scalar":

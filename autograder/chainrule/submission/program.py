@@ -89,6 +89,10 @@ class Program:
                 is_module = any(each.imports and not each.is_definition for each in self.binders.get(name, []))
                 if not is_module or re.search(rf"\b{name}\.\w+ *=(?!=)", statement.source):
                     changers[name].append(statement)
+        for statement in reversed(self.statements) if changers else ():
+            if (name := statement.alias_of) and not any(each.is_import for each in self.binders.get(name, [])):
+                for alias in changers.keys() & statement.binds - {name}:
+                    changers[name] += changers[alias]
         return changers
 
     @staticmethod

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 _FUTURE = "_future_import"
+_ALTERING = {"append", "extend", "insert", "update", "setdefault", "pop", "register"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Statement:
                 table = _symbols(ast.unparse(node))
         symbols = table.get_symbols()
         binds = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
+        if ":=" in source and not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            binds.update(each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr))
         reads = {each.get_name() for each in symbols if each.is_referenced()} | set(_inner_globals(table))
         if isinstance(node, ast.AugAssign):
             reads |= binds
@@ -83,6 +86,11 @@ class Statement:
         return {_root(call.func): self.reads.intersection(map(_root, call.args)) for call in calls}
 
     @property
+    def alias_of(self) -> str | None:
+        """The name whose value, or a part of it, this gives another name."""
+        return _root(self.node.value) if isinstance(self.node, ast.Assign) else None
+
+    @property
     def changes_an_argument(self) -> bool:
         node = self.node
         return isinstance(node, ast.FunctionDef) and any(each.arg in self._altered for each in node.args.args)
@@ -122,6 +130,8 @@ class Statement:
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 function = node.value.func
                 names.add(_root(function) if isinstance(function, ast.Attribute) else None)
+            elif isinstance(node, ast.Attribute) and node.attr in _ALTERING:
+                names.add(_root(node))
         return names
 
     @cached_property
