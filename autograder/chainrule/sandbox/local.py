@@ -1,6 +1,7 @@
 """Unconfined workers, for checking one's own work on any platform."""
 
 import ctypes
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -73,6 +74,7 @@ class Local:
             load_suite(self.suite)
         os.chdir(folder)
         os.environ["MPLBACKEND"] = "agg"
+        faulthandler.disable()  # Under pytest, a crash would print our own stack.
         nothing = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
             os.dup2(nothing, descriptor)

@@ -45,7 +45,7 @@ def helpers_of(
     while fresh:
         loaded |= fresh
         for each in (each for each in fresh if "import" in each.source or each.star):
-            for name in {*each.imports, *_IMPORTED.findall(each.source)} - modules.keys():
+            for name in {each.star or "numpy", *each.imports, *_IMPORTED.findall(each.source)} - modules.keys():
                 modules[name] = _module(name, program, folder)
         if any(modules.values()):
             words.update(word for each in fresh for word in re.findall(r"\w+", each.source))
