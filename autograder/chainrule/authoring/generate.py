@@ -7,12 +7,12 @@ from typing import Any
 import nbformat
 
 from chainrule.authoring import lesson, verify
+from chainrule.authoring.manifest import authored_files
 from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.judge.rubric import Rubric
-from chainrule.submission.find import files_of
 from chainrule.submission.work import Work
 from chainrule.suite.key import dump_key
 from chainrule.suite.load import Suite, load_suite
@@ -33,6 +33,8 @@ def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str
     module = load_solution(course, source, solution)
     exercises = suite.exercises
     for name, exercise in exercises.items():
+        if exercise.file and not (source.private / exercise.file).is_file():
+            raise UserError(f"{name}: there is no private/{exercise.file}. Run the lesson, and move its file there.")
         if not exercise.file and not hasattr(module, name):
             raise UserError(f"{name}: no cell of the lesson defines it with SOLUTION markers.")
     reference = load_reference(source, exercises, module)
@@ -76,7 +78,7 @@ def generate(course: Course, source: Source, from_notebook: bool) -> Generated:
     released, key = course.released(source.id), dump_key(rubric.public)
     files = {
         released.folder / path.relative_to(source.folder): path.read_bytes()
-        for path in files_of(source.folder)
+        for path in authored_files(source)
         if path != source.lesson and not path.is_relative_to(source.private)
     }
     # The key is also kept in source/, from where `nbgrader generate_assignment` releases it.

@@ -44,10 +44,15 @@ def content_digest(path: Path) -> str:
     return digest([path.read_bytes().replace(b"\r\n", b"\n")])[:16]
 
 
+def authored_files(source: Source) -> list[Path]:
+    """All but the answer files that running the lesson leaves behind. Their namesakes in private/ give them away."""
+    return [path for path in files_of(source.folder) if not (source.private / path.relative_to(source.folder)).exists()]
+
+
 def survey(course: Course, source: Source) -> Manifest:
     """The files of an assignment as they are now."""
     released = course.released(source.id).folder
-    sources = files_of(source.folder)
+    sources = authored_files(source)
     paths = [
         *sources,
         *(released / path.relative_to(source.folder) for path in sources),

@@ -8,9 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from chainrule.judge import verdict
+from chainrule.judge.answer_file import mark_file
 from chainrule.judge.causes.code import BANNED
 from chainrule.judge.comparison import side_by_side
-from chainrule.judge.evidence import Cause, Evidence
+from chainrule.judge.evidence import Evidence
 from chainrule.judge.plain import run_plain
 from chainrule.judge.rubric import Rubric
 from chainrule.judge.trial import share_earned
@@ -64,9 +65,13 @@ class Marking:
                 results[name] = self._excuse(own[name], [own[used] for used in broken])
         return [self._with_code(results[name]) for name in tests]
 
+    def _is_file(self, name: str) -> bool:
+        """A variable in the notebook can have a file exercise's name, and has nothing to do with it."""
+        return bool(getattr(self.rubric.suite.tests[name], "file", None))
+
     def _uses(self, name: str) -> list[str]:
         """The other exercises that an answer rests on."""
-        uses = self.program.uses(name)
+        uses = set() if self._is_file(name) else self.program.uses(name)
         return [other for other in self.rubric.names if other in uses and other != name]
 
     def _excuse(self, result: ExerciseResult, broken: list[ExerciseResult]) -> ExerciseResult:
@@ -129,9 +134,8 @@ class Marking:
             session.begin()
             return run_plain(test, session)
         if test.file:
-            if not (self.work.folder and (self.work.folder / test.file).is_file()):
-                return verdict.not_started(test, f"There is no {test.file} beside your work. Hand in both together.")
-        elif (not self.live or self.program.mentions(test.name)) and (
+            return mark_file(test, self.rubric, self.work, session)
+        if (not self.live or self.program.mentions(test.name)) and (
             result := verdict.from_the_code_alone(test, self.program, set(self.rubric.names))
         ):
             return result
@@ -150,16 +154,17 @@ class Marking:
         return result
 
     def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult) -> ExerciseResult:
+        if exercise.file:
+            return public
         trials, _ = self.rubric.examine(exercise, session, hidden=True)
         share = share_earned(trials)
         if share * exercise.points >= public.score:
             return public
-        wrong = next(trial.wrong for trial in trials if trial.wrong)
-        if self.rubric.reference and exercise.name in self.rubric.reference.examiners:
-            return verdict.verdict(exercise, share, Cause(wrong.mistake, wrong.message))
         return verdict.failed_in_private(exercise, trials, share)
 
     def _with_code(self, result: ExerciseResult) -> ExerciseResult:
+        if self._is_file(result.name):
+            return result
         definition, broken = self.program.definition(result.name), self.program.syntax_error(result.name)
         if broken and result.mistake == "syntax-error":
             return replace(result, code=broken[1].source, cell=broken[0], line=broken[1].line)

@@ -56,12 +56,12 @@ class Rubric:
             wanted.update(filter(program.has_function, re.findall(r"\w+", self._plain_source)))
         return wanted
 
-    def examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[list[Trial], str]:
+    def examine(self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None) -> tuple[list[Trial], str]:
         """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`."""
         entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
         probe = name_function(exercise.probe) if exercise.probe else None
         session.begin(exercise.slack)
-        reply = session.run(Run(exercise.name, entry.calls, probe, exercise.file))
+        reply = session.run(Run(exercise.name, entry.calls, probe, file))
         # Most right answers agree to the last bit, and so do many wrong ones.
         seen = (exercise.name, hidden, reply.outcomes)
         if (trials := self._judged.get(seen)) is None:
@@ -70,8 +70,8 @@ class Rubric:
             except ValueError:
                 session.close()
                 raise Stopped("crash") from None
-            examiner = self.reference.examiners.get(exercise.name) if hidden and self.reference else None
-            trials = judge_outcomes(exercise, entry.cases, outcomes, examiner)
+            examiners = self.reference.examiners if self.reference else {}
+            trials = judge_outcomes(exercise, entry.cases, outcomes, examiners.get(exercise.name, exercise.estimate))
             self._remembered += len(reply.outcomes)
             if self._remembered > _REMEMBERED_BYTES:
                 self._judged, self._remembered = {}, 0

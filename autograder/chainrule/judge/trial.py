@@ -8,7 +8,7 @@ import numpy as np
 
 from chainrule.sandbox.protocol import Outcome, decode
 from chainrule.suite.compare import Wrong, require, require_close
-from chainrule.suite.declare import Case, Exercise, Judge
+from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.fingerprint import Fingerprint, fingerprint
 from chainrule.values import unpack
 
@@ -23,6 +23,8 @@ class Trial:
     got: Any
     wrong: Wrong | None
     """None for a pass."""
+    remark: str | None = None
+    """What an examiner said of a pass."""
 
     @property
     def minor(self) -> bool:
@@ -44,7 +46,7 @@ def assess(exercise: Exercise, got: Any, case: Case) -> None:
             require_close(got, case.expected, exercise.returns)
 
 
-def _trial(exercise: Exercise, case: Case, outcome: Outcome, varies: bool, examiner: Judge | None) -> Trial:
+def _trial(exercise: Exercise, case: Case, outcome: Outcome, varies: bool, examiner: Examiner | None) -> Trial:
     got = unpack(outcome.value)
     try:
         if outcome.fault:
@@ -53,18 +55,18 @@ def _trial(exercise: Exercise, case: Case, outcome: Outcome, varies: bool, exami
         require(outcome.repeatable, IGNORED_RNG.format("the same seed gave two results"), "rng-ignored")
         assess(exercise, got, case)
         require(varies or not case.random, IGNORED_RNG.format("every seed gives the same result"), "rng-ignored")
-        if examiner:
-            examiner(got, case)
+        with np.errstate(all="ignore"):
+            remark = examiner(got, case) if examiner else None
         changed = " and ".join(f"`{name}`" for index, name in enumerate(case.args) if index in outcome.changed)
         message = f"Your result is right, but your function changes its argument {changed}, which the caller still"
         require(not changed, f"{message} needs. Build a new value instead.", "changed-argument", minor=True)
     except Wrong as wrong:
         return Trial(case, outcome, got, wrong.with_traceback(None))
-    return Trial(case, outcome, got, None)
+    return Trial(case, outcome, got, None, remark)
 
 
 def judge_outcomes(
-    exercise: Exercise, cases: list[Case], outcomes: list[Outcome], examiner: Judge | None = None
+    exercise: Exercise, cases: list[Case], outcomes: list[Outcome], examiner: Examiner | None = None
 ) -> list[Trial]:
     varies = any(outcome.varies for outcome in outcomes)
     return [_trial(exercise, case, outcome, varies, examiner) for case, outcome in zip(cases, outcomes)]

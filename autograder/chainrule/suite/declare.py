@@ -31,6 +31,8 @@ class Case:
 
 
 Judge = Callable[[Any, Case], None]
+Examiner = Callable[[Any, Case], str | None]
+"""Measures a file that the judge has accepted. It raises `Wrong`, or returns a line on what it found."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Exercise:
     """The answer is a variable, such as a SymPy expression, rather than a function."""
     file: str | None = None
     """The answer is this file beside the work. The probe gets its path."""
+    estimate: Examiner | None = None
+    """Takes the place of a file's private examiner where that is not at hand, as in a student's own check."""
     slack: float = 1.0
     """Multiplies the time limit."""
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from chainrule.course import Course, Source
 from chainrule.files import digest
-from chainrule.suite.declare import Case, Exercise, Judge
+from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.draw import Draw
 from chainrule.suite.key import Entry
 from chainrule.suite.load import run_module
@@ -21,8 +21,8 @@ from chainrule.values import Seeded, pack, unpack
 @dataclass(frozen=True)
 class Reference:
     answers: dict[str, Any]
-    examiners: dict[str, Judge] = field(default_factory=dict)
-    """Further judges, by exercise, that need something students do not get."""
+    examiners: dict[str, Examiner] = field(default_factory=dict)
+    """For answers that are files: further judges, by exercise, that need something students do not get."""
 
 
 def load_solution(course: Course, source: Source, text: str | None = None) -> ModuleType:
@@ -46,7 +46,7 @@ def load_reference(source: Source, exercises: dict[str, Exercise], solution: Mod
     examiners = {
         name: examiner
         for name, examiner in load_private(source, "examiners").items()
-        if name in exercises and examiner.__module__ != solution.__name__
+        if name in exercises and exercises[name].file
     }
     return Reference(answers, examiners)
 

@@ -56,3 +56,13 @@ def galaxies(rng: np.random.Generator, count: int, size: int = 28) -> tuple[np.n
     labels = rng.permutation(count) % 2
     images = np.array([galaxy(rng, bool(label), size) for label in labels])
     return images.reshape(count, 1, size, size), labels
+
+
+def jiggle(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each of the images X, (m, C, H, W), moved by up to 1.5 pixels, and turned, stretched and sheared a little."""
+    m, _, H, W = X.shape
+    centre, last = (np.array([[H], [W]]) - 1) / 2, np.array([[H], [W]]) - 1
+    warp = np.eye(2) + rng.uniform(-0.15, 0.15, (m, 2, 2))
+    source = warp @ (np.indices((H, W)).reshape(2, -1) - centre) + centre + rng.uniform(-1.5, 1.5, (m, 2, 1))
+    y, x = np.clip(source.round(), 0, last).astype(int).swapaxes(0, 1)
+    return np.take_along_axis(X.reshape(m, -1, H * W), (y * W + x)[:, None], axis=2).reshape(X.shape)
