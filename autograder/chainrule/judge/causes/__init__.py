@@ -12,6 +12,7 @@ FINDERS: list[Callable[[Evidence], Cause | None]] = [
     code.notebook_global,
     known.named_by_judge,
     known.by_fingerprint,
+    known.on_ordinary_cases,
 ]
 
 
