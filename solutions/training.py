@@ -93,7 +93,9 @@ def fit(
     return layers, losses
 
 
-def momentum_update(w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta: float) -> tuple[np.ndarray, np.ndarray]:
+def momentum_update(
+    w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta: float
+) -> tuple[np.ndarray, np.ndarray]:
     """One step with momentum: v ← β·v + g, and then w ← w − lr·v.
 
     w, its gradient g and its velocity v have the same shape. None may be changed. Returns the new (w, v).
@@ -103,7 +105,8 @@ def momentum_update(w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta
 
 
 def adam_update(
-    w: np.ndarray, g: np.ndarray, m: np.ndarray, v: np.ndarray, t: int, lr: float, beta1: float, beta2: float, eps: float
+    w: np.ndarray, g: np.ndarray, m: np.ndarray, v: np.ndarray,
+    t: int, lr: float, beta1: float, beta2: float, eps: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Step number t of Adam, where the first step has t = 1. eps is added outside the square root.
 

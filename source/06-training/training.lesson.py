@@ -318,7 +318,9 @@ with demo():
 # Pushes along it add up, to a terminal velocity of $g/(1-\beta)$.
 
 # %%
-def momentum_update(w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta: float) -> tuple[np.ndarray, np.ndarray]:
+def momentum_update(
+    w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta: float
+) -> tuple[np.ndarray, np.ndarray]:
     """One step with momentum: v ← β·v + g, and then w ← w − lr·v.
 
     w, its gradient g and its velocity v have the same shape. None may be changed. Returns the new (w, v).
@@ -350,7 +352,8 @@ def momentum_update(w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta
 
 # %%
 def adam_update(
-    w: np.ndarray, g: np.ndarray, m: np.ndarray, v: np.ndarray, t: int, lr: float, beta1: float, beta2: float, eps: float
+    w: np.ndarray, g: np.ndarray, m: np.ndarray, v: np.ndarray,
+    t: int, lr: float, beta1: float, beta2: float, eps: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Step number t of Adam, where the first step has t = 1. eps is added outside the square root.
 

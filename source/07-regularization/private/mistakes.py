@@ -1,9 +1,9 @@
 """Known wrong answers. Each docstring is what the student reads; for dropout_forward, the suite's judge speaks."""
 
 import numpy as np
-from solutions.regularization import batchnorm_forward, l2_penalty
 
 from chainrule.authoring.mistakes import Mistake, mistake
+from solutions.regularization import batchnorm_forward, l2_penalty
 
 
 @mistake("l2_penalty")

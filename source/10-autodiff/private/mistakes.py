@@ -1,10 +1,10 @@
 """Known wrong answers. Each docstring is what the student reads."""
 
 import numpy as np
-from solutions.autodiff import pull_back, unbroadcast
 
 from chainrule.authoring.mistakes import Mistake, mistake
 from solutions import autodiff
+from solutions.autodiff import pull_back, unbroadcast
 
 
 def without_new_axes(grad, shape):
