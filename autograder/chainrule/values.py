@@ -76,7 +76,7 @@ def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, 
 
     def array(values: np.ndarray) -> dict[str, Any]:
         nonlocal room
-        room -= values.itemsize * _extent(values.shape)
+        room -= values.nbytes or _extent(values.shape)
         if room < 0:
             raise TooLarge(f"it holds more than {MAX_BYTES >> 20} MB")
         if values.dtype.str not in _DTYPES:
@@ -155,7 +155,7 @@ def unpack(tree: Any, functions: Callable[[dict[str, Any]], Any] = _refuse, rng:
         if tag == "array":
             code, shape, data = body
             dtype = _DTYPES[code]
-            if type(data) not in (bytes, list) or len(shape) > 64 or _extent(shape) > MAX_BYTES:
+            if type(data) not in (bytes, list) or len(shape) > 64 or (not data and _extent(shape) > MAX_BYTES):
                 raise ValueError("not a plain value")
             flat = np.frombuffer(data, dtype).copy() if type(data) is bytes else np.array(data, dtype)
             return flat.reshape(shape)

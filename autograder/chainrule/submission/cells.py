@@ -4,6 +4,7 @@ import json
 import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -90,15 +91,18 @@ def _check_size(name: str, code_bytes: int) -> None:
         raise Unreadable(f"{name} holds more than {MAX_CODE_BYTES >> 20} MB of code.")
 
 
-def _value(raw: Raw, limit: int, default: Any) -> Any:
-    return (json.loads(str(raw, errors="replace")) if 0 < len(raw) <= limit else None) or default
+@lru_cache(maxsize=256)
+def _decoded_cell(kind: str, source: bytes, metadata: bytes, number: int) -> Cell:
+    """Cached, because most of a class's cells are the lesson's own."""
+    lines, about = (json.loads(each.decode(errors="replace") or "null") for each in (source, metadata))
+    text = "".join(lines or "").encode(errors="replace").decode()
+    return Cell(kind, _unix(text), number, about if isinstance(about, dict) else {})
 
 
 def _cell(stored: _StoredCell, number: int) -> Cell:
     # A text cell past the limit holds a pasted picture.
-    source = "".join(_value(stored.source or stored.input, MAX_CODE_BYTES, "")).encode(errors="replace").decode()
-    metadata = _value(stored.metadata, _MAX_METADATA, {})
-    return Cell(stored.cell_type, _unix(source), number, metadata if isinstance(metadata, dict) else {})
+    limited = ((stored.source or stored.input, MAX_CODE_BYTES), (stored.metadata, _MAX_METADATA))
+    return _decoded_cell(stored.cell_type, *(bytes(raw) if len(raw) <= most else b"" for raw, most in limited), number)
 
 
 def _notebook_cells(name: str, data: bytes) -> list[Cell]:
