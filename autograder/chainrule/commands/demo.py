@@ -10,6 +10,7 @@ from chainrule.classroom.store import Store
 from chainrule.classroom.summary import progress_bar, summary_text
 from chainrule.commands.options import add_course, positive
 from chainrule.course import KIT, Course, find_course
+from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.report.terminal import emit, exercise_text, has_colour
 from chainrule.sandbox.forkserver import CannotConfine
@@ -26,7 +27,8 @@ def run(args: Namespace) -> int:
     course = find_course(args.course)
     if not (course and (sources := [each for each in course.sources() if each.id == "05-backprop"])):
         course = Course(KIT)
-        sources = course.sources()
+        if not (sources := course.sources()):
+            raise UserError("This kit came in a bundle, without the solutions that `demo` needs. Run it in a clone.")
     submissions = []
     for name, text in Simulator(course, sources[0]).students(args.students):
         write_whole(path := args.out / "submissions" / name, text)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from chainrule.course import Assignment, pick_assignment
-from chainrule.errors import Unreadable
+from chainrule.errors import Unreadable, UserError
 from chainrule.sandbox.namespace import load
 from chainrule.sandbox.session import Code
 from chainrule.student.checking import check_work, public_rubric
@@ -48,7 +48,10 @@ class earlier:
     """`earlier("02-forward").sigmoid` is the student's own, as last saved."""
 
     def __init__(self, assignment: str) -> None:
-        self._assignment = pick_assignment(assignment, Path.cwd())
+        try:
+            self._assignment = pick_assignment(assignment, Path.cwd())
+        except UserError as error:  # A bundle may hold only this week's lesson.
+            raise Unfinished(f"This needs your {assignment} folder, beside this lesson's own. {error}") from None
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

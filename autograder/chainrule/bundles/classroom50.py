@@ -1,0 +1,79 @@
+"""Writing Classroom 50's result.json for the repository in the current directory."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from chainrule.bundles.checkout import ADVISORY, check_checkout
+from chainrule.bundles.github import log
+from chainrule.bundles.markdown import page
+from chainrule.course import KIT, assignments_in
+from chainrule.files import write_whole
+from chainrule.result import Result
+from chainrule.suite.load import load_suite
+
+_VARIABLES = {
+    "classroom": "CLASSROOM",
+    "assignment": "ASSIGNMENT",
+    "submission": "SUBMISSION_TAG",
+    "commit": "COMMIT_URL",
+    "release": "RELEASE_URL",
+}
+
+
+def _tests(results: dict[str, Result], points: dict[str, dict[str, float]], scale: int) -> Iterator[dict[str, Any]]:
+    for id, result in results.items():
+        exercises = {each.name: each for each in result.exercises}
+        for name, most in points[id].items():
+            each = exercises.get(name)
+            yield {
+                "test-name": name if len(results) == 1 else f"{id}: {name}",
+                "passed": each is not None and each.status == "passed",
+                "score": round(each.score * scale) if each else 0,
+                "max-score": round(most * scale),
+                "output": each.message if each else f"Not graded. {result.message}",
+            }
+
+
+def _scale(points: list[float]) -> int:
+    """Classroom 50 takes whole numbers only, and an exercise can earn half of its points."""
+    whole = (n for n in (1, 2, 4, 10, 20) if all(math.isclose(each * n / 2, round(each * n / 2)) for each in points))
+    return next(whole, 100)
+
+
+def main() -> int:
+    if missing := [name for name in _VARIABLES.values() if not os.environ.get(name)]:
+        sys.exit(f"Classroom 50's runner sets {', '.join(missing)}. To check work yourself, use `chainrule check`.")
+    root = Path.cwd()
+    results = check_checkout(root)
+    log(root, results)
+    if any(result.status == "not_graded" for result in results.values()):
+        return 1  # The runner records an error, which is not a score.
+    suites = {each.id: load_suite(each.suite) for each in assignments_in(KIT / "assignments")}
+    points = {id: {name: test.points for name, test in suite.tests.items()} for id, suite in suites.items()}
+    scale = _scale([each for tests in points.values() for each in tests.values()])
+    tests = list(_tests(results, points, scale))
+    report = {field: os.environ[name] for field, name in _VARIABLES.items()} | {
+        "schema": "classroom50/result/v1",
+        # The runner puts its own values in the next three.
+        "assignment_type": os.environ.get("ASSIGNMENT_TYPE", "individual"),
+        "owner": os.environ.get("OWNER") or os.environ.get("USERNAME", root.name),
+        "datetime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "review": os.environ.get("REVIEW_URL") or os.environ["COMMIT_URL"],
+        "score": sum(test["score"] for test in tests),
+        "max-score": sum(test["max-score"] for test in tests),
+        "tests": tests,
+    }
+    write_whole(root / "result.json", json.dumps(report, indent=1))
+    scaled = f" Classroom 50 shows each point as {scale}, since it takes whole numbers only." * (scale > 1)
+    write_whole(root / "release-body.md", page(results, ADVISORY + scaled))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

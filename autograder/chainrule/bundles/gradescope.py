@@ -1,0 +1,68 @@
+"""Grading one Gradescope submission, confined and on hidden cases, into results.json."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from chainrule.bundles.markdown import feedback, prose
+from chainrule.classroom.batch import Batch, grade_class
+from chainrule.classroom.job import assignment_job
+from chainrule.classroom.store import Store
+from chainrule.course import Course
+from chainrule.files import write_whole
+from chainrule.result import Result
+from chainrule.submission.find import Submission
+
+_NO_GRADE = "Gradescope needs a number here, but this 0 is not a grade."
+
+
+def _grade(root: Path, course: Course, assignment: str) -> Result:
+    job = assignment_job(assignment, course, (course.root / "seed.txt").read_text(encoding="utf-8"))
+    with tempfile.TemporaryDirectory() as folder:
+        batch = Batch(job, [Submission("submission", root / "submission")], Store(Path(folder)), secrets=(root,))
+        return grade_class(batch, lanes=1).submissions[0]
+
+
+def _test(name: str, score: float, most: float, passed: bool, output: str) -> dict[str, Any]:
+    status = "passed" if passed else "failed"
+    return {"name": name, "score": score, "max_score": most, "status": status, "output": output, "output_format": "md"}
+
+
+def report(results: dict[str, Result]) -> dict[str, Any]:
+    tests, notes = [], []
+    for id, result in results.items():
+        prefix = f"{id}: " * (len(results) > 1)
+        if result.status == "graded":
+            notes += [prose(f"{prefix}Graded {result.file} on public and hidden cases."), *map(prose, result.flags)]
+        else:
+            advice = "Mend that and submit again." if result.status == "unreadable" else "Tell your instructor."
+            notes.append(f"**{prose(id)} was not graded.** {prose(result.message)} {advice}")
+        if not result.exercises:
+            tests.append(_test(f"{id}: not graded", 0, result.max_score, False, _NO_GRADE))
+        for each in result.exercises:
+            name = prefix + each.name + " (not graded)" * (each.status == "not_graded")
+            tests.append(_test(name, each.score, each.max_score, each.status == "passed", feedback(each)))
+    return {
+        "score": sum(test["score"] for test in tests),
+        "output": "\n\n".join(notes),
+        "output_format": "md",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "extra_data": {"graded": all(result.status == "graded" for result in results.values())},
+        "tests": [test | {"number": str(number)} for number, test in enumerate(tests, 1)],
+    }
+
+
+def main(root: Path) -> None:
+    """After a fault of ours, the results.json that run_autograder wrote first still stands."""
+    course = Course(root / "source" / "course")
+    if not course.sources():
+        sys.exit(f"{course.root} holds no assignment. Upload the bundle again.")
+    results = {source.id: _grade(root, course, source.id) for source in course.sources()}
+    write_whole(root / "results" / "results.json", json.dumps(report(results), indent=1))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())

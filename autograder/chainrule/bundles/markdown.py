@@ -1,0 +1,52 @@
+"""Results as Markdown, in which a student's text stays text."""
+
+import re
+
+from chainrule.report.terminal import MARKS, inert, points
+from chainrule.result import ExerciseResult, Result
+
+
+def prose(text: str) -> str:
+    """One line. Names in backticks keep their look, and nothing else is markup."""
+    parts = re.split(r"((?<!`)`[^`<&]+`(?!`))", " ".join(inert(text).split()))
+    parts[::2] = [re.sub(r"[\\`*_\[\]<>&#|~$@!+=-]", lambda found: f"&#{ord(found[0])};", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def _block(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{inert(text)}\n{fence}"
+
+
+def feedback(exercise: ExerciseResult) -> str:
+    cause, _, evidence = exercise.message.partition("\n")
+    return "\n\n".join(filter(None, [prose(cause), evidence and _block(evidence), *map(prose, exercise.advice)]))
+
+
+def is_started(result: Result) -> bool:
+    return result.status != "graded" or any(each.status != "not_started" for each in result.exercises)
+
+
+def section(assignment: str, result: Result) -> str:
+    """A table of the exercises, and then whatever there is to say about each."""
+    title = f"## {prose(assignment)}: "
+    if not result.exercises:
+        return f"{title}not graded\n\n{prose(result.message)}"
+    if not is_started(result):
+        return f"{title}not started"
+    rows = [
+        f"| `{each.name}` | {MARKS[each.status]} {each.status.replace('_', ' ')} | {points(each)} |"
+        for each in result.exercises
+    ]
+    table = "\n".join(["| Exercise | Result | Points |", "|---|---|--:|", *rows])
+    remarks = [
+        f"### `{each.name}`\n\n{text}"
+        for each in result.exercises
+        if (text := feedback(each)) and each.message != "Not started."
+    ]
+    notes = map(prose, [f"Checked {result.file}.", *result.flags])
+    return "\n\n".join([title + points(result), *notes, table, *remarks])
+
+
+def page(results: dict[str, Result], footnote: str) -> str:
+    return "\n\n".join([*map(section, results, results.values()), footnote]) + "\n"

@@ -1,0 +1,43 @@
+"""The files of an assignment that anyone may see."""
+
+import json
+
+from chainrule.authoring.manifest import read_manifest, survey
+from chainrule.bundles.wheel import Files
+from chainrule.course import Assignment, Course, Source
+from chainrule.errors import UserError
+from chainrule.submission.cells import read_cells
+from chainrule.submission.find import files_of
+from chainrule.submission.program import Program
+from chainrule.suite.key import exercise_names
+
+
+def _names(assignment: Assignment, course: Course | None) -> list[str]:
+    """Trying a lesson out leaves answers and other files in assignments/. Only what `build` wrote may go out."""
+    present = [path.relative_to(assignment.folder).as_posix() for path in files_of(assignment.folder)]
+    if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
+        built, now = read_manifest(source).files, survey(course, source).files
+        if edited := sorted(name for name in built.keys() | now.keys() if built.get(name) != now.get(name)):
+            raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+        return [name for name in present if f"assignments/{assignment.id}/{name}" in built]
+    program = Program(read_cells(assignment.notebook))
+    if answered := [name for name in exercise_names(assignment.key) if program.started(name)]:
+        raise UserError(f"{assignment.notebook} holds an answer to {answered[0]}, so it cannot be handed out.")
+    own = (assignment.notebook.name, assignment.suite.name)
+    return [name for name in present if name in own or not name.endswith((".py", ".ipynb"))]
+
+
+def public_files(assignment: Assignment, course: Course | None, first_cell: str = "") -> Files:
+    """By their paths within the assignment's folder. The notebook has no outputs, and may gain a cell of code."""
+    files = {name: (assignment.folder / name).read_bytes() for name in _names(assignment, course)}
+    notebook = json.loads(files[assignment.notebook.name])
+    if first_cell:
+        source = first_cell.strip().splitlines(keepends=True)
+        # JupyterLab and Colab each have their own way to fold a cell.
+        metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
+        notebook["cells"].insert(0, {"cell_type": "code", "id": "find-kit", "metadata": metadata, "source": source})
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(execution_count=None, outputs=[])
+    text = json.dumps(notebook, ensure_ascii=False, indent=1, sort_keys=True)
+    return files | {assignment.notebook.name: f"{text}\n".encode()}
