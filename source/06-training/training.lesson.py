@@ -51,6 +51,8 @@ with demo():
             style = {"color": colour, "linestyle": plots.DASHES[label % 4], "linewidth": 1.6, "label": kind}
             ax.hist(values[data.labels == label], edges, density=True, histtype="step", **style)
         plots.canvas(ax).set(xlabel=name, yticks=[])
+    for ax in axes.flat[len(data.X) :]:
+        ax.set_axis_off()
     axes[0, 0].legend(frameon=False)
     plt.show()
 
@@ -249,7 +251,7 @@ with demo():
 
         rng = np.random.default_rng(1)
         start = init_layers([len(X_train), *hidden, classes], rng)
-        layers, losses = fit(start, X_train, Y_train, loss_and_grads, lr, 64, epochs, rng)
+        layers, losses = fit(start, X_train, Y_train, loss_and_grads, lr, 100, epochs, rng)
 
         def classify(X):
             return predict(forward(layers, X, f)[0][-1])
@@ -271,7 +273,7 @@ with demo():
 # %%
 with demo():
     with np.errstate(all="ignore"):
-        runs = {lr: trained([32], lr=lr) for lr in (0.001, 0.01, 0.2, 3.0)}
+        runs = {lr: trained([32], lr=lr) for lr in (0.001, 0.01, 0.2, 6.0)}
     curves = {f"lr = {lr}: validation {score:.1%}": losses for lr, (_, losses, score) in runs.items()}
     plots.loss_curves(curves, xlabel="epoch", ylabel="training loss", log=False)
     plt.show()
@@ -397,7 +399,7 @@ with demo():
 # ## Open the box
 #
 # Every choice is made, so now, and only now, look at the test set. It is converted with the training part's means
-# and deviations. You should reach at least 85%.
+# and deviations. On the telescope's data you should reach at least 85%.
 
 # %%
 with demo():

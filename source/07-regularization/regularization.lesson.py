@@ -48,8 +48,8 @@ with demo():
         rng = np.random.default_rng(0)
         layers = init_layers([10, 256, 2], rng)
         record = {"training": [], "validation": [], "accuracy": []}
-        for _ in range(300):
-            layers, _ = train_epoch(layers, X_few, Y_few, loss_and_grads, 0.1, 30, rng)
+        for _ in range(400):
+            layers, _ = train_epoch(layers, X_few, Y_few, loss_and_grads, 0.04, 30, rng)
             seen, unseen = (forward(layers, X, relu)[0][-1] for X in (X_few, X_val))
             record["training"].append(loss_of(seen, Y_few))
             record["validation"].append(loss_of(unseen, Y_val))
@@ -250,8 +250,8 @@ with demo():
         print(f"{name:15} validation loss {run['validation'][epoch]:.3f}, accuracy {run['accuracy'][epoch]:.1%}")
 
 # %% [markdown]
-# **Question.** The cures change the validation loss far more than they change the accuracy. How can the loss rise so
-# much while the accuracy hardly moves? And why must $\lambda$ be chosen by the validation loss, rather than by the
+# **Question.** Without a cure, the validation loss ends far above its minimum, yet the accuracy is only a few points
+# lower. How can that be? And why must $\lambda$ be chosen by the validation loss, rather than by the
 # training loss?
 
 # %% [markdown] question="loss-and-accuracy" points=2
@@ -391,18 +391,21 @@ with demo():
     first, last = init_layers([10, 64, 2], rng)
     norm = np.ones((64, 1)), np.zeros((64, 1))
     with np.errstate(all="ignore"):
-        bare, bare_losses = loop.fit([first, last], raw, Y_raw, plain, 0.1, 64, 15, rng)
+        bare, bare_losses = loop.fit([first, last], raw, Y_raw, plain, 0.1, 104, 15, rng)
         bare_logits = forward(bare, raw_val, relu)[0][-1]
-    (first, norm, last), losses = loop.fit([first, norm, last], raw, Y_raw, with_batchnorm, 0.1, 64, 15, rng)
+    (first, norm, last), losses = loop.fit([first, norm, last], raw, Y_raw, with_batchnorm, 0.1, 104, 15, rng)
     logits = dense(*last, relu(batchnorm_inference(dense(*first, raw_val), *norm, stored["mean"], stored["var"], 1e-5)))
 
-    plots.loss_curves({"without": bare_losses, "with batch norm": losses}, xlabel="epoch", ylabel="training loss")
+    curves = {"without": bare_losses, "with batch norm": losses}
+    plots.loss_curves(curves, xlabel="epoch", ylabel="training loss", log=False).set_ylim(0.3, 0.9)
     plt.show()
     print(f"Validation accuracy without batch norm: {accuracy(predict(bare_logits), predict(Y_val)):.1%}")
     print(f"Validation accuracy with batch norm: {accuracy(predict(logits), predict(Y_val)):.1%}")
 
 # %% [markdown]
-# **Question.** In that network, the gradient of the first layer's bias is zero at every step. Explain why, without
+# Without batch norm, the first huge steps switch most of the ReLUs off for good, and the network is left guessing.
+#
+# **Question.** With batch norm, the gradient of the first layer's bias is zero at every step. Explain why, without
 # calculating it. What would go wrong if you trained with a batch size of 1?
 
 # %% [markdown] question="batch-norm-symmetry" points=2
