@@ -8,6 +8,7 @@ from chainrule.authoring.verify import try_answer
 from chainrule.course import Source
 from chainrule.judge.evidence import Evidence
 from chainrule.judge.trial import assess
+from chainrule.student.demos import demo
 from chainrule.submission.program import Program
 from chainrule.suite import Wrong
 from chainrule.suite.reference import call, load_solution
@@ -64,3 +65,10 @@ def test_a_broken_helper_costs_once(assignment, stem, broken, users):
     for name in users:
         result = marked(assignment, name, *cells)
         assert result.status == "passed" and helper in result.advice[0]
+
+
+def test_a_demo_that_needs_a_skipped_one_says_so_from_inside_a_comprehension(monkeypatch, capsys):
+    monkeypatch.setattr(demo, "skipped", True)
+    with demo():
+        list(trained(lr) for lr in (0.1, 1.0))  # noqa: C400, F821
+    assert "needs `trained` from an earlier demo" in capsys.readouterr().out

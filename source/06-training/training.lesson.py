@@ -273,9 +273,12 @@ with demo():
 # %%
 with demo():
     with np.errstate(all="ignore"):
-        runs = {lr: trained([32], lr=lr) for lr in (0.001, 0.01, 0.2, 6.0)}
+        runs = {lr: trained([32], lr=lr) for lr in (0.001, 0.01, 0.2, 5.0)}
     curves = {f"lr = {lr}: validation {score:.1%}": losses for lr, (_, losses, score) in runs.items()}
-    plots.loss_curves(curves, xlabel="epoch", ylabel="training loss", log=False)
+    ax = plots.loss_curves(curves, xlabel="epoch", ylabel="training loss", log=False)
+    ax.set_ylim(0, 1.5 * runs[0.001][1][0])
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.figure.set_figwidth(8.5)
     plt.show()
     best_lr = max(runs, key=lambda lr: runs[lr][2])
 
@@ -421,8 +424,8 @@ with demo():
 # fluctuation. The test set has been used for tuning, so the number is biased high, by up to two or three standard
 # errors: a point or so, and less if the networks make much the same errors. The choice belongs on a validation set.
 #
-# The network keeps about 95% of gammas, but also passes about 25% of hadrons. For each gamma that it keeps it passes
-# some 260 hadrons, so only about 0.4% of its "gammas" are real. Accuracy depends on the mix of classes, and an
+# The network keeps about 94% of gammas, but also passes about 25% of hadrons. For each gamma that it keeps it passes
+# some 270 hadrons, so only about 0.4% of its "gammas" are real. Accuracy depends on the mix of classes, and an
 # observer would demand a much higher probability before calling a shower a gamma.
 # ### END SOLUTION
 

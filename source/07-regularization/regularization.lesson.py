@@ -104,9 +104,9 @@ def l2_penalty_grad(layers: list[tuple[np.ndarray, np.ndarray]], lam: float) -> 
 
 # %%
 with demo():
-    def penalised(lam):
+    def penalised(lam, unpenalised=plain):
         def loss_and_grads(layers, X_b, Y_b):
-            loss, grads = plain(layers, X_b, Y_b)
+            loss, grads = unpenalised(layers, X_b, Y_b)
             springs = l2_penalty_grad(layers, lam)
             total = [(dW + pull_W, db + pull_b) for (dW, db), (pull_W, pull_b) in zip(grads, springs)]
             return loss + l2_penalty(layers, lam), total

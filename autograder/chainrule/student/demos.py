@@ -33,7 +33,8 @@ class demo:
             elsewhere = re.match(r"(\d+-[\w-]+)( cell \d+)?$", frames[-1].filename)
             where = f" in {elsewhere[1]} first, save it" if elsewhere else " first"
             print(f"Finish `{frames[-1].name}`{where}, then run this cell again.")
-        elif isinstance(error, NameError) and demo.skipped and len(frames) == 1:
+        elif isinstance(error, NameError) and demo.skipped and all(each.name.startswith("<") for each in frames[1:]):
+            # The demo's own comprehensions and lambdas have frames too, with names such as <listcomp>.
             print(f"This needs `{error.name}` from an earlier demo. Finish that part first.")
         elif isinstance(error, Exception) and (blank := _blank_answer(stack)):
             print(f"Finish `{blank}` first, then run this cell again.")
