@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 RESULTS_VERSION = 1
+FOR_STAFF = "For staff: "
+"""Starts a flag that the student must not see, such as one that names a classmate."""
 
 Status = Literal["passed", "failed", "not_started", "blocked", "not_graded"]
 
@@ -55,6 +57,10 @@ class Result(Struct, kw_only=True):
     @property
     def needs_human(self) -> list[str]:
         return self.flags if self.status == "graded" else [self.message, *self.flags]
+
+    @property
+    def notes_for_student(self) -> list[str]:
+        return [note for note in self.needs_human if not note.startswith(FOR_STAFF)]
 
 
 class Results(Struct, kw_only=True):

@@ -9,7 +9,11 @@ def network(dice: Dice) -> Calculation:
     x = dice.different(signed(0.5, 1.5, 2), 2)
     w11, w12, w21, w22 = dice.different(signed(0.2, 0.3, 0.4, 0.6, 0.7, 0.8), 4)
     W, b = [[w11, w12], [w21, w22]], dice.different(signed(0.1, 0.2, 0.3, 0.4, 0.5), 2)
-    v, c, t = dice.different(signed(0.8, 1.2, 1.5, 2), 2), dice.pick(signed(0.1, 0.2, 0.3, 0.4)), dice.pick(signed(1, 2))
+    v, c, t = (
+        dice.different(signed(0.8, 1.2, 1.5, 2), 2),
+        dice.pick(signed(0.1, 0.2, 0.3, 0.4)),
+        dice.pick(signed(1, 2)),
+    )
     sizes = [round(abs(row[0] * x[0] + row[1] * x[1] + bias), 2) for row, bias in zip(W, b)]
     if abs(x[0]) == abs(x[1]) or sizes[0] == sizes[1] or not all(0.3 <= size <= 1.2 for size in sizes):
         raise Degenerate("the units are alike, nearly linear or saturated")
@@ -22,7 +26,9 @@ def network(dice: Dice) -> Calculation:
 
             The input, the parameters and the target $t$ are
 
-            $x = {x}$ $W = {W}$ $b = {b}$ $v = {v}$ $c = {c}$ $t = {t}$
+            $x = {x}$ $W = {W}$ $b = {b}$
+
+            $v = {v}$ $c = {c}$ $t = {t}$
 
             Work out the forward pass, and then the gradients.
         """,
@@ -157,8 +163,8 @@ def shapes(dice: Dice) -> Calculation:
         title="Shapes and parameters",
         text=f"""
             One image has $C0 = {C}$ channels, $H0 = {height}$ rows and $W0 = {width}$ columns. It passes through a
-            convolution with $f = {F}$ kernels of size $k = {k}$ in each direction, stride $s = {s}$, and $p = {p}$
-            zeros of padding on every side. Then come max pooling with size 2 and stride 2, flattening, and a dense
+            convolution with $f = {F}$ kernels of size $k = {k}$ in each direction, stride $s = {s}$, and a border of
+            zeros $p = {p}$ wide on every side. Then come max pooling with size 2 and stride 2, flattening, and a dense
             layer with $n = {classes}$ outputs.
 
             Each kernel and each dense output has one bias. A window that does not fit is dropped. Give shapes as
@@ -185,7 +191,9 @@ def shapes(dice: Dice) -> Calculation:
         decimals=None,
         slips=[
             Slip("padded-once", "The padding goes on both sides.", sides("floor(({} + p - k)/s) + 1")),
-            Slip("missing-plus-one", "You counted the steps, and not the first window.", sides("floor(({} + 2*p - k)/s)")),
+            Slip(
+                "missing-plus-one", "You counted the steps, and not the first window.", sides("floor(({} + 2*p - k)/s)")
+            ),
             Slip("rounded-up", "You kept a window that does not fit.", sides("ceil(({} + 2*p - k)/s) + 1")),
             Slip("stride-ignored", "That is the shape for stride 1.", sides("{} + 2*p - k + 1")),
             Slip("missing-bias", "Each kernel has a bias too.", {"n_conv": "f*C0*k**2"}),

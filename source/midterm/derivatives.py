@@ -77,7 +77,9 @@ def loss(dice: Dice) -> Derivation:
         points=4,
         slips=[
             Slip("not-divided-by-batch-size", "The 1/m of the loss is missing from its gradient.", {"dL_dell": "1"}),
-            Slip("mean-over-all-elements", "You divided by k·m. The mean is over samples only.", {"dL_dell": "1/(k*m)"}),
+            Slip(
+                "mean-over-all-elements", "You divided by k·m. The mean is over samples only.", {"dL_dell": "1/(k*m)"}
+            ),
             Slip("divided-by-rows", "You divided by k. Samples are columns, and there are m.", {"dL_dell": "1/k"}),
         ],
     )

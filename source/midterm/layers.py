@@ -61,6 +61,7 @@ def layer(dice: Dice) -> Derivation:
         cases=cases,
         shapes={"X": "n m"},
         points=6,
+        remark="Any loss with the gradient `dY` gives the same results, so take the simplest such $L$.",
         rule=dense,
         slips=[
             Slip(

@@ -2,7 +2,12 @@
 
 from chainrule.classroom.job import Job, assignment_job
 from chainrule.course import Course
+from chainrule.exams import exams_in
 
 
 def choose_job(name: str, course: Course | None) -> Job:
+    if course and name in exams_in(course, issued=True):
+        from chainrule.exams.job import ExamJob
+
+        return ExamJob(course, name)
     return assignment_job(name, course)

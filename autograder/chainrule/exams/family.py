@@ -85,6 +85,8 @@ class Derivation:
     shapes: Mapping[str, str] = field(default_factory=dict)
     """Names for the arguments' dimensions, as in {"y": "k m"}. The formulas can use them."""
     slips: Sequence[Slip] = ()
+    remark: str = ""
+    """Opens the worked solution."""
     rule: Rule | None = None
     """For steps that are not element-wise."""
 

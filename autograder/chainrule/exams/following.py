@@ -78,7 +78,9 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
         if not problem.decimals:
             return False
         digits = problem.decimals - 1
-        return all(round(own.wrote[s], digits) == own.wrote[s] for s in part.steps) and not misses(part, 10**-digits / 2)
+        return all(round(own.wrote[s], digits) == own.wrote[s] for s in part.steps) and not misses(
+            part, 10**-digits / 2
+        )
 
     for part in (part for part in problem.parts if part.name in written):
         slipped = any(mark.share < 1 for mark in marks.values())
@@ -91,7 +93,9 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
         elif any(mark.share == 0.5 for mark in marks.values()):
             marks[part.name] = Mark(1, advice="Rounded too far, which has cost you once already.")
         else:
-            cause = Cause("too-few-decimals", f"Right as far as it goes, but {problem.decimals} decimals are asked for.")
+            cause = Cause(
+                "too-few-decimals", f"Right as far as it goes, but {problem.decimals} decimals are asked for."
+            )
             marks[part.name] = Mark(0.5, cause, _evidence(missed[0], own, right))
     return marks
 

@@ -16,6 +16,7 @@ from chainrule.errors import UserError
 _AS_CODE = {
     "sigmoid": "1 / (1 + np.exp(-x))",
     "atan": "np.arctan(x)",
+    "sech": "1 / np.cosh(x)",
     "total": "np.sum(x)",
     "row_sums": "np.sum(x, axis=1, keepdims=True)",
 }
@@ -23,6 +24,7 @@ _PLAIN = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "fl
 FUNCTIONS: dict[str, Callable[..., Any]] = {name: getattr(np, name) for name in _PLAIN} | {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "atan": np.arctan,
+    "sech": lambda x: 1 / np.cosh(x),
     "total": np.sum,
     "row_sums": lambda x: np.sum(x, axis=1, keepdims=True),
 }
@@ -127,8 +129,8 @@ def _rewrite(node: ast.expr, replace: Callable[[ast.expr], ast.expr]) -> ast.exp
             node = ast.BinOp(_rewrite(left, replace), op, _rewrite(right, replace))
         case ast.UnaryOp(op, operand):
             node = ast.UnaryOp(op, _rewrite(operand, replace))
-        case ast.Call(function, args):
-            node = ast.Call(function, [_rewrite(each, replace) for each in args], [])
+        case ast.Call(function, args, keywords):
+            node = ast.Call(function, [_rewrite(each, replace) for each in args], keywords)
         case ast.Attribute(value, attribute):
             node = ast.Attribute(_rewrite(value, replace), attribute, ast.Load())
     return replace(node)

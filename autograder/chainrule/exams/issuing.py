@@ -77,7 +77,9 @@ def new_papers(exam: Exam, people: list[Person], seed: str, issued: list[Paper])
             with _blaming(exam.folder, f"family {family.__name__}"):
                 problem = set_problem(family, own, digest(shared), f"q{number}_", taken)
                 # Text that cannot be typeset must fail now, before anything is recorded as issued.
-                as_text("\n\n".join([exam.instructions, problem.text, *(p.about for p in getattr(problem, "parts", []))]))
+                as_text(
+                    "\n\n".join([exam.instructions, problem.text, *(p.about for p in getattr(problem, "parts", []))])
+                )
             taken.add(answers_of(problem))
             problems.append(problem)
         texts = [exam.folder.name, person.id, str(earlier[person.id.casefold()]), *(each.text for each in problems)]

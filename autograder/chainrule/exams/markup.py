@@ -57,7 +57,7 @@ def as_markdown(text: str) -> str:
     )
 
 
-def mathml(equation: str) -> str:
+def _mathml(equation: str) -> str:
     """Browsers do not break MathML, so each side is an element of its own."""
     sides = (f"<mo>{sign}</mo>{side}" if sign else side for sign, side in _sides(equation, MATHML))
     return "<span>" + "<wbr>".join(f'<math displaystyle="true">{side}</math>' for side in sides) + "</span>"
@@ -65,6 +65,6 @@ def mathml(equation: str) -> str:
 
 def as_html(text: str) -> str:
     return "\n".join(
-        f"<p{' class=display' * _is_display(each)}>{_spans(each, mathml, '<code>%s</code>', escape)}</p>"
+        f"<p{' class=display' * _is_display(each)}>{_spans(each, _mathml, '<code>%s</code>', escape)}</p>"
         for each in _paragraphs(text)
     )

@@ -35,6 +35,7 @@ class Notation:
     root: str
     call: str = "%s%s"
     sum: str
+    total: str
     matrix: str
     row: str = "%s"
     cell: str = "%s"
@@ -55,6 +56,7 @@ TEXT = Notation(
     index="%s[%s]",
     root="sqrt(%s)",
     sum="sum[%s] %s",
+    total="sum ",
     matrix="[%s]",
     between_rows="; ",
     between_cells=", ",
@@ -72,6 +74,7 @@ TEX = Notation(
     index="{%s}_{%s}",
     root=r"\sqrt{%s}",
     sum=r"\sum_{%s} %s",
+    total=r"\sum ",
     matrix=r"\begin{bmatrix} %s \end{bmatrix}",
     between_rows=r" \\ ",
     between_cells=" & ",
@@ -93,6 +96,7 @@ MATHML = Notation(
     root="<msqrt>%s</msqrt>",
     call="<mrow>%s%s</mrow>",
     sum="<mrow><munder><mo>∑</mo>%s</munder>%s</mrow>",
+    total="<mo>∑</mo>",
     # Drawn by the style sheet, since brackets stretch only on a machine that has a maths font.
     matrix='<mtable class="matrix">%s</mtable>',
     row="<mtr>%s</mtr>",
@@ -134,9 +138,7 @@ def _write(node: ast.expr, n: Notation) -> tuple[str, int]:
 
     def part(child: ast.expr, needed: int = _SUM, leading: bool = True) -> str:
         text, binding = _write(child, n)
-        while isinstance(child, ast.BinOp) and (n.flat or not isinstance(child.op, ast.Div | ast.Pow)):
-            child = child.left
-        signed = isinstance(child, ast.UnaryOp) and not leading
+        signed = not leading and ast.unparse(child).startswith("-")
         return n.brackets % text if binding < needed or signed else text
 
     match node:
@@ -178,6 +180,8 @@ def _write(node: ast.expr, n: Notation) -> tuple[str, int]:
             return n.matrix % n.between_rows.join(lines), _ATOM
         case ast.Call(ast.Name("sum"), [term, *indices]) if indices:
             return n.sum % (_listed(indices, n), part(term, _PRODUCT)), _PRODUCT
+        case ast.Call(ast.Name("total"), [term]):
+            return n.call % (n.total, part(term, _ATOM)), _PRODUCT
         case ast.Call(ast.Name("sqrt" | "floor" | "ceil" as name), [argument]):
             return {"sqrt": n.root, "floor": n.floor, "ceil": n.ceil}[name] % part(argument), _ATOM
         case ast.Call(ast.Name(name), [_, *_] as arguments):

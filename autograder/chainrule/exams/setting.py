@@ -24,6 +24,7 @@ from chainrule.suite.key import KnownMistake
 _MAX_DRAWS = 500
 _MAX_REPEATS = 10
 _STEP = 1e-6
+_ONE_LINE = 160
 # A gradient, and the distance to each known mistake, is at least this many tolerances.
 _MARGIN = 4
 
@@ -109,7 +110,11 @@ def _numbers(spec: Calculation, prefix: str, common: dict[str, Any]) -> Numbers:
         start = chain(links[step], last) if step in links else ""
         return f"${step} = {start}{worked(steps[step][0], everything, values[step], spec.decimals)}$"
 
-    lines = [*map(line, spec.forward), *[f"Now back from ${last}$, by the chain rule."] * bool(links), *map(line, links)]
+    lines = [
+        *map(line, spec.forward),
+        *[f"Now back from ${last}$, by the chain rule."] * bool(links),
+        *map(line, links),
+    ]
     return Numbers(solution="\n\n".join(lines), **fields)
 
 
@@ -162,8 +167,9 @@ def _chain_slips(forward: Mapping[str, str], links: dict[str, list[Link]]) -> It
         for link in paths:
             others = [each.terms[0] for each in paths if each is not link]
             inner = plain(inline(forward, link.step))
+            piece = plain(inline(forward, link.input) if link.input in forward else link.input)
             if link.elementwise and link.upstream not in ("1", link.terms[0]):
-                message = f"A factor of the chain rule is missing: the derivative that belongs to {inner}."
+                message = f"A factor of the chain rule is missing: the derivative of {inner} by {piece}."
                 yield Slip("missing-chain-factor", message, {name: " + ".join([link.upstream, *others])})
             if others:
                 where = "the one outside every inner function" if link.step == last else f"the one through {inner}"
@@ -210,13 +216,14 @@ def _function(spec: Derivation, prefix: str, common: dict[str, Any], cases_seed:
     for step in reversed(steps):
         needed |= names_in(steps[step]) if step in needed else set()
     lines = [
-        "Give each piece a name.",
+        f"{spec.remark} Give each piece a name.",
         *(f"${step} = {formula}$" for step, formula in spec.forward.items()),
         f"Now back from ${last}$, by the chain rule. Where there are several paths, their terms add up.",
         *(f"${step} = {'' if spec.rule else chain(each, last)}{steps[step]}$" for step, each in links.items()),
     ]
-    if not spec.rule:
-        lines += ["Put together:", *(f"${step} = {inline(steps, step)}$" for step in returns.values())]
+    whole = [f"${step} = {inline(steps, step)}$" for step in returns.values()]
+    if not spec.rule and max(map(len, whole)) < _ONE_LINE:
+        lines += ["Put together:", *whole]
     return Function(
         name=_checked_name(prefix + spec.name),
         points=float(spec.points),

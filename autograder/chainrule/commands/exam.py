@@ -1,0 +1,60 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from chainrule.classroom.roster import read_roster
+from chainrule.classroom.store import Store
+from chainrule.commands.options import add_course
+from chainrule.course import require_course
+from chainrule.errors import UserError
+from chainrule.exams import exams_in
+from chainrule.exams.handout import require_apart, require_no_work_in, write_answers, write_handout
+from chainrule.exams.issuing import current, load_exam, new_papers, repeats
+from chainrule.exams.paper import issued_file, load_papers, save_papers
+from chainrule.report.terminal import emit
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("name", help="a folder under source/ that holds an exam.py, such as midterm")
+    parser.add_argument("--roster", type=Path, required=True, metavar="FILE", help="a table with an id column")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for what is handed out")
+    parser.add_argument("--answers", type=Path, metavar="DIR", help="for staff; default: .chainrule/exams/NAME/staff")
+    parser.add_argument("--redraw", action="store_true", help="new papers even for those who have one")
+    add_course(parser)
+
+
+def run(args: Namespace) -> int:
+    course = require_course(args.course)
+    if args.name not in (exams := exams_in(course)):
+        raise UserError(f"There is no exam {args.name!r}. Choose from: {', '.join(exams) or 'none yet'}.")
+    people, exam = read_roster(args.roster), load_exam(course.root / "source" / args.name)
+    record = issued_file(course, args.name)
+    answers = args.answers or record.with_name("staff")
+    require_apart(args.out, [answers, record, course.root / "source", course.root / "solutions"])
+    seed = course.seed()
+    record.parent.parent.parent.mkdir(mode=0o700, exist_ok=True)
+    with Store(record.parent).lock():
+        issued = load_papers(record)
+        require_no_work_in(args.out, issued, [person.id for person in people])
+        known = {} if args.redraw else current(issued)
+        new = new_papers(exam, [person for person in people if person.id.casefold() not in known], seed, issued)
+        # The record goes first, so that no paper exists which cannot be graded.
+        if new:
+            save_papers(record, issued + new)
+        latest = current(issued + new)
+        papers = [latest[person.id.casefold()] for person in people]
+        write_handout(args.out, papers)
+        write_answers(answers, list(latest.values()))
+
+    lines = [f"{args.name}: {len(papers)} papers, {len(new)} new and {len(papers) - len(new)} as issued before."]
+    if stale := sum(paper.definition != exam.definition for paper in papers):
+        lines.append(f"source/{args.name} has changed since {stale} of them were set. To replace them, use --redraw.")
+    lines += [f"{family} ran out of variants: these papers share {n}." for family, n in repeats(papers).items()]
+    lines += [
+        "",
+        f"Hand out:    {args.out / 'notebooks'}, or print {args.out / 'print-all.html'}",
+        f"Staff only:  {answers / 'answers.html'}",
+        f"Back up:     {record} (grading needs it)",
+    ]
+    emit("\n".join(lines), sys.stdout)
+    return 0

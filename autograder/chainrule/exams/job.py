@@ -1,0 +1,100 @@
+"""Grading returned papers. It needs only the record of what was issued: no roster, no seed and no family."""
+
+import re
+from collections import defaultdict
+from functools import partial
+
+from chainrule.classroom.job import Terms
+from chainrule.course import Course
+from chainrule.errors import Unreadable, UserError
+from chainrule.exams.copying import Classmates, Fit
+from chainrule.exams.marking import Script
+from chainrule.exams.paper import Paper, issued_file, load_papers
+from chainrule.files import digest
+from chainrule.judge.marking import summarise
+from chainrule.result import FOR_STAFF, Result
+from chainrule.sandbox.process import Launcher
+from chainrule.submission.find import Submission
+from chainrule.submission.work import Work, open_work
+from chainrule.suite.key import asked_elsewhere
+
+_CODE = re.compile(r"\bpaper ([0-9a-f]{10})\b")
+
+
+class ExamJob:
+    def __init__(self, course: Course, exam: str) -> None:
+        record = issued_file(course, exam)
+        if not (papers := load_papers(record)):
+            raise UserError(
+                f"No papers of {exam} were issued here: there is no {record}. Copy it from where `chainrule exam` ran."
+            )
+        self._by_code = {paper.code: paper for paper in papers}
+        self._by_student: dict[str, list[Paper]] = defaultdict(list)
+        for paper in papers:
+            self._by_student[paper.student.casefold()].append(paper)
+        self._latest = papers[-1]
+        self._classmates = Classmates(papers)
+        self._elsewhere = partial(asked_elsewhere, course.released(exam).folder)
+        limits = course.settings.limits
+        self.terms = Terms(
+            id=exam,
+            max_score=papers[-1].points,
+            cases="public and hidden",
+            digest=digest([record.read_bytes(), repr(limits)]),
+            limits=limits,
+            secrets=(*course.secrets, record),
+        )
+
+    def grade(self, submission: Submission, launcher: Launcher) -> Result:
+        own = self._by_student.get(submission.student.casefold(), [])
+        names = list(dict.fromkeys(name for paper in own or [self._latest] for name in paper.names))
+        with open_work(submission, names, self._elsewhere) as work:
+            codes = list(dict.fromkeys(code for cell in work.program.cells for code in _CODE.findall(cell.source)))
+            carried = [self._by_code[code] for code in codes if code in self._by_code]
+            if codes and not carried:
+                raise Unreadable(f"{work.file} is paper {codes[0]}, which is not among those issued for this exam.")
+            if not own and len(carried) != 1:
+                raise Unreadable(
+                    f"No paper was issued to {submission.student}, and {work.file} does not say whose it is."
+                )
+
+            # A student is judged on a paper of their own, whatever the file says. With no code to go by, on the best.
+            candidates = [paper for paper in own if paper in carried] or own or carried
+            judged = [(self._judge(paper, work, launcher, submission.student), paper) for paper in reversed(candidates)]
+            result, paper = max(judged, key=lambda pair: pair[0].score or 0)
+            if not own:
+                result.flags.append(
+                    f"{FOR_STAFF}No paper was issued to {submission.student}. This is {paper.student}'s, and was graded"
+                    f" as such. If it is {paper.student}'s own work, rename it and grade again."
+                )
+            elif paper is not own[-1]:
+                result.flags.append(
+                    f"{FOR_STAFF}This is paper {paper.code}, which was later replaced by {own[-1].code}."
+                )
+            for other in [each for each in carried if each.student.casefold() != paper.student.casefold()][:2]:
+                score = sum(each.score for each in Script(other, work, launcher, self.terms.limits).results())
+                result.flags.insert(
+                    0,
+                    f"{FOR_STAFF}{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
+                    f" would earn {score:g}/{other.points:g}. It was graded on {paper.student}'s own.",
+                )
+            return result
+
+    def _judge(self, paper: Paper, work: Work, launcher: Launcher, student: str) -> Result:
+        script = Script(paper, work, launcher, self.terms.limits)
+        fits = self._classmates.fits(script)
+        # A classmate's later steps follow from their earlier ones, and that is no work of this student's.
+        result = summarise(student, work, script.results({fit.problem for fit in fits}))
+        result.flags += _flags(fits)
+        return result
+
+
+def _flags(fits: list[Fit]) -> list[str]:
+    by_source = defaultdict(list)
+    for fit in fits:
+        source = " or ".join(f"{student}'s" for student in fit.students[:3])
+        by_source[source].append(f"problem {fit.problem + 1} ({fit.evidence})")
+    return [
+        f"{FOR_STAFF}Answers that are wrong on this paper are right on {source}: {'; '.join(problems)}."
+        for source, problems in by_source.items()
+    ]

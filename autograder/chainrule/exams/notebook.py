@@ -1,0 +1,96 @@
+"""A paper as a notebook, blank for its student or solved for staff."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from chainrule.exams.form import described
+from chainrule.exams.formula import as_numpy, names_in, number
+from chainrule.exams.markup import as_markdown
+from chainrule.exams.paper import Function, Numbers, Paper, Part, Problem
+
+HOW_TO_ANSWER = (
+    "Replace each `...` by your answer, and complete each function with NumPy alone. Keep the names. You may add cells"
+    " for rough work. A check cell only tells you whether your answers have the right form. Save the notebook, and"
+    " hand it in under the name that it has now."
+)
+_IMPORTS = "import numpy as np\n\nfrom chainrule.exams.form import check_function, check_numbers"
+FOLLOW_THROUGH = "A slip in a calculation costs once: later steps are also judged from your own earlier numbers."
+
+
+def points(value: float) -> str:
+    return f"{value:g} point{'s' * (value != 1)}"
+
+
+def rounding(problem: Numbers) -> str:
+    if problem.decimals is None:
+        return "Give exact values."
+    return f"Give at least {problem.decimals} decimals. You may round to that at every step."
+
+
+def literal(problem: Numbers, part: Part) -> str:
+    def write(value: Any) -> str:
+        return f"[{', '.join(map(write, value))}]" if isinstance(value, list) else number(value, problem.decimals)
+
+    return write(problem.answer(part).tolist())
+
+
+def function_code(problem: Function, solved: bool) -> str:
+    lines = [f'"""Takes NumPy arrays. Returns: {", ".join(problem.returns)}."""']
+    if solved:
+        used = {name for formula in problem.steps.values() for name in names_in(formula)}
+        sized = {name: sizes.split() for name, sizes in problem.shapes.items() if used & set(sizes.split())}
+        lines += [f"{', '.join(sizes)}{',' * (len(sizes) == 1)} = {name}.shape" for name, sizes in sized.items()]
+        lines += [f"{step} = {as_numpy(formula)}" for step, formula in problem.steps.items()]
+    lines.append(f"return {', '.join(problem.returns.values())}" if solved else "raise NotImplementedError")
+    return "\n    ".join([f"def {problem.name}({', '.join(problem.arguments)}):", *lines])
+
+
+def answer_code(problem: Problem, solved: bool) -> str:
+    if isinstance(problem, Function):
+        return function_code(problem, solved)
+    return "\n".join(
+        f"{part.name} = {literal(problem, part)}" if solved else f"{part.name} = ...  # {described(part.shape)}"
+        for part in problem.parts
+    )
+
+
+def _check_code(problem: Problem) -> str:
+    if isinstance(problem, Numbers):
+        return f"check_numbers({', '.join(f'{part.name}={part.shape}' for part in problem.parts)})"
+    arguments, results = (list(map(np.shape, each)) for each in (problem.inputs[0].values(), problem.expected[0]))
+    return f'check_function("{problem.name}", arguments={arguments}, results={results})'
+
+
+def question(problem: Problem) -> str:
+    """In Markdown, with the answers that are asked for."""
+    if isinstance(problem, Function):
+        return as_markdown(problem.text)
+    rows = (f"| `{part.name}` | {as_markdown(part.about)} | {part.points:g} |" for part in problem.parts)
+    table = "\n".join(["| Answer | What | Points |", "|:--|:--|--:|", *rows]).replace("&emsp;", "")
+    return f"{as_markdown(problem.text)} {rounding(problem)}\n\n{table}"
+
+
+def notebook_text(paper: Paper, solved: bool = False) -> str:
+    # In a code span, a name from the roster is neither markup nor maths.
+    who = " ".join(f"{paper.student} {paper.name}".replace("`", "'").split())
+    heading = f"# {paper.title}{': solutions, for staff only' * solved}\n\n`{who}` · paper {paper.code}"
+    cells = [
+        ("markdown", f"{heading} · {points(paper.points)}"),
+        ("markdown", f"{as_markdown(paper.instructions)} {FOLLOW_THROUGH}\n\n{HOW_TO_ANSWER}".strip()),
+        ("code", f"# paper {paper.code}\n{_IMPORTS}"),
+    ]
+    for position, problem in enumerate(paper.problems, 1):
+        cells.append(("markdown", f"## {position}. {problem.title} ({points(problem.points)})\n\n{question(problem)}"))
+        if solved:
+            cells.append(("markdown", f"### Worked solution\n\n{as_markdown(problem.solution)}"))
+        cells += [("code", answer_code(problem, solved)), ("code", _check_code(problem))]
+    stored: list[dict[str, Any]] = [
+        {"cell_type": kind, "id": f"cell-{index}", "metadata": {}, "source": text.splitlines(keepends=True)}
+        | ({"execution_count": None, "outputs": []} if kind == "code" else {})
+        for index, (kind, text) in enumerate(cells)
+    ]
+    metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+    whole = {"cells": stored, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"

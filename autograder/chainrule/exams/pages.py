@@ -1,0 +1,35 @@
+"""Papers and answers as pages to print. They load nothing, and their maths is MathML."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from chainrule.exams.markup import as_html
+from chainrule.exams.notebook import FOLLOW_THROUGH, function_code, literal, points, rounding
+from chainrule.exams.paper import Numbers, Paper
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters.update(prose=lambda text: Markup(as_html(text)), points=points)
+    environment.tests.update(numbers=lambda problem: isinstance(problem, Numbers))
+    environment.globals.update(rounding=rounding, literal=literal, code=function_code, follow_through=FOLLOW_THROUGH)
+    return environment.get_template(name)
+
+
+def paper_page(papers: list[Paper], solved: bool = False) -> str:
+    return _template("paper.html").render(papers=papers, solved=solved)
+
+
+def answer_sheet(papers: list[Paper]) -> str:
+    return _template("answers.html").render(papers=papers)
