@@ -64,7 +64,27 @@ def test_what_is_loaded_computes_what_the_whole_notebook_does(sources):
         assert part[name]() == whole[name]()
 
 
-PIECES = ["def ", "class ", "x", "y", "(", ")", ":", "\n", "    ", "\t", "=", "'", '"""', "%", "!", "\\", "@", "\0", "é"]
+PIECES = [
+    "def ",
+    "class ",
+    "x",
+    "y",
+    "(",
+    ")",
+    ":",
+    "\n",
+    "    ",
+    "\t",
+    "=",
+    "'",
+    '"""',
+    "%",
+    "!",
+    "\\",
+    "@",
+    "\0",
+    "é",
+]
 PIECES += ["import ", "from ", "*", "return ", "%%time", "lambda ", ";", "\f", "\u2028", "global ", "await ", "#", "1"]
 
 
@@ -91,7 +111,14 @@ def test_a_damaged_notebook_gives_cells_or_a_cause(tmp_path, start, length, inse
 
 @pytest.mark.parametrize(
     "scratch",
-    ["(" * 5000, "x = " + "1 + " * 20000 + "1", "x" + ".y" * 20000, "-" * 50000 + "1", "if x:\n" * 3000, "'''\n" * 9001],
+    [
+        "(" * 5000,
+        "x = " + "1 + " * 20000 + "1",
+        "x" + ".y" * 20000,
+        "-" * 50000 + "1",
+        "if x:\n" * 3000,
+        "'''\n" * 9001,
+    ],
     ids=lambda text: text[:6],
 )
 def test_code_that_overwhelms_the_parser_costs_only_itself(scratch):

@@ -68,6 +68,9 @@ class Simulator:
                 wrong, [1 / rank for rank in range(1, len(wrong) + 1)], k=rng.choice([0, 0, 1, 1, 2, 4])
             )
             answers = dict(slips if number > 1 else [])
+            if number % 6 == 0:
+                unreached = self.exercises[rng.randrange(len(self.exercises) // 2, len(self.exercises)) :]
+                answers |= {name: f"def {name}(*args):\n    {ACCIDENTS['unfinished']}" for name in unreached}
             if number in accidents:
                 name = rng.choice(self.exercises)
                 answers[name] = f"def {name}(*args):\n    {accidents[number]}"

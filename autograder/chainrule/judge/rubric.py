@@ -56,7 +56,9 @@ class Rubric:
             wanted.update(filter(program.has_function, re.findall(r"\w+", self._plain_source)))
         return wanted
 
-    def examine(self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None) -> tuple[list[Trial], str]:
+    def examine(
+        self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None
+    ) -> tuple[list[Trial], str]:
         """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`."""
         entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
         probe = name_function(exercise.probe) if exercise.probe else None

@@ -102,7 +102,8 @@ def _decoded_cell(kind: str, source: bytes, metadata: bytes, number: int) -> Cel
 def _cell(stored: _StoredCell, number: int) -> Cell:
     # A text cell past the limit holds a pasted picture.
     limited = ((stored.source or stored.input, MAX_CODE_BYTES), (stored.metadata, _MAX_METADATA))
-    return _decoded_cell(stored.cell_type, *(bytes(raw) if len(raw) <= most else b"" for raw, most in limited), number)
+    source, metadata = (bytes(raw) if len(raw) <= most else b"" for raw, most in limited)
+    return _decoded_cell(stored.cell_type, source, metadata, number)
 
 
 def _notebook_cells(name: str, data: bytes) -> list[Cell]:

@@ -90,9 +90,9 @@ class Program:
                 if not is_module or re.search(rf"\b{name}\.\w+ *=(?!=)", statement.source):
                     changers[name].append(statement)
         for statement in reversed(self.statements) if changers else ():
-            if (name := statement.alias_of) and not any(each.is_import for each in self.binders.get(name, [])):
-                for alias in changers.keys() & statement.binds - {name}:
-                    changers[name] += changers[alias]
+            if (root := statement.alias_of) and not any(each.is_import for each in self.binders.get(root, [])):
+                for alias in changers.keys() & statement.binds - {root}:
+                    changers[root] = list(dict.fromkeys(changers[root] + changers[alias]))
         return changers
 
     @staticmethod

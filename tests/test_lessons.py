@@ -1,0 +1,89 @@
+"""Every assignment: its answers in other styles, its references under many seeds, and its notebooks in a kernel."""
+
+import re
+import runpy
+import shutil
+
+import pytest
+
+from chainrule.authoring.verify import try_answer
+from chainrule.suite.reference import draw_entry, load_private
+from support import COURSE, ROOT, chainrule, marked, rubric
+
+SOURCES = {source.id: source for source in COURSE.sources()}
+GRADED = [id for id in SOURCES if id != "00-warmup"]
+
+
+@pytest.mark.parametrize("id", GRADED)
+def test_right_answers_in_other_styles_earn_full_marks(id):
+    answers = runpy.run_path(str(ROOT / "tests/answers" / f"{SOURCES[id].stem}.py"))["RIGHT"]
+    symbolic = ["import sympy as sp"] * ("import sympy" in SOURCES[id].lesson.read_text(encoding="utf-8"))
+    results = [(source, marked(id, exercise, *symbolic, source)) for exercise, source in answers]
+    assert results
+    assert not [f"{source}\n{result.message}" for source, result in results if result.status != "passed"]
+
+
+@pytest.mark.parametrize("id", SOURCES)
+def test_references_pass_under_200_seeds(id):
+    """A reference is its own expected value, so what this tries is the generators and the judges."""
+    terms = rubric(id)
+    for name, exercise in terms.suite.exercises.items():
+        answer = terms.reference.answers[name]
+        for seed in range(1 if exercise.file else 200):
+            entry = draw_entry(COURSE, exercise, answer, f"secret {seed}")
+            wrong = [trial.wrong.message for trial in try_answer(exercise, entry, answer) if trial.wrong]
+            assert not wrong, (name, seed)
+
+
+@pytest.mark.parametrize("id", SOURCES)
+def test_every_gradient_has_a_formula(id):
+    gradient = re.compile(r"(^|_)(grads?|prime|backward)($|_)|^d\w+_d\w+$")
+    assert set(filter(gradient.search, rubric(id).names)) <= load_private(SOURCES[id], "formulas").keys()
+
+
+def execute(path):
+    """Run a notebook in a real kernel, which raises on any traceback. Returns its printed text and its scores."""
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.execute(notebook, cwd=path.parent, timeout=600)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert not [each.text for each in outputs if each.get("name") == "stderr" and "font cache" not in each.text]
+    tests = [cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade_id", "")[:6] == "check-"]
+    scores = [float(cell.outputs[-1].data["text/plain"]) for cell in tests]
+    return "".join(output.get("text", "") for output in outputs), scores
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    assert chainrule("start", tmp_path / "work").returncode == 0
+    return tmp_path / "work"
+
+
+def percent(title, text):
+    return float(re.search(rf"{title} accuracy: ([\d.]+)%", text)[1])
+
+
+PAYOFFS = {
+    "05-backprop": lambda text: "XOR: 4 of 4 right" in text,
+    "06-training": lambda text: percent("Test", text) >= 85,
+    "09-cnn": lambda text: percent("CNN validation", text) > percent("MLP validation", text),
+}
+
+
+@pytest.mark.parametrize("id", SOURCES)
+def test_solved_notebook_runs_and_pays_off(id, workspace):
+    for source in SOURCES.values():
+        shutil.copy(source.notebook, workspace / source.id)
+    text, scores = execute(workspace / id / SOURCES[id].notebook.name)
+    assert sum(scores) == rubric(id).suite.points
+    assert "Finish " not in text
+    assert PAYOFFS.get(id, lambda text: True)(text), text
+
+
+@pytest.mark.parametrize("id", SOURCES)
+def test_stub_notebook_runs_and_says_what_to_finish(id, workspace):
+    text, scores = execute(workspace / id / SOURCES[id].notebook.name)
+    assert set(scores) == {0}
+    assert "Finish " in text
