@@ -1,0 +1,47 @@
+"""Every other command, and what building costs."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+from benchmarks.grading import CLASS, HEADLINE, class_of
+from benchmarks.timing import duration, heading, median, ratio, row, timed
+from chainrule.course import Course
+
+
+def _class_files(course: Course, folder: Path) -> None:
+    """A Canvas download, and a roster for the exam."""
+    work, _ = class_of(course, HEADLINE)
+    with zipfile.ZipFile(folder / "download.zip", "w", zipfile.ZIP_DEFLATED) as download:
+        for number, (student, notebook) in enumerate(work.notebooks(CLASS), 1000):
+            download.writestr(f"{student}_{number}_{7 * number}_backprop.ipynb", json.dumps(notebook))
+    (folder / "roster.csv").write_text("\n".join(["id", *(f"s{number:03}" for number in range(1, 301))]))
+
+
+def commands(course: Course, scratch: Path, sample: int) -> None:
+    def show(title: str, *arguments: object, runs: int = 1) -> float:
+        seconds = median(lambda: timed("chainrule", *arguments, cwd=course.root), runs)
+        row(title, duration(seconds))
+        return seconds
+
+    _class_files(course, scratch)
+    heading("Other commands", "Command", "Time")
+    show("`--help`", "--help", runs=5)
+    show("`start`", "start", scratch / "work")
+    show("`status`, nothing started", "status", scratch / "work", runs=3)
+    for source in course.sources():
+        shutil.copy(source.notebook, scratch / "work" / source.id)
+    show("`status`, everything solved", "status", scratch / "work", runs=3)
+    show(f"`collect`, {CLASS} students", "collect", HEADLINE, scratch / "download.zip")
+    timed("chainrule", "grade", HEADLINE, cwd=course.root)
+    show(f"`export`, {CLASS} students", "export", HEADLINE, runs=3)
+    show("`exam`, 300 papers", "exam", "midterm", "--roster", scratch / "roster.csv", "--out", scratch / "papers")
+    for kind in ("students", "gradescope"):
+        show(f"`bundle {kind}`", "bundle", kind, HEADLINE, "--out", scratch / f"{kind}.zip", runs=3)
+    whole = show("`build`, everything", "build", "--force")
+    with (course.root / "source" / HEADLINE / "backprop.lesson.py").open("a", encoding="utf-8") as lesson:
+        lesson.write("\n# %% [markdown]\n# One more sentence.\n")
+    one = timed("chainrule", "build", cwd=course.root).seconds
+    row("`build`, after editing one lesson", f"{duration(one)} ({ratio(whole, one)} faster)")
+    show("`build`, nothing changed", "build", runs=3)

@@ -1,0 +1,93 @@
+"""What an instructor waits for."""
+
+import json
+import shutil
+from pathlib import Path
+
+from benchmarks.peer import plain_course
+from benchmarks.timing import Timing, duration, heading, median, ratio, row, timed
+from benchmarks.work import KINDS, Class
+from chainrule.course import Course
+from chainrule.judge.rubric import Rubric
+
+HEADLINE = "05-backprop"
+CLASS = 200
+
+
+def class_of(course: Course, id: str) -> tuple[Class, Rubric]:
+    source = next(each for each in course.sources() if each.id == id)
+    return Class(course, source), Rubric.public_only(course.released(id))
+
+
+def _grade(root: Path, id: str, *source: Path, afresh: bool = True) -> Timing:
+    for folder in ("graded", "autograded") if afresh else ():
+        shutil.rmtree(root / folder, ignore_errors=True)
+    if afresh:
+        (root / "gradebook.db").unlink(missing_ok=True)
+    return timed("chainrule", "grade", id, *source, "--json", cwd=root)
+
+
+def _with_full_marks(timing: Timing) -> int:
+    results = json.loads(timing.output)["submissions"]
+    if ungraded := [each for each in results if each["status"] != "graded"]:
+        raise RuntimeError(f"not graded: {ungraded[0]}")
+    return sum(each["score"] == each["max_score"] for each in results)
+
+
+def _stock(folder: Path, work: Class, rubric: Rubric, count: int) -> float:
+    return timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, rubric, count)).seconds
+
+
+def _stock_for_a_class(folder: Path, work: Class, rubric: Rubric, sample: int) -> float:
+    """A sample smaller than the class is scaled up, with nbgrader's start-up counted once."""
+    seconds = _stock(folder, work, rubric, sample)
+    if sample >= CLASS:
+        return seconds
+    return seconds + (CLASS - sample) * (seconds - _stock(folder, work, rubric, 1)) / (sample - 1)
+
+
+def headline(course: Course, scratch: Path, sample: int) -> None:
+    work, rubric = class_of(course, HEADLINE)
+    stock = _stock_for_a_class(scratch / "peer", work, rubric, sample)
+    heading(f"{CLASS} notebooks of {HEADLINE}, a fifth wrong", "Command", "Time", "Against stock `autograde`")
+    row(f"stock `nbgrader autograde` (timed on {sample})", duration(stock), "")
+
+    def compare(title: str, root: Path, *source: Path) -> None:
+        seconds = median(lambda: _grade(root, HEADLINE, *source))
+        again = _grade(root, HEADLINE, *source, afresh=False)
+        if (right := _with_full_marks(again)) != CLASS * 4 // 5 and root == course.root:
+            raise RuntimeError(f"{right} students have full marks")
+        row(title, duration(seconds), ratio(stock, seconds))
+        row(
+            "and again, with nothing changed", duration(again.seconds), f"{ratio(seconds, again.seconds)} the row above"
+        )
+
+    compare("`grade` of a folder, with pages and report", course.root, work.write(scratch / "class", CLASS))
+    for student, notebook in work.notebooks(CLASS):
+        work.hand_in(notebook, course.root / "submitted" / student / HEADLINE)
+    compare("`grade` with the gradebook written", course.root)
+    compare("`grade` of the plain nbgrader course", plain_course(scratch / "peer", work, rubric, CLASS))
+
+
+def assignments(course: Course, scratch: Path, sample: int) -> None:
+    heading(f"`grade` on {CLASS} notebooks of each kind", "Assignment", "Stock", *KINDS)
+    for source in course.sources()[1:]:
+        work, rubric = class_of(course, source.id)
+        stock = _stock_for_a_class(scratch / "peer", work, rubric, min(sample, 6))
+        cells = []
+        for kind in KINDS:
+            timing = _grade(course.root, source.id, work.write(scratch / "class", CLASS, kind))
+            if (right := _with_full_marks(timing)) != CLASS and "wrong" not in kind:
+                raise RuntimeError(f"only {right} of {source.id}'s right notebooks ({kind}) have full marks")
+            cells.append(f"{duration(timing.seconds)} ({ratio(stock, timing.seconds)})")
+        row(source.id, duration(stock), *cells)
+
+
+def scale(course: Course, scratch: Path, sample: int) -> None:
+    work, _ = class_of(course, HEADLINE)
+    heading("Larger classes", "Submissions", "Time", "Each", "Largest process", "Report")
+    for count in (CLASS, 2000, 10_000):
+        timing = _grade(course.root, HEADLINE, work.write(scratch / "class", count))
+        size = (course.root / "graded" / HEADLINE / "report.html").stat().st_size
+        each = f"{1000 * timing.seconds / count:.1f} ms"
+        row(f"{count:,}", duration(timing.seconds), each, f"{timing.megabytes:.0f} MB", f"{size >> 10} kB")

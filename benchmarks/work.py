@@ -1,0 +1,69 @@
+"""Simulated classes in which no two notebooks, and no two answer cells, are the same text."""
+
+import base64
+import json
+import random
+import runpy
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from chainrule.classroom.simulate import Simulator
+from chainrule.course import Course, Source
+from chainrule.submission.parse import names_defined_in
+
+ROOT = Path(__file__).resolve().parents[1]
+KINDS = ("a fifth wrong", "all right", "all wrong", "loops", "stored plots")
+Notebook = dict[str, Any]
+
+
+class Class:
+    def __init__(self, course: Course, source: Source) -> None:
+        self.source = source
+        self._simulator = Simulator(course, source)
+        self._styles, self._wrong = defaultdict(list), defaultdict(list)
+        for name, text in runpy.run_path(str(ROOT / "tests/answers" / f"{source.stem}.py"))["RIGHT"]:
+            # Helpers of the same name in two answers would replace each other.
+            if names_defined_in(text) == {name}:
+                self._styles[name].append(text.strip())
+        for name, text in self._simulator.wrong:
+            self._wrong[name].append(text)
+
+    def _answers(self, kind: str, number: int, rng: random.Random) -> dict[str, str]:
+        answers = {}
+        for name, texts in self._styles.items():
+            loops = [text for text in texts if "for " in text]
+            if kind == "loops" and loops:
+                answers[name] = rng.choice(loops)
+            elif rng.random() < 0.3:
+                answers[name] = rng.choice(texts)
+        slips = len(self._wrong) if kind == "all wrong" else 2 * (kind == "a fifth wrong" and number % 5 == 0)
+        slipped = rng.sample(sorted(self._wrong), min(slips, len(self._wrong)))
+        return answers | {name: rng.choice(self._wrong[name]) for name in slipped}
+
+    def notebooks(self, count: int, kind: str = KINDS[0]) -> Iterator[tuple[str, Notebook]]:
+        rng = random.Random(kind)
+        for number in range(1, count + 1):
+            notebook = self._simulator.notebook(self._answers(kind, number, rng))
+            for cell in notebook["cells"]:
+                if cell["cell_type"] == "code" and cell["metadata"].get("nbgrader", {}).get("solution"):
+                    cell["source"] = f"# Attempt {rng.random()}\n{cell['source']}"
+                elif kind == "stored plots" and cell["source"].startswith("with demo"):
+                    picture = {"image/png": base64.b64encode(rng.randbytes(150_000)).decode()}
+                    cell["outputs"] = [{"output_type": "display_data", "metadata": {}, "data": picture}]
+            yield f"s{number:03}", notebook
+
+    def hand_in(self, notebook: Notebook, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        (path := folder / self.source.notebook.name).write_text(json.dumps(notebook, indent=1), encoding="utf-8")
+        for weights in self.source.private.glob("*weights*.npz"):
+            shutil.copy(weights, folder)
+        return path
+
+    def write(self, folder: Path, count: int, kind: str = KINDS[0]) -> Path:
+        shutil.rmtree(folder, ignore_errors=True)
+        for student, notebook in self.notebooks(count, kind):
+            self.hand_in(notebook, folder / student)
+        return folder
