@@ -47,7 +47,9 @@ def name_function(function: Any) -> dict[str, Any]:
     if isinstance(function, partial):
         return {"partial": pack([function.func, function.args, function.keywords], name_function, text=True)}
     module = "numpy" if isinstance(function, np.ufunc) else function.__module__
-    if id(getattr(sys.modules.get(module), function.__name__, None)) != id(function):
+    # A suite that has been loaded again is a new module, while the first one's functions are still in use.
+    at_home = getattr(function, "__globals__", {}).get(function.__name__) is function and module in sys.modules
+    if not at_home and getattr(sys.modules.get(module), function.__name__, None) is not function:
         raise TypeError(f"{function!r} cannot be stored: use a module-level function, or a partial of one")
     return {"function": [module, function.__name__]}
 

@@ -96,7 +96,7 @@ def _read(path: Path, size: int, colour: bool) -> np.ndarray:
         stored.draft(None, (4 * size, 4 * size))
         picture = ImageOps.exif_transpose(stored)
     if picture.mode[0] in "IF":
-        planes = [_deep_grey(picture)] * (3 if colour else 1)
+        planes = [_deep_grey(picture, stored.format)] * (3 if colour else 1)
     else:
         on_white = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
         planes = [np.asarray(band, np.float32) / 255 for band in on_white.convert("RGB" if colour else "L").split()]
@@ -104,10 +104,10 @@ def _read(path: Path, size: int, colour: bool) -> np.ndarray:
     return np.clip(np.array(squares), 0, 1)
 
 
-def _deep_grey(picture: Image.Image) -> np.ndarray:
+def _deep_grey(picture: Image.Image, kind: str | None) -> np.ndarray:
     """Pillow's own conversion would turn every value above 255 white, and scientific cameras give such values."""
     values = np.asarray(picture, np.float32)
-    if picture.mode.startswith("I;16"):
+    if picture.mode.startswith("I;16") or (picture.mode == "I" and kind != "TIFF"):
         return values / 65535
     # 32-bit pixels have no standard white, so each picture gets its own range. Missing values become black.
     known = values[np.isfinite(values)]
