@@ -6,7 +6,7 @@ import numpy as np
 
 def sigmoid_prime(Z: np.ndarray) -> np.ndarray:
     """The slope of the sigmoid at each pre-activation. Z: (n, m). Returns (n, m)."""
-    A = np.exp(-np.logaddexp(0, -Z))
+    A = np.exp(-np.logaddexp(0, -Z))  # the sigmoid, without overflow
     return A * (1 - A)
 
 
@@ -75,7 +75,7 @@ def two_layer_grads(
     Z1 = W1 @ X + b1
     A1 = np.tanh(Z1)
     Z2 = W2 @ A1 + b2
-    A2 = np.exp(-np.logaddexp(0, -Z2))
+    A2 = np.exp(-np.logaddexp(0, -Z2))  # the sigmoid
 
     dZ2 = grad_z((A2 - Y) / X.shape[1], Z2, sigmoid_prime)
     dZ1 = grad_z(grad_input(W2, dZ2), Z1, tanh_prime)

@@ -269,18 +269,21 @@ with demo():
         return np.array([colour, magnitude]), dwarf.astype(int)
 
     (seen, seen_labels), (unseen, unseen_labels) = stars(120), stars(1000)
-    lines = {epochs: train_perceptron(seen, seen_labels, 0.1, epochs) for epochs in (1, 30)}
-    trained = {epochs: unit(w, -b) for epochs, (w, b) in lines.items()}
-    print(f"Seen stars: {np.count_nonzero(trained[30](seen) != seen_labels)} of 120 wrong")
-    print(f"New stars: {np.count_nonzero(trained[30](unseen) != unseen_labels)} of 1000 wrong")
+    lines = [train_perceptron(seen[:, :10], seen_labels[:10], 0.1, 1), train_perceptron(seen, seen_labels, 0.1, 30)]
+    early, trained = (unit(w, -b) for w, b in lines)
+    print(f"Seen stars: {np.count_nonzero(trained(seen) != seen_labels)} of 120 wrong")
+    print(f"New stars: {np.count_nonzero(trained(unseen) != unseen_labels)} of 1000 wrong")
     _, axes = plt.subplots(1, 2, figsize=(9.5, 4), layout="constrained")
-    for ax, (epochs, classify) in zip(axes, trained.items()):
+    for ax, classify, title in zip(axes, (early, trained), ("After ten stars", "After 30 epochs")):
         plots.decision_boundary(classify, seen, seen_labels, ax, class_names=["main sequence", "white dwarf"])
-        ax.set(title=f"After epoch {epochs}", xlabel="colour (blue to red)", ylabel="absolute magnitude")
+        ax.set(title=title, xlabel="colour (blue to red)", ylabel="absolute magnitude")
         ax.invert_yaxis()
     plt.show()
 
 # %% [markdown]
+# The line is not where you would draw it. The rule stops learning as soon as it stops making mistakes, however narrow
+# its escape, so a few new stars land on the wrong side.
+#
 # And XOR? No line exists, so the rule wanders for ever.
 
 # %%

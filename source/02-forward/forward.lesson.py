@@ -252,8 +252,7 @@ with demo():
     for label, factor in {"He": 1, "He × 1.5": 1.5, "He × 0.7": 0.7}.items():
         signals = forward([(factor * np.asarray(W), b) for W, b in deep], noise, relu)[0]
         spreads[label] = [np.std(signal) for signal in signals]
-    ax = plots.loss_curves(spreads, xlabel="layer", ylabel="spread of Z")
-    ax.set_ylim(1e-5, 1e4)
+    plots.log_curves(spreads, xlabel="layer", ylabel="spread of Z")
     plt.show()
 
 # %% [markdown]
@@ -322,7 +321,7 @@ with demo():
     networks = {"no activation": fitted(np.positive), "tanh": fitted(tanh)}
     for name, network in networks.items():
         print(f"{name}: {np.count_nonzero(predict(network(spirals)) != labels)} of 400 points wrong")
-    softmax(networks["tanh"](spirals))
+    print("tanh, class probabilities of the first point:", np.asarray(softmax(networks["tanh"](spirals)))[:, 0].round(3))
     _, axes = plt.subplots(1, 2, figsize=(9, 4.2), layout="constrained")
     for ax, (name, network) in zip(axes, networks.items()):
         plots.decision_boundary(lambda points, f=network: softmax(f(points))[1], spirals, labels, ax).set_title(name)

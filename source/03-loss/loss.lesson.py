@@ -296,7 +296,7 @@ with demo():
 
     beta = 10.0
     before = float(np.squeeze(softmax_cross_entropy(prior + beta * per_beta, targets)))
-    for _ in range(60):
+    for _ in range(150):
         beta -= 4000 * np.sum(softmax_cross_entropy_grad(prior + beta * per_beta, targets) * per_beta)
     logits = prior + beta * per_beta
     print(f"cross-entropy: from {before:.3f} to {np.squeeze(softmax_cross_entropy(logits, targets)):.3f}")
@@ -323,5 +323,5 @@ with demo():
 # About 0.8, with no detector at all, so the accuracy flatters. The kaon entry of the diagonal, divided by the sum of
 # its row, is the share of true kaons that we find (the efficiency, or recall): only about four in ten. The same entry
 # divided by the sum of its column is the share of our "kaons" that really are kaons (the purity, or precision): about
-# seven in ten.
+# three in four.
 # ### END SOLUTION

@@ -44,7 +44,7 @@ from chainrule.teaching import diagrams, plots
 with demo():
     diagrams.network(
         [2, 3, 2],
-        [[f"${letter}_{i}$" for i in range(size)] for letter, size in zip("xhy", (2, 3, 2))],
+        [[f"${letter}_{i}$" for i in range(size)] for letter, size in zip("xha", (2, 3, 2))],
         {(0, 0, 0): "$W_{00}$"},
         highlight=[(0, 0, 0), (1, 0, 0), (1, 1, 0)],
     ).set_title("One weight reaches the loss along every path from its neuron")
@@ -67,7 +67,7 @@ with demo():
 def sigmoid_prime(Z: np.ndarray) -> np.ndarray:
     """The slope of the sigmoid at each pre-activation. Z: (n, m). Returns (n, m)."""
     ### BEGIN SOLUTION
-    A = np.exp(-np.logaddexp(0, -Z))
+    A = np.exp(-np.logaddexp(0, -Z))  # the sigmoid, without overflow
     return A * (1 - A)
     ### END SOLUTION
 
@@ -239,7 +239,7 @@ def two_layer_grads(
     Z1 = W1 @ X + b1
     A1 = np.tanh(Z1)
     Z2 = W2 @ A1 + b2
-    A2 = np.exp(-np.logaddexp(0, -Z2))
+    A2 = np.exp(-np.logaddexp(0, -Z2))  # the sigmoid
 
     dZ2 = grad_z((A2 - Y) / X.shape[1], Z2, sigmoid_prime)
     dZ1 = grad_z(grad_input(W2, dZ2), Z1, tanh_prime)
@@ -296,8 +296,7 @@ with demo():
     sizes = {}
     for name, f, f_prime in [("sigmoid", mine.sigmoid, sigmoid_prime), ("ReLU", mine.relu, relu_prime)]:
         sizes[name] = [np.std(dW) for dW, _ in backward(deep, *mine.forward(deep, noise, f), push, f_prime)]
-    ax = plots.loss_curves(sizes, xlabel="layer (the gradient travels from right to left)", ylabel="size of dW")
-    ax.autoscale(axis="y")
+    plots.log_curves(sizes, xlabel="layer (the gradient travels from right to left)", ylabel="size of dW")
     plt.show()
 
 # %% [markdown]

@@ -69,6 +69,16 @@ def loss_curves(
     return ax
 
 
+def log_curves(curves: Mapping[str, ArrayLike], ax: Axes | None = None, *, xlabel: str, ylabel: str) -> Axes:
+    """Positive values against their index, over however many orders of magnitude they span."""
+    runs = {label: np.asarray(values, dtype=float).ravel() for label, values in curves.items()}
+    ax = canvas(ax)
+    _lines(ax, {label: (np.arange(run.size), run) for label, run in runs.items()})
+    ax.set(xlabel=xlabel, ylabel=ylabel, yscale="log")
+    ax.grid(color="0.92")
+    return ax
+
+
 def decision_boundary(
     predict: Callable[[np.ndarray], ArrayLike],
     X: ArrayLike,

@@ -3,9 +3,9 @@
 from functools import partial
 
 import numpy as np
-from solutions.perceptron import gate, perceptron_update, train_perceptron, xor_network
 
 from chainrule.authoring.mistakes import Mistake, mistake
+from solutions.perceptron import gate, perceptron_update, train_perceptron, xor_network
 
 
 @mistake("weighted_sum")

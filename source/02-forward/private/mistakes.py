@@ -4,9 +4,9 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from solutions.forward import forward, softmax
 
 from chainrule.authoring.mistakes import Mistake, mistake
+from solutions.forward import forward, softmax
 
 
 @mistake("dense_forward")

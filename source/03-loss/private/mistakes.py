@@ -3,6 +3,8 @@
 from functools import partial
 
 import numpy as np
+
+from chainrule.authoring.mistakes import Mistake, mistake
 from solutions.loss import (
     confusion_matrix,
     cross_entropy,
@@ -12,8 +14,6 @@ from solutions.loss import (
     squared_loss,
     squared_loss_grad,
 )
-
-from chainrule.authoring.mistakes import Mistake, mistake
 
 # Slips that only scale a loss or its gradient: the factor for k rows and m columns, and the message.
 FACTORS = {
