@@ -49,6 +49,8 @@ class Result(Struct, kw_only=True):
     flags: list[str] = []
     """Reasons for staff to look at this submission."""
     exercises: list[ExerciseResult] = []
+    written: dict[str, str] = {}
+    """With the gradebook: a digest of each answer that a person marks, or "" if there is no answer."""
 
     @property
     def passed(self) -> bool:

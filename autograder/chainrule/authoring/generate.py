@@ -7,11 +7,11 @@ from typing import Any
 import nbformat
 
 from chainrule.authoring import lesson, verify
-from chainrule.authoring.manifest import authored_files
 from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
+from chainrule.judge.ordinary.lesson import handouts, lesson_template
 from chainrule.judge.rubric import Rubric
 from chainrule.submission.work import Work
 from chainrule.suite.key import dump_key
@@ -70,18 +70,15 @@ def generate(course: Course, source: Source, from_notebook: bool) -> Generated:
     stubs = student_version(notebook)
     solution = lesson.solution_text(source, notebook)
     rubric, summary = _verified_rubric(course, source, suite, solution)
+    cells, given = (lesson.program_of(each).cells for each in (notebook, stubs))
+    rubric.template = lesson_template(source, suite, cells, given)
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
     )
     verify.verify_marks(rubric, solved, Work(source.notebook.name, lesson.program_of(stubs)))
 
     released, key = course.released(source.id), dump_key(rubric.public)
-    files = {
-        released.folder / path.relative_to(source.folder): path.read_bytes()
-        for path in authored_files(source)
-        if path != source.lesson and not path.is_relative_to(source.private)
-    }
-    # The key is also kept in source/, from where `nbgrader generate_assignment` releases it.
+    files = {released.folder / name: path.read_bytes() for name, path in handouts(source, suite).items()}
     files |= {source.key: key, released.key: key, course.solution(source): solution.encode()}
     files |= {source.notebook: _notebook_bytes(notebook), released.notebook: _notebook_bytes(stubs)}
     if from_notebook:

@@ -113,7 +113,7 @@ def script_text(notebook: Any, suite: Suite) -> str:
 
 
 def program_of(notebook: Any) -> Program:
-    return Program([Cell(cell.cell_type, cell.source, number) for number, cell in enumerate(notebook.cells, 1)])
+    return Program([Cell(c.cell_type, c.source, number, c.metadata) for number, c in enumerate(notebook.cells, 1)])
 
 
 def _annotated(statement: Statement) -> set[str]:

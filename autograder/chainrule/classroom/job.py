@@ -1,20 +1,26 @@
 """What a batch needs to know about the thing that it grades."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from chainrule.authoring.manifest import edited_sources
 from chainrule.course import Course, Limits, Source, pick_assignment
 from chainrule.errors import UserError
 from chainrule.files import digest, digest_files
 from chainrule.judge.marking import mark
+from chainrule.judge.ordinary.lesson import lesson_template
+from chainrule.judge.ordinary.restore import Placed, restore
+from chainrule.judge.ordinary.running import modules_for
+from chainrule.judge.ordinary.template import Template
 from chainrule.judge.rubric import Rubric
 from chainrule.result import Result
 from chainrule.sandbox.process import Launcher
+from chainrule.submission.cells import read_cells
 from chainrule.submission.find import Submission, files_of
-from chainrule.submission.work import open_work
+from chainrule.submission.work import Work, open_work
 from chainrule.suite.key import asked_elsewhere
 from chainrule.suite.reference import draw_entry, load_reference, load_solution
 
@@ -43,13 +49,43 @@ class Job(Protocol):
 
 
 @dataclass(frozen=True)
+class Examined:
+    result: Result
+    notebooks: dict[Template, list[Placed]]
+    """The student's version of each of the instructor's notebooks, restored and run."""
+
+
+@runtime_checkable
+class NotebookJob(Job, Protocol):
+    """A job whose work nbgrader can show."""
+
+    @property
+    def templates(self) -> list[Template]: ...
+
+    def examine(self, submission: Submission, launcher: Launcher) -> Examined: ...
+
+
+@dataclass(frozen=True)
 class AssignmentJob:
     terms: Terms
     rubric: Rubric
 
+    @property
+    def templates(self) -> list[Template]:
+        return [self.rubric.template] if self.rubric.template else []
+
+    def _open(self, submission: Submission) -> AbstractContextManager[Work]:
+        return open_work(submission, self.rubric.names, partial(asked_elsewhere, self.rubric.suite.path.parent))
+
     def grade(self, submission: Submission, launcher: Launcher) -> Result:
-        with open_work(submission, self.rubric.names, partial(asked_elsewhere, self.rubric.suite.path.parent)) as work:
+        with self._open(submission) as work:
             return mark(self.rubric, work, launcher, submission.student)
+
+    def examine(self, submission: Submission, launcher: Launcher) -> Examined:
+        (template,) = self.templates
+        with self._open(submission) as work:
+            restored = restore(template, work.program.cells)
+            return Examined(mark(self.rubric, work, launcher, submission.student, restored), {template: restored})
 
 
 def assignment_job(name: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
@@ -65,16 +101,20 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         rubric.reference = reference = load_reference(source, exercises, load_solution(course, source))
         rubric.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
         inputs += [seed, digest_files([*course.root.glob("solutions/*.py"), *files_of(source.private)])]
+        given = read_cells(assignment.notebook) if assignment.notebook.is_file() else []
+        rubric.template = lesson_template(source, rubric.suite, read_cells(source.notebook), given)
+    templates = [rubric.template] if rubric.template else []
+    inputs += [template.digest for template in templates]
     symbolic = any(exercise.value for exercise in rubric.suite.exercises.values())
     terms = Terms(
         id=assignment.id,
-        max_score=rubric.suite.points,
+        max_score=rubric.points,
         cases="public and hidden" if rubric.hidden is not None else "public",
         digest=digest(inputs),
         limits=rubric.limits,
         secrets=course.secrets if course else (),
         suites=(assignment.suite,),
         # SymPy imports the second on its first sum, which would cost every worker 30 ms.
-        modules=("sympy", "sympy.tensor.tensor") if symbolic else (),
+        modules=("sympy", "sympy.tensor.tensor") * symbolic + modules_for(templates),
     )
     return AssignmentJob(terms, rubric)

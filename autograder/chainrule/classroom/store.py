@@ -78,11 +78,14 @@ class Store:
         except (FileNotFoundError, msgspec.DecodeError):
             return None
 
+    def forget(self, student: str) -> None:
+        self._record(student).unlink(missing_ok=True)
+
     def keep(self, run: Run, result: Result, digest: str) -> None:
         from chainrule.report.html import feedback_page
 
         # The record goes last, since it vouches for the page.
-        self._record(result.student).unlink(missing_ok=True)
+        self.forget(result.student)
         write_whole(self.page(result.student), feedback_page(run.assignment, result))
         write_whole(self._record(result.student), msgspec.json.encode(Record(RESULTS_VERSION, run, digest, result)))
 

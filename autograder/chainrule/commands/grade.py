@@ -1,44 +1,125 @@
+import json
+import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
 
 from chainrule.classroom.batch import Batch, grade_class
+from chainrule.classroom.job import Job, NotebookJob
 from chainrule.classroom.store import Store
 from chainrule.classroom.summary import progress_bar, summary_text
 from chainrule.commands.jobs import choose_job
 from chainrule.commands.options import add_course, positive
-from chainrule.course import find_course
+from chainrule.course import Course
 from chainrule.errors import UserError
+from chainrule.gradebook.layout import CONFIG, Layout, find_root, read_layout
 from chainrule.report.terminal import emit
-from chainrule.submission.find import open_submissions
+from chainrule.result import Results
+from chainrule.submission.find import Submission, open_submissions
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("assignment", help="such as 05-backprop")
-    parser.add_argument("source", type=Path, help="a file, a zip, or a folder with one file or folder per student")
+    parser.add_argument("assignment", help="such as 05-backprop, or any nbgrader assignment in source/")
+    parser.add_argument(
+        "source",
+        type=Path,
+        nargs="?",
+        help="a file, a zip, or a folder with one file or folder per student. "
+        "Default: submitted/, with the results also written to autograded/ and nbgrader's gradebook",
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: graded/ASSIGNMENT")
+    parser.add_argument("--student", metavar="ID", help="grade only this student; * and ? match as in a shell")
+    parser.add_argument("--force", action="store_true", help="also grade work that has not changed")
+    parser.add_argument("--drop-marks", action="store_true", help="discard manual marks of cells that are gone")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="default: all cores")
     parser.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
+    # How `nbgrader autograde` passes on its own command line.
+    parser.add_argument("--nbgrader", type=json.loads, help=SUPPRESS)
     add_course(parser)
 
 
-def run(args: Namespace) -> int:
-    job = choose_job(args.assignment, find_course(args.course))
+def _is_plain(source: Path) -> bool:
+    """Whether a source folder holds an ordinary nbgrader assignment, rather than a lesson or an exam."""
+    return any(source.glob("*.ipynb")) and not any(source.glob("*.lesson.py")) and not (source / "exam.py").exists()
+
+
+def _job(name: str, layout: Layout | None, course: Course | None) -> Job:
+    if layout and _is_plain(layout.folder("source", assignment=Path(name).name)):
+        from chainrule.gradebook.plain import plain_job
+
+        return plain_job(layout, Path(name).name, course)
+    try:
+        return choose_job(name, course)
+    except UserError:
+        if layout is None or course or not layout.assignments():
+            raise
+        raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(layout.assignments())}.") from None
+
+
+def _grade(args: Namespace, job: Job, found: list[Submission], store: Store, place: Path) -> Results:
+    submissions = [
+        each for each in found if args.student in (None, each.student) or fnmatchcase(each.student, args.student)
+    ]
+    if not submissions:
+        raise UserError(f"{place} holds no submissions" + (f" from {args.student}." if found else "."))
+    for each in submissions if args.force else ():
+        store.forget(each.student)
+    # The store keeps the results of other places, which here are the students that were left out.
+    places = (place,) if len(submissions) == len(found) else (place, *(each.path for each in submissions))
+    with progress_bar(len(submissions)) as progress:
+        return grade_class(Batch(job, submissions, store, not args.unconfined, places), args.jobs, progress)
+
+
+def _from_source(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
+    # nbgrader's configuration matters only to its own assignments, and a lesson is graded without nbgrader.
+    needed = root and (
+        _is_plain(root / "source" / Path(args.assignment).name) or (not course and (root / CONFIG).exists())
+    )
+    job = _job(args.assignment, read_layout(root) if root and needed else None, course)
     store = Store(args.out or Path("graded", job.terms.id))
+    if (out := store.folder.resolve()) == args.source.resolve():
+        raise UserError("--out must be another folder than the submissions' own.")
     with open_submissions(args.source, job.terms.id) as found:
-        out = store.folder.resolve()
         submissions = [each for each in found if not out.is_relative_to(each.path.resolve())]
-        if out == args.source.resolve():
-            raise UserError("--out must be another folder than the submissions' own.")
-        if not submissions:
-            raise UserError(f"{args.source} holds no submissions.")
-        with progress_bar(len(submissions)) as progress:
-            batch = Batch(job, submissions, store, not args.unconfined, (args.source,))
-            results = grade_class(batch, args.jobs, progress)
+        results = _grade(args, job, submissions, store, args.source)
+    return results, summary_text(results, store)
+
+
+def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
+    from chainrule.classroom.deadlines import course_zone
+    from chainrule.gradebook.filing import Filing
+
+    if root is None:
+        raise UserError("There is no course directory here. Give the submissions as SOURCE, or give --course DIR.")
+    layout = read_layout(root, args.nbgrader)
+    job = _job(args.assignment, layout, course)
+    id = job.terms.id
+    store = Store(args.out or Path(os.path.relpath(layout.root / "graded" / id)))
+    if not (found := layout.submissions(id)):
+        raise UserError(
+            f"There is no {layout.folder('submitted', 'STUDENT', id)}. Collect the work first, or give SOURCE."
+        )
+    if not isinstance(job, NotebookJob):
+        results = _grade(args, job, found, store, layout.folder("submitted"))
+        return results, summary_text(results, store)
+    if not layout.folder("source", assignment=id).is_dir():
+        raise UserError(f"{layout.folder('source', assignment=id)} is missing, and the gradebook needs it.")
+    filing = Filing(job, layout, course_zone(course) if course else None)
+    filing.forget_unfiled(found, store)
+    results = _grade(args, filing, found, store, layout.folder("submitted"))
+    filing.finish(results, found, store, args.drop_marks)
+    return results, f"{summary_text(results, store)}\n{filing.summary()}"
+
+
+def run(args: Namespace) -> int:
+    root = find_root(args.course)
+    course = Course(root) if root and (root / "course.toml").is_file() else None
+    results, summary = (_from_source if args.source else _from_submitted)(args, root, course)
     if args.json:
         sys.stdout.buffer.write(msgspec.json.encode(results) + b"\n")
-    emit(summary_text(results, store), sys.stderr if args.json else sys.stdout)
+    emit(summary, sys.stderr if args.json else sys.stdout)
     return int(any(result.status == "not_graded" for result in results.submissions))

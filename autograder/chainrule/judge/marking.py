@@ -12,6 +12,8 @@ from chainrule.judge.answer_file import mark_file
 from chainrule.judge.causes.code import BANNED
 from chainrule.judge.comparison import side_by_side
 from chainrule.judge.evidence import Evidence
+from chainrule.judge.ordinary.restore import Placed, restore
+from chainrule.judge.ordinary.scoring import score_cells
 from chainrule.judge.plain import run_plain
 from chainrule.judge.rubric import Rubric
 from chainrule.judge.trial import share_earned
@@ -188,5 +190,12 @@ def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Resu
     )
 
 
-def mark(rubric: Rubric, work: Work, launcher: Launcher, student: str = "") -> Result:
-    return summarise(student, work, Marking(rubric, work, launcher).results())
+def mark(
+    rubric: Rubric, work: Work, launcher: Launcher, student: str = "", restored: list[Placed] | None = None
+) -> Result:
+    """`restored` is the work's notebook, if the caller wants the outputs of its ordinary nbgrader cells."""
+    exercises = Marking(rubric, work, launcher).results()
+    if (template := rubric.template) and template.to_run:
+        restored = restored or restore(template, work.program.cells)
+        exercises += score_cells(template, restored, work.folder, launcher, rubric.limits.seconds)
+    return summarise(student, work, exercises)

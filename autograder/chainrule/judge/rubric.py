@@ -7,6 +7,8 @@ from functools import cached_property
 
 from chainrule.course import Assignment, Limits
 from chainrule.errors import UserError
+from chainrule.judge.ordinary.lesson import public_template
+from chainrule.judge.ordinary.template import Template
 from chainrule.judge.trial import Trial, judge_outcomes, read_outcomes
 from chainrule.sandbox.protocol import Run
 from chainrule.sandbox.session import Session, Stopped
@@ -27,6 +29,8 @@ class Rubric:
     limits: Limits = Limits()
     hidden: Key | None = None
     reference: Reference | None = None
+    template: Template | None = None
+    """The lesson's notebook, if its cells matter."""
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
     _remembered: int = 0
 
@@ -36,7 +40,11 @@ class Rubric:
         key = load_key(assignment.key)
         if key.keys() != suite.exercises.keys():
             raise UserError(f"{assignment.suite} and its key.json do not match. Rebuild them, or get fresh copies.")
-        return cls(suite, key, limits or Limits())
+        return cls(suite, key, limits or Limits(), template=public_template(assignment, suite))
+
+    @property
+    def points(self) -> float:
+        return self.suite.points + sum(slot.points for slot in (self.template.tests if self.template else ()))
 
     @cached_property
     def names(self) -> list[str]:

@@ -15,7 +15,7 @@ from chainrule.submission.program import Program
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PlainTest
 
-NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name", "missing-module", "missing-file")
+NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name", "missing-module", "missing-file", "unreadable-score")
 
 
 def verdict(test: Exercise | PlainTest, share: float, cause: Cause | None = None, *lines: str) -> ExerciseResult:

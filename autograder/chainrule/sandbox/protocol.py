@@ -6,7 +6,7 @@ Fields typed `Any` hold trees made by `chainrule.values.pack`.
 import socket
 import struct
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +15,8 @@ from chainrule.values import MAX_BYTES
 
 MAX_MESSAGE = MAX_BYTES + (8 << 20)
 MAX_TEXT = 2000
+# What one notebook cell may show: characters, separate outputs, and bytes of pictures.
+MAX_OUTPUT, MAX_OUTPUTS, MAX_PICTURE = 20_000, 100, 2 << 20
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 _LENGTH = struct.Struct("<I")
 
@@ -93,6 +95,34 @@ class Fetch(Struct, tag=True):
     name: str
 
 
+class Execute(Struct, tag=True):
+    """Run a whole notebook cell."""
+
+    source: str
+    label: str
+    trusted: bool
+    """The instructor wrote it."""
+    figures: bool = False
+    """Somebody will look at the plots, so they are worth drawing."""
+
+
+class Output(Struct, frozen=True, array_like=True):
+    kind: Literal["stdout", "stderr", "display", "result"]
+    text: Annotated[str, msgspec.Meta(max_length=MAX_OUTPUT + 100)]
+    picture: Annotated[bytes, msgspec.Meta(max_length=MAX_PICTURE)] = b""
+
+
+class Executed(Struct, tag=True):
+    outputs: Annotated[list[Output], msgspec.Meta(max_length=MAX_OUTPUTS)]
+    fault: Fault | None = None
+    value: float | bool | None = None
+    """The cell's last value, if it is one of these."""
+    complaint: Text = ""
+    """What an instructor's code wrote to standard error, warnings aside."""
+    refused: bool = False
+    """The cell asked for a shell command."""
+
+
 class Starting(Struct, tag=True):
     step: int
 
@@ -118,8 +148,8 @@ class Stuck(Struct, tag=True):
     where: Fault
 
 
-ToWorker = Load | Run | Fetch | Invoke | Returned
-FromWorker = Starting | Loaded | Ran | Invoke | Returned | Stuck
+ToWorker = Load | Run | Fetch | Execute | Invoke | Returned
+FromWorker = Starting | Loaded | Ran | Executed | Invoke | Returned | Stuck
 
 
 def send(connection: socket.socket, message: Struct) -> None:

@@ -51,7 +51,8 @@ def main() -> None:
     pid = 0
     try:
         for name in (*_WARM, *setup.modules):
-            import_module(name)
+            with suppress(Exception):  # A worker that needs it gets the error.
+                import_module(name)
         for suite in setup.suites:
             load_suite(Path(suite))
         confinement = None

@@ -21,6 +21,8 @@ from chainrule.sandbox.namespace import load, new_namespace
 from chainrule.sandbox.observe import Printed, fault_of, locate, observe
 from chainrule.sandbox.peer import Peer
 from chainrule.sandbox.protocol import (
+    Execute,
+    Executed,
     Fetch,
     Invoke,
     Load,
@@ -59,19 +61,28 @@ class Worker:
             protocol.send(self.connection, self.answer(request))
         return request
 
-    def answer(self, request: Load | Run | Fetch | Invoke) -> msgspec.Struct:
+    def answer(self, request: Load | Run | Fetch | Execute | Invoke) -> msgspec.Struct:
         if isinstance(request, Load):
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
             errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
             return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
         if isinstance(request, Run):
             return self.run(request)
+        if isinstance(request, Execute):
+            return self.execute(request)
         try:
             if isinstance(request, Fetch):
                 return Returned(self.peer.pack(self.find(request.name)))
             return self.peer.invoke(request)
         except BaseException as error:
             return Returned(fault=fault_of(error, self.is_own))
+
+    def execute(self, request: Execute) -> Executed:
+        from chainrule.sandbox import shell  # IPython is slow to import, and exercises do without it.
+
+        if self.namespace is not shell.SHELL.user_ns:
+            self.namespace = shell.begin(self.folder, request.figures)
+        return shell.execute(request)
 
     def find(self, name: str) -> Any:
         if name not in self.namespace:

@@ -3,7 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 128 << 20
 MAX_CODE_BYTES = 1 << 20
 MAX_CELLS = 10_000
 _MAX_METADATA = 10_000
+_MAX_ATTACHMENTS = 16 << 20
 _OTHER_FORMATS = {
     rb"%PDF": "a PDF",
     rb"(?i)\s*<(!doctype|html|head|\?xml)": "an HTML page",
@@ -35,6 +36,10 @@ class Cell:
     number: int
     """Its position in the notebook, from 1. A .py file is the single cell 0."""
     metadata: dict[str, Any] = field(default_factory=dict)
+    id: str = ""
+    """Its id as stored, for comparing."""
+    attachments: Any = None
+    """The pictures pasted into a text cell, as stored."""
 
 
 # Outputs are not declared, and the rest stays raw until its size is known, so a huge file costs no memory.
@@ -44,6 +49,8 @@ class _StoredCell(Struct):
     input: Raw = Raw()
     """Where nbformat 3 keeps code."""
     metadata: Raw = Raw()
+    id: Raw = Raw()
+    attachments: Raw = Raw()
 
 
 class _Sheet(Struct):
@@ -92,18 +99,21 @@ def _check_size(name: str, code_bytes: int) -> None:
 
 
 @lru_cache(maxsize=256)
-def _decoded_cell(kind: str, source: bytes, metadata: bytes, number: int) -> Cell:
+def _decoded_cell(kind: str, source: bytes, metadata: bytes, id: bytes, number: int) -> Cell:
     """Cached, because most of a class's cells are the lesson's own."""
     lines, about = (json.loads(each.decode(errors="replace") or "null") for each in (source, metadata))
     text = "".join(lines or "").encode(errors="replace").decode()
-    return Cell(kind, _unix(text), number, about if isinstance(about, dict) else {})
+    return Cell(kind, _unix(text), number, about if isinstance(about, dict) else {}, id.decode(errors="replace"))
 
 
 def _cell(stored: _StoredCell, number: int) -> Cell:
     # A text cell past the limit holds a pasted picture.
-    limited = ((stored.source or stored.input, MAX_CODE_BYTES), (stored.metadata, _MAX_METADATA))
-    source, metadata = (bytes(raw) if len(raw) <= most else b"" for raw, most in limited)
-    return _decoded_cell(stored.cell_type, source, metadata, number)
+    limited = ((stored.source or stored.input, MAX_CODE_BYTES), (stored.metadata, _MAX_METADATA), (stored.id, 100))
+    source, metadata, id = (bytes(raw) if len(raw) <= most else b"" for raw, most in limited)
+    cell = _decoded_cell(stored.cell_type, source, metadata, id, number)
+    if 2 < len(stored.attachments) <= _MAX_ATTACHMENTS:
+        return replace(cell, attachments=json.loads(str(stored.attachments, errors="replace")))
+    return cell
 
 
 def _notebook_cells(name: str, data: bytes) -> list[Cell]:

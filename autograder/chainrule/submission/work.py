@@ -150,17 +150,25 @@ def _choose(works: list[Work], names: Collection[str]) -> Work:
     return replace(chosen, flags=flags) if rivals else chosen
 
 
+def _roots(handed_in: Path | Submission) -> list[Path]:
+    return [handed_in] if isinstance(handed_in, Path) else [handed_in.path, *handed_in.more]
+
+
+def open_all_work(handed_in: Path | Submission, stack: ExitStack) -> tuple[list[Work], list[str]]:
+    """Every readable notebook and Python file, and what is wrong with the others."""
+    if isinstance(handed_in, Submission) and (links := [root for root in _roots(handed_in) if root.is_symlink()]):
+        raise Unreadable(f"{printable(links[0].name)} is a link, and links are not followed.")
+    contents = _Contents(_roots(handed_in), stack)
+    return contents.works(), contents.problems
+
+
 @contextmanager
 def open_work(handed_in: Path | Submission, names: Collection[str], elsewhere: Elsewhere = dict) -> Iterator[Work]:
     """The real work among a submission's files. Raises `Unreadable`, with the cause, if there is none."""
-    roots = [handed_in] if isinstance(handed_in, Path) else [handed_in.path, *handed_in.more]
-    if isinstance(handed_in, Submission) and (links := [root for root in roots if root.is_symlink()]):
-        raise Unreadable(f"{printable(links[0].name)} is a link, and links are not followed.")
     with ExitStack() as stack:
-        contents = _Contents(roots, stack)
-        works, problems = [], contents.problems
-        strays = []
-        for work in contents.works():
+        found, problems = open_all_work(handed_in, stack)
+        works, strays = [], []
+        for work in found:
             if other := _belongs_to(work, names, elsewhere):
                 strays.append(f"{work.file} is work on another assignment, {other}.")
             else:
@@ -170,6 +178,11 @@ def open_work(handed_in: Path | Submission, names: Collection[str], elsewhere: E
         # A blank copy beside a file that cannot be read says nothing about what the student did.
         if chosen is None or (problems and not _answered(chosen, works, names)[0]):
             empty = [f"{work.file} defines nothing that this assignment asks for." for work in works[:1]]
-            reasons = problems or strays or empty or [f"{printable(roots[0].name)} holds no notebook or Python file."]
+            reasons = (
+                problems
+                or strays
+                or empty
+                or [f"{printable(_roots(handed_in)[0].name)} holds no notebook or Python file."]
+            )
             raise Unreadable(" ".join(reasons[:3]))
         yield replace(chosen, flags=(*chosen.flags, *(f"Also handed in: {each}" for each in problems[:3])))

@@ -1,0 +1,169 @@
+"""What nbgrader_config.py plugs into nbgrader's own commands.
+
+Each of nbgrader's converters makes its exporter once it has listed its work, and before it touches a file. That is
+the one hook that can take work off the list, so the exporters here do that work themselves as they are made.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from nbconvert.exporters import NotebookExporter
+from nbformat.v4 import new_notebook
+from nbgrader.converters import NbGraderException
+from nbgrader.plugins import CsvExportPlugin
+from nbgrader.preprocessors import AssignLatePenalties, ClearHiddenTests, ClearMarkScheme, NbGraderPreprocessor
+
+from chainrule.authoring.manifest import read_manifest
+from chainrule.course import Course, Source
+from chainrule.errors import UserError
+from chainrule.files import write_whole
+from chainrule.gradebook.autograded import VERDICT
+from chainrule.gradebook.database import write_gradebook
+from chainrule.gradebook.layout import Layout
+from chainrule.gradebook.templates import plain_templates
+from chainrule.judge.ordinary.template import Template, role_of
+from chainrule.report.table import csv_text
+from chainrule.submission.cells import read_cells
+from chainrule.submission.find import files_of
+
+_PLACES = ["source", "release", "submitted", "autograded"]
+_OPTIONS = ["root", "course_id", "db_url", "directory_structure", "student_id_exclude", "ignore"]
+
+
+def _course_options(converter: Any) -> dict[str, Any]:
+    """With whatever nbgrader's command line changed."""
+    names = [*_OPTIONS, *(f"{place}_directory" for place in _PLACES)]
+    return {"CourseDirectory": {name: getattr(converter.coursedir, name) for name in names}}
+
+
+def _chainrule(converter: Any, *arguments: str) -> tuple[int, str]:
+    """In a process of its own: formgrader's server lives long, and would remember a suite that has since changed."""
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "chainrule", *arguments, "--course", converter.coursedir.root]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", check=False)
+    return done.returncode, done.stdout.strip()
+
+
+def _fail(converter: Any, message: object) -> None:
+    converter.log.error("%s", message)
+    raise NbGraderException(str(message))
+
+
+class Autograde(NotebookExporter):
+    """`nbgrader autograde` is `chainrule grade`."""
+
+    def __init__(self, parent: Any, **options: Any) -> None:
+        super().__init__(parent=parent, **options)
+        coursedir, settings = parent.coursedir, _course_options(parent)
+        layout = Layout(Path(coursedir.root), settings)
+        parent.assignments.clear()
+        names = [name for name in layout.assignments() if Path(name).match(coursedir.assignment_id)]
+        failures = []
+        for name in [name for name in names if layout.submissions(name)] or [coursedir.assignment_id]:
+            arguments = [name, f"--student={coursedir.student_id}", f"--nbgrader={json.dumps(settings)}"]
+            status, text = _chainrule(parent, "grade", *arguments, *["--force"] * parent.force)
+            failures += [text] if status else []
+            if not status:
+                parent.log.info("%s", text)
+        if failures:
+            _fail(parent, "\n".join(failures))
+
+
+class GenerateAssignment(NotebookExporter):
+    """For a lesson, `nbgrader generate_assignment` is `chainrule build`. Other assignments go nbgrader's way."""
+
+    def __init__(self, parent: Any, **options: Any) -> None:
+        super().__init__(parent=parent, **options)
+        layout = Layout(Path(parent.coursedir.root), {**parent.config, **_course_options(parent)})
+        listed = {Path(folder): folder for folder in parent.assignments}
+        for name, folder in layout.assignments().items():
+            if folder not in listed:
+                continue
+            try:
+                if (source := Source(name, folder)).lesson.is_file():
+                    del parent.assignments[listed[folder]]
+                    templates = [self._build(layout, source)]
+                elif (folder / "exam.py").is_file():
+                    raise UserError(f"{name} is an exam, whose source is never released. Use `chainrule exam`.")
+                elif parent.force and parent.create_assignment:
+                    # nbgrader refuses a new cell once there are submissions, unless the gradebook knows it already.
+                    templates = plain_templates(layout, name, autotests=False)
+                else:
+                    continue
+                if not parent.no_database:
+                    write_gradebook(layout, name, templates, [])
+            except UserError as error:
+                _fail(parent, error)
+
+    def _build(self, layout: Layout, source: Source) -> Template:
+        converter, built = self.parent, Course(layout.root).released(source.id)
+        status, text = _chainrule(converter, "build", source.id)
+        if status and converter.force and "--force" in text:
+            status, text = _chainrule(converter, "build", source.id, "--force")
+        if status:
+            raise UserError(text)
+        converter.log.info("%s", text)
+        public = {layout.root / name for name in read_manifest(source).files}
+        release = layout.folder("release", assignment=source.id)
+        for path in files_of(built.folder):
+            if path in public and release != built.folder:
+                write_whole(release / path.relative_to(built.folder), path.read_bytes())
+            elif path not in public and release == built.folder and converter.force:
+                path.unlink()
+        return Template.lesson(source.stem, read_cells(source.notebook), read_cells(built.notebook), ())
+
+
+class HideTests(NbGraderPreprocessor):
+    """Keeps hidden tests, what they printed, and mark schemes out of `generate_feedback`'s pages."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
+        if role_of(cell) and not cell.metadata.nbgrader.get("solution"):
+            ClearMarkScheme(parent=self, check_attachment_leakage=False)._remove_mark_scheme_region(cell)
+            if ClearHiddenTests(parent=self)._remove_hidden_test_region(cell) and cell.cell_type == "code":
+                cell.outputs = [output for output in cell.outputs if output.get("metadata", {}).get(VERDICT)]
+        return cell, resources
+
+
+class Export(CsvExportPlugin):
+    """nbgrader's columns, quoted, and with a blank for a score that is not known, where nbgrader writes 0."""
+
+    def export(self, gradebook: Any) -> None:
+        about = ["assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"]
+        rows: list[list[object]] = [[*about, "raw_score", "late_submission_penalty", "score", "max_score"]]
+        names, ids = set(map(str, self.assignment)), set(map(str, self.student))
+        students = [student for student in gradebook.students if not ids or student.id in ids]
+        for assignment in (each for each in gradebook.assignments if not names or each.name in names):
+            submissions = {each.student_id: each for each in assignment.submissions}
+            for student in students:
+                scores: list[object] = [0.0] * 3
+                if submission := submissions.get(student.id):
+                    scores = self._scores(submission)
+                dates = [assignment.duedate, submission and submission.timestamp]
+                person = [student.id, student.last_name, student.first_name, student.email]
+                rows.append([assignment.name, *dates, *person, *scores, assignment.max_score])
+        self.log.info("Exporting grades to %s", path := Path(self.to or "grades.csv"))
+        write_whole(path, csv_text(rows))
+
+    def _scores(self, submission: Any) -> list[object]:
+        who = f"{submission.name} of {submission.student_id}"
+        if submission.needs_manual_grade:
+            for notebook in submission.notebooks:
+                answers = {cell.name for cell in notebook.notebook.solution_cells}
+                tests = {cell.id for cell in notebook.notebook.grade_cells if cell.name not in answers}
+                if any(g.cell_id in tests and g.auto_score is None and g.manual_score is None for g in notebook.grades):
+                    self.log.warning("%s is not graded, so its score is left blank.", who)
+                    return [None] * 3
+            self.log.warning("%s has answers that wait for marking.", who)
+        penalty = submission.late_submission_penalty
+        return [submission.score, penalty, max(0.0, submission.score - penalty)]
+
+
+def assign_late_penalties(layout: Layout, assignment: str, students: list[str]) -> None:
+    """Apply the course's own nbgrader late plugin, as `nbgrader autograde` would."""
+    step = AssignLatePenalties(config=layout.config)
+    for student in students:
+        for notebook in layout.folder("source", assignment=assignment).glob("[!.]*.ipynb"):
+            about = {"notebook": notebook.stem, "assignment": assignment, "student": student, "db_url": layout.db_url}
+            step.preprocess(new_notebook(), {"nbgrader": about})

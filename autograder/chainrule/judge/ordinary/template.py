@@ -1,0 +1,168 @@
+"""An instructor's notebook: what each cell is for, and how it looked when it was handed out."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from chainrule.files import digest, digest_files
+from chainrule.submission.cells import Cell
+from chainrule.submission.parse import names_defined_in
+
+
+@dataclass(frozen=True)
+class Markers:
+    """nbgrader's defaults, which a course's configuration can change."""
+
+    solution: tuple[str, str] = ("BEGIN SOLUTION", "END SOLUTION")
+    hidden: tuple[str, str] = ("BEGIN HIDDEN TESTS", "END HIDDEN TESTS")
+    scheme: tuple[str, str] = ("BEGIN MARK SCHEME", "END MARK SCHEME")
+    code_stub: str = "# YOUR CODE HERE\nraise NotImplementedError()"
+    text_stub: str = "YOUR ANSWER HERE"
+
+
+def cut(source: str, markers: tuple[str, str], stub: str = "") -> tuple[str, list[str]]:
+    """The source with each marked region replaced by `stub`, and the lines that were in those regions."""
+    kept: list[str] = []
+    removed: list[str] = []
+    inside = False
+    for line in source.split("\n"):
+        if markers[0] in line:
+            inside = True
+            kept += [line[: len(line) - len(line.lstrip())] + each for each in stub.splitlines()]
+        elif markers[1] in line:
+            inside = False
+        else:
+            (removed if inside else kept).append(line)
+    return "\n".join(kept), removed
+
+
+def role_of(cell: Cell) -> dict[str, Any]:
+    """A cell's nbgrader metadata, which in a student's notebook can be anything."""
+    role = cell.metadata.get("nbgrader")
+    return role if isinstance(role, dict) and isinstance(role.get("grade_id"), str) else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """One cell of the instructor's notebook."""
+
+    cell: Cell
+    given: str
+    """Its text as students get it."""
+    id: str = ""
+    """Empty if the cell has no role."""
+    grade: bool = False
+    solution: bool = False
+    task: bool = False
+    points: float = 0.0
+    hidden: frozenset[str] = frozenset()
+    """The lines of its hidden tests."""
+    exercise: str = ""
+    """In a lesson, the exercise that this cell checks. The suite scores it, and the cell is never run."""
+
+    @property
+    def is_test(self) -> bool:
+        return self.grade and not self.solution and self.cell.kind == "code"
+
+    @property
+    def is_manual(self) -> bool:
+        return self.task or (self.grade and not self.is_test)
+
+    @property
+    def locked(self) -> bool:
+        return not self.solution and (self.grade or bool(role_of(self.cell).get("locked")))
+
+    @property
+    def stored(self) -> str:
+        """Its text in the gradebook: with its hidden tests, and without its solution."""
+        return self.given if self.solution else self.cell.source
+
+    @cached_property
+    def defines(self) -> frozenset[str]:
+        return names_defined_in(self.given) if self.solution and self.cell.kind == "code" else frozenset()
+
+    def checksum(self, source: str) -> str:
+        """What nbgrader stores to notice that a cell has changed."""
+        roles = [self.grade, self.solution, self.locked]
+        parts = [source, self.cell.kind, *roles, self.id, self.points if self.grade else ""]
+        return hashlib.md5("".join(map(str, parts)).encode(), usedforsecurity=False).hexdigest()
+
+
+def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> Slot:
+    role = role_of(cell)
+    grade, solution, task, locked = (bool(role.get(name)) for name in ("grade", "solution", "task", "locked"))
+    if not (grade or solution or task or locked):
+        return Slot(cell, cell.source)
+    given = cell.source
+    if solution:
+        stub = markers.code_stub if cell.kind == "code" else markers.text_stub
+        given = cut(given, markers.solution, stub)[0] if markers.solution[0] in given else stub
+    given, hidden = cut(given, markers.hidden)
+    id, points = role["grade_id"], role.get("points")
+    exercise = next((name for name in exercises if id == f"check-{name}"), "")
+    points = float(points) if (grade or task) and isinstance(points, int | float) else 0.0
+    secret = frozenset(filter(None, map(str.strip, hidden)))
+    return Slot(cell, cut(given, markers.scheme)[0], id, grade, solution, task, points, secret, exercise)
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    name: str
+    slots: list[Slot]
+    is_lesson: bool = False
+    prefix: str = ""
+    """Sets its cells' names apart from those of the assignment's other notebooks."""
+    data: dict[Path, Path] = field(default_factory=dict)
+    """The instructor's files that lie beside it when it runs, by their place there."""
+
+    @classmethod
+    def plain(cls, name: str, cells: Iterable[Cell], markers: Markers) -> "Template":
+        return cls(name, [_slot(cell, markers, ()) for cell in cells])
+
+    @classmethod
+    def lesson(cls, name: str, cells: list[Cell], released: list[Cell], exercises: Iterable[str]) -> "Template":
+        given = {role_of(cell).get("grade_id"): cell.source for cell in released}
+        slots = [_slot(cell, Markers(), exercises) for cell in cells]
+        # When students check their own work, `cells` are theirs, and can hold copies.
+        last = {slot.id: slot for slot in slots}
+        slots = [slot for slot in slots if not slot.id or last[slot.id] is slot]
+        return cls(name, [replace(slot, given=given.get(slot.id, slot.given)) for slot in slots], is_lesson=True)
+
+    def name_of(self, slot: Slot) -> str:
+        """What a cell is called in a `Result`."""
+        return slot.exercise or self.prefix + slot.id
+
+    @cached_property
+    def digest(self) -> str:
+        cells = (repr((s.cell.kind, s.cell.source, s.given, s.checksum(""), s.task, s.points)) for s in self.slots)
+        return digest([self.name, self.prefix, *cells, *map(str, self.data), digest_files(self.data.values())])
+
+    @cached_property
+    def texts(self) -> frozenset[str]:
+        """What the instructor wrote."""
+        return frozenset(text for slot in self.slots for text in (slot.given, slot.stored))
+
+    @cached_property
+    def roles(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.id]
+
+    @cached_property
+    def tests(self) -> list[Slot]:
+        """The ordinary test cells."""
+        return [slot for slot in self.roles if slot.is_test and not slot.exercise]
+
+    @cached_property
+    def to_run(self) -> list[Slot]:
+        """The cells whose output decides a mark."""
+        return [slot for slot in self.roles if slot.grade and slot.cell.kind == "code" and not slot.exercise]
+
+    @cached_property
+    def imports(self) -> list[str]:
+        """The modules that its code names at top level."""
+        code = "\n".join(slot.cell.source for slot in self.slots if slot.cell.kind == "code")
+        found = re.findall(r"(?m)^(?:import|from) +(\w[\w.]*)", code)
+        return list(dict.fromkeys(found + ["matplotlib.pyplot"] * bool(re.search(r"%matplotlib|\bpyplot\b", code))))
