@@ -204,29 +204,56 @@ forwards = [
 ]
 
 
-@mistake("conv2d_forward")
-def size_padded_twice(X, K, b, stride, pad):
-    """Your output is too large when there is padding: its size counts the border twice. Is the height that you give to
-    conv_output_size that of the image before or after padding?"""
-    Z = np.zeros((len(X), len(K), *output_shape(X.shape, K.shape, stride, 2 * pad)))
-    for i, j, window in windows(Z.shape, K.shape, stride):
+def by_loops(size=output_shape, border=padded, kernel=lambda K: K.shape, channels=lambda f: slice(None)):
+    """The four loops that most students write, with one part replaced."""
+
+    def answer(X, K, b, stride, pad):
+        Z, source = np.zeros((len(X), len(K), *size(X.shape, kernel(K), stride, pad))), border(X, pad)
         for n, f in np.ndindex(Z.shape[:2]):
-            Z[n, f, i, j] = np.sum(padded(X, pad)[n][window] * K[f]) + b[f]
-    return Z
+            for i, j, window in windows(Z.shape, kernel(K), stride):
+                Z[n, f, i, j] = np.sum(source[n, channels(f)][window] * K[f]) + b[f]
+        return Z
+
+    return answer
 
 
-def sized_crosswise(X, K, b, stride, pad):
-    Z = np.zeros((len(X), len(K), *output_shape(X.shape[:1:-1], K.shape, stride, pad)))
-    for n, f in np.ndindex(Z.shape[:2]):
-        for i, j, window in windows(Z.shape, K.shape, stride):
-            Z[n, f, i, j] = np.sum(padded(X, pad)[n][window] * K[f]) + b[f]
-    return Z
-
-
+loops = [
+    *shared(
+        "size-padded-twice",
+        "Your output is too large when there is padding: its size counts the border twice. Is the height that you give "
+        "to conv_output_size that of the image before or after padding?",
+        conv2d_forward=by_loops(size=lambda image, kernel, stride, pad: output_shape(image, kernel, stride, 2 * pad)),
+    ),
+    *shared(
+        "output-assumed-square",
+        "Your output is always square. Images and kernels need not be, so rows and columns each have their own count.",
+        conv2d_forward=by_loops(size=lambda *args: output_shape(*args)[:1] * 2),
+    ),
+    *shared(
+        "every-axis-padded",
+        "You pad all four axes, which adds blank samples and channels. Only rows and columns get a border.",
+        conv2d_forward=by_loops(border=np.pad),
+        im2col=lambda X, kh, kw, stride, pad: right.im2col(np.pad(X, pad), kh, kw, stride, 0),
+    ),
+    *shared(
+        "padding-forgotten",
+        "Your output has the right size, but you take the windows from the image without its padding.",
+        conv2d_forward=by_loops(border=lambda X, pad: X),
+    ),
+    *shared(
+        "channels-not-summed",
+        "Filter f reads only input channel f. Every filter looks at all the input channels, and adds them up.",
+        conv2d_forward=by_loops(channels=lambda f: f),
+    ),
+]
 crosswise = shared(
     "height-and-width-swapped",
     "Height and width have changed places. Axis 2 counts rows and axis 3 columns, in images, kernels and output alike.",
-    conv2d_forward=[sized_crosswise, lambda *args: right.conv2d_forward(*args).swapaxes(2, 3)],
+    conv2d_forward=[
+        by_loops(size=lambda image, *rest: output_shape(image[:1:-1], *rest)),
+        by_loops(kernel=lambda K: K.shape[:1:-1]),
+        lambda *args: right.conv2d_forward(*args).swapaxes(2, 3),
+    ],
     conv2d_fast_forward=lambda *args: (Z := right.conv2d_forward(*args)).reshape(Z.swapaxes(2, 3).shape),
     conv2d_grad_kernel=lambda *args: right.conv2d_grad_kernel(*args).swapaxes(2, 3),
     conv2d_grad_input=lambda *args: right.conv2d_grad_input(*args).swapaxes(2, 3),
