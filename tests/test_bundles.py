@@ -206,7 +206,7 @@ def test_cloned_repositories_are_graded_for_real(template, tmp_path):
 
 
 def test_a_students_text_stays_text(tmp_path, capsys):
-    nasty = "<img src=x> [a](b) \\`<b>` ``<i>` **c** %0A\n::error::forged\n```\n<script>\x00"
+    nasty = "<img src=x> [a](b) \\`<b>` ``<i>` **c** __d__ %0A\n::error::forged\n```\n<script>\x00"
     exercise = ExerciseResult(name="f", status="failed", score=0, max_score=1, message=nasty, advice=[nasty])
     result = Result(student="s", file="a,b:<u>.py", status="graded", score=0, max_score=1, exercises=[exercise])
     html = MarkdownIt().enable("table").render(markdown.section(ID, result))

@@ -4,8 +4,10 @@ import csv
 import io
 import os
 import shutil
+import sys
 import zipfile
 from datetime import UTC, datetime
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -17,7 +19,7 @@ from chainrule.classroom.roster import read_roster
 from chainrule.cli import main
 from chainrule.course import Course
 from chainrule.errors import UserError
-from chainrule.result import Result, Results
+from chainrule.result import ExerciseResult, Result, Results
 from support import ROOT, notebook
 
 ID = "00-warmup"
@@ -99,6 +101,9 @@ class Desk:
             Result(student=id, file="", status="unreadable" if score is None else "graded", score=score, max_score=10)
             for id, score in scores.items()
         ]
+        for result in results:
+            if result.score is not None:
+                result.exercises = [ExerciseResult(name="test", status="failed", score=result.score, max_score=10)]
         path = f"graded/{ID}/results.json"
         self.write(path, msgspec.json.encode(Results(assignment=ID, cases="public", submissions=results)).decode())
         os.utime(path, (datetime.now().timestamp(),) * 2)  # A file system's own clock runs a little behind.
@@ -424,3 +429,32 @@ def test_reveal_waits_for_the_last_extension(desk):
     assert "s001's extension" in desk.run("reveal", "warmup", "--out", "out", code=2)
     assert not (desk.root / "out").exists()
     assert "feature_means, center, bell_prime" in desk.run("reveal", "warmup", "--out", "out", "--force")
+
+
+@pytest.mark.filterwarnings("ignore:Object of type")  # From inside nbgrader.
+def test_manual_marks_and_extensions_come_from_the_gradebook(desk, monkeypatch):
+    from nbgrader.api import Gradebook
+
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")  # For alembic.
+    desk.write("course.toml", POLICY)
+    desk.results({"s001": 7.0, "s002": 7.0, "s003": 7.0, "s004": 7.0, "s005": None})
+    with Gradebook("sqlite:///gradebook.db") as book:
+        book.add_assignment(ID), book.add_notebook("warmup", ID)
+        book.add_grade_cell("test", "warmup", ID, max_score=10, cell_type="code")
+        book.add_grade_cell("why", "warmup", ID, max_score=10, cell_type="markdown")
+        scores = {"s001": (7, 4), "s002": (7, 0), "s003": (7, None), "s004": (1, 4), "s005": (None, None)}
+        for student, (auto, manual) in scores.items():
+            book.add_student(student)
+            book.add_submission(ID, student, timestamp="2024-09-25 12:00:00 UTC")
+            test, why = (book.find_grade(cell, "warmup", ID, student) for cell in ("test", "why"))
+            test.auto_score, test.needs_manual_grade = auto, auto is None
+            why.manual_score, why.needs_manual_grade = manual, manual is None
+        book.db.commit()
+        book.grant_extension(ID, "s002", days=1)
+    assert desk.export() == {
+        "s001": ("graded", "9"),
+        "s002": ("graded", "7"),
+        "s003": ("needs marking", ""),
+        "s004": ("not graded", ""),
+        "s005": ("not graded", ""),
+    }

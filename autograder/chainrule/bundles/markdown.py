@@ -5,11 +5,14 @@ import re
 from chainrule.report.terminal import MARKS, inert, points
 from chainrule.result import ExerciseResult, Result
 
+# An underscore inside a word, and a dash that starts no line, are plain text already.
+_MARKUP = re.compile(r"[\\`*\[\]<>&#|~$@]|^[-+]|(?<![^\W_])_|_(?![^\W_])")
+
 
 def prose(text: str) -> str:
     """One line. Names in backticks keep their look, and nothing else is markup."""
     parts = re.split(r"((?<!`)`[^`<&]+`(?!`))", " ".join(inert(text).split()))
-    parts[::2] = [re.sub(r"[\\`*_\[\]<>&#|~$@!+=-]", lambda found: f"&#{ord(found[0])};", part) for part in parts[::2]]
+    parts[::2] = [_MARKUP.sub(lambda found: f"&#{ord(found[0])};", part) for part in parts[::2]]
     return "".join(parts)
 
 
