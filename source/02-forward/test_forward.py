@@ -65,6 +65,7 @@ def pre_activations(draw):
     yield Case(Z=draw.normal(3, 1)).edge("a single sample")
     yield Case(Z=draw.normal(1, 4)).edge("a single neuron")
     yield Case(Z=draw.integers(1, 4, 2, 3) * [1, 0, -1]).edge("integer input")
+    yield Case(Z=draw.integers(1, 9, 2, 2) * [1, -1] / 1e4).edge("values very close to 0")
     yield Case(Z=draw.logits(np.array([997, 0, -997]), 2, 3)).edge("values near ±1000")
 
 

@@ -283,7 +283,8 @@ def confusion_matrix(predicted: np.ndarray, labels: np.ndarray, n_classes: int) 
 # $$z_i = \ln f_i - \beta\,\frac{(x - M_i^2)^2}{2}, \qquad \beta = 1/\sigma^2$$
 #
 # This is a model with one weight, $\beta$. If it is too small the model is timid, and if it is too large the model is
-# cocksure. Cross-entropy punishes both, so its minimum should reveal the detector's resolution.
+# cocksure. Cross-entropy punishes both, so its minimum should reveal the detector's resolution, to within
+# the scatter of 2000 particles.
 
 # %%
 with demo():

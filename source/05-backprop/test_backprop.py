@@ -16,6 +16,7 @@ def pre_activations(draw):
     yield Case(Z=draw.integers(1, 3, 2, 3) * [1, -1, 1]).edge("integer input")
     yield Case(Z=draw.uniform(20, 30, 2, 2) * [1, -1]).edge("saturated neurons")
     yield Case(Z=draw.uniform(0.1, 2, 2, 3) * [1, 0, -1] + 0.0).edge("values of exactly 0")
+    yield Case(Z=draw.integers(1, 9, 2, 2) * [1, -1] / 1e6).edge("values very close to 0")
 
 
 @exercise(
@@ -96,7 +97,7 @@ def test_grad_z(draw):
     ],
 )
 def test_grad_weights(draw):
-    for n_out, n_in, m in draw.sizes(3):
+    for n_out, n_in, m in [(2, 3, 2), *draw.sizes(3)]:
         yield Case(dZ=draw.normal(n_out, m), A_prev=draw.normal(n_in, m))
     yield Case(dZ=draw.normal(3, 1), A_prev=draw.normal(2, 1)).edge("a single sample")
     yield Case(dZ=draw.normal(1, 4), A_prev=draw.normal(3, 4)).edge("a single neuron")

@@ -26,6 +26,8 @@ def literal(value: Any) -> str:
         return f"np.random.default_rng({value.seed})"
     if isinstance(value, np.ufunc):
         return f"np.{value.__name__}"
+    if callable(value) and (module := getattr(value, "__module__", None) or "").partition(".")[0] == "numpy":
+        return f"np{module.removeprefix('numpy')}.{value.__name__}"
     if isinstance(value, partial):
         return literal(value.func)
     if isinstance(value, float):

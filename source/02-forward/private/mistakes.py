@@ -212,6 +212,12 @@ def absolute_value(Z):
 
 
 @mistake("relu")
+def leaky(Z):
+    """Your negative values are only scaled down. That is the leaky ReLU; the plain one makes them exactly 0."""
+    return np.maximum(Z, 0.01 * Z)
+
+
+@mistake("relu")
 def capped_at_one(Z):
     """You cut the values off at 1 as well as at 0. ReLU has no ceiling."""
     return np.clip(Z, 0, 1)
@@ -418,6 +424,13 @@ def shifted_by_the_mean(Z):
     """You shift each column by its mean, but a logit far above the mean still overflows. Choose a shift that leaves
     no exponent positive."""
     return normalised(np.exp(Z - Z.mean(axis=0)), 0)
+
+
+@mistake("softmax")
+def logits_clipped(Z):
+    """You avoid overflow by clipping the logits, which makes all the large ones equal. Their gaps are what counts, and
+    a shift keeps those."""
+    return normalised(np.exp(np.clip(Z, -500, 500)), 0)
 
 
 @mistake("softmax")

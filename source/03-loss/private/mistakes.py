@@ -290,7 +290,17 @@ def unshifted(Z):
     return np.exp(Z) / np.exp(Z).sum(axis=0)
 
 
+BY_WAY_OF_PROBABILITIES = (
+    "You work out the probabilities first. A very small one rounds to 0, and its logarithm is then lost, guard or no "
+    "guard. Get ln P from the logits directly."
+)
 unstable_losses = [
+    Mistake(
+        "softmax_cross_entropy",
+        "by-way-of-probabilities",
+        BY_WAY_OF_PROBABILITIES,
+        lambda Z, Y: -np.mean(np.log(np.sum(Y * softmax(Z), axis=0))),
+    ),
     Mistake("softmax_cross_entropy", "overflow", OVERFLOW, shifted_loss),
     Mistake(
         "softmax_cross_entropy", "one-maximum-for-the-batch", ONE_MAXIMUM, lambda Z, Y: shifted_loss(Z - Z.max(), Y)
@@ -299,8 +309,7 @@ unstable_losses = [
         Mistake(
             "softmax_cross_entropy",
             "by-way-of-probabilities",
-            "You work out the probabilities first. A very small one rounds to 0, and its logarithm is then lost, "
-            "guard or no guard. Get ln P from the logits directly.",
+            BY_WAY_OF_PROBABILITIES,
             lambda Z, Y, guard=guard: -np.sum(Y * np.log(np.maximum(softmax(Z), guard))) / Y.shape[1],
         )
         for guard in (0, 1e-7, 1e-8, 1e-9, 1e-10, 1e-12, 1e-15, 1e-20, 1e-300)
