@@ -265,7 +265,7 @@ def two_classes(draw, n, m, near_class):
     ],
 )
 def test_train_perceptron(draw):
-    # By Novikoff's bound the rule makes fewer than 35 mistakes on each of these, in any order.
+    # By Novikoff's bound the rule makes fewer than 40 mistakes on each of these, in any order.
     for n, m, near_class in [(2, 6, 0), (3, 8, 1), (2, 7, 1), (4, 4, 0)]:
         yield Case(**two_classes(draw, n, m, near_class), lr=draw.rate(0.2), epochs=40)
     corners = draw.random.permutation(4)
