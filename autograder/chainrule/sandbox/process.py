@@ -11,6 +11,7 @@ from typing import Protocol
 from chainrule.submission.find import files_of
 
 TICK = 0.1
+MAX_COPIED = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,10 @@ class Launcher(Protocol):
 
 def copy_files(folder: Path | None, scratch: Path) -> None:
     """Give a worker the helper modules and data of a submission, which itself stays untouched."""
-    for file in files_of(folder) if folder else ():
-        if file.suffix != ".ipynb":
+    room = MAX_COPIED
+    sizes = {file: file.stat().st_size for file in (files_of(folder) if folder else ()) if file.suffix != ".ipynb"}
+    for file in sorted(sizes, key=sizes.__getitem__):
+        if (room := room - sizes[file]) >= 0:
             target = scratch / file.relative_to(folder or "")
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
