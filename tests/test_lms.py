@@ -273,6 +273,15 @@ def test_a_roster_given_later_moves_the_work(desk):
     assert desk.export() == {"s001": ("not graded", ""), "s002": ("not graded", "")}
 
 
+def test_a_plain_nbgrader_course_keeps_its_own_places(desk):
+    (desk.root / "course.toml").unlink()
+    desk.write("nbgrader_config.py", 'c = get_config()\nc.CourseDirectory.submitted_directory = "inbox"')
+    desk.collect(pair("canvas"))
+    assert desk.read(f"inbox/101/{ID}/warmup.ipynb") == "one"
+    desk.results({"101": 1.0})
+    assert desk.export() == {"101": ("graded", "1"), "102": ("not graded", "")}
+
+
 def test_a_folder_that_no_lms_wrote_is_explained(desk):
     desk.write("class/s001.ipynb", "x")
     assert "use: chainrule grade" in desk.run("collect", "warmup", "class", code=2)

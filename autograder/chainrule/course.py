@@ -88,6 +88,9 @@ class Source(Assignment):
 @dataclass(frozen=True)
 class Course:
     root: Path
+    submitted: Path = Path("submitted")
+    gradebook: Path = Path("gradebook.db")
+    """These two are relative to the root, unless nbgrader's configuration puts them elsewhere."""
 
     @cached_property
     def settings(self) -> Settings:

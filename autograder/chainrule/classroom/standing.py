@@ -118,7 +118,7 @@ def _timed(
 
 
 def standings(course: Course, assignment: str, rules: Rules, roster: list[Person]) -> Standings:
-    path, gradebook = course.root / "graded" / assignment / "results.json", course.root / "gradebook.db"
+    path, gradebook = course.root / "graded" / assignment / "results.json", course.root / course.gradebook
     stored, book = _read_results(path, assignment), read_marks(gradebook, assignment)
     results = {result.student: result for result in stored.submissions} if stored else {}
     marked = book.students if book else {}
@@ -132,10 +132,10 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
     if deadline and not rules.late_penalty:
         deadline = replace(deadline, policy=LatePolicy(grace_minutes=deadline.policy.grace_minutes))
 
-    folders = folders_of(course.root / "submitted", assignment)
+    folders = folders_of(course.root / course.submitted, assignment)
     receipts = {student: read_receipt(folder) for student, folder in folders.items()}
     # Work that `collect` has since filed under another id is still in the results under the old one.
-    moved = folders_of(course.root / "submitted" / EARLIER, assignment).keys() - folders.keys()
+    moved = folders_of(course.root / course.submitted / EARLIER, assignment).keys() - folders.keys()
     senders = {
         student: receipt.sender if (receipt := receipts.get(student)) else Sender("", "", (student,))
         for student in sorted({*results, *marked, *folders} - moved)
@@ -164,7 +164,7 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
         for id in (deadline.extensions if deadline else ())
         if id not in known
     ]
-    if (missed := missed_list(course.root / "submitted", assignment)).exists():
+    if (missed := missed_list(course.root / course.submitted, assignment)).exists():
         notes.append(f"Some who count as not submitted may be among those that `collect` left out. See {missed}.")
     if stored and stored.cases == "public":
         notes.append("These grades come from the public cases only.")

@@ -7,7 +7,8 @@ from chainrule.classroom.lms.download import read_download
 from chainrule.classroom.lms.filing import EARLIER
 from chainrule.classroom.lms.intake import take_in
 from chainrule.commands.options import add_course
-from chainrule.course import pick_id, require_course
+from chainrule.commands.term import term_course
+from chainrule.course import pick_id
 from chainrule.errors import UserError
 from chainrule.report.terminal import emit, inert
 from chainrule.submission.archive import extract
@@ -21,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    course = require_course(args.course)
+    course = term_course(args.course)
     assignment = pick_id(args.assignment, course.ids())
     if not args.download.exists():
         raise UserError(f"{args.download} does not exist.")
@@ -32,9 +33,11 @@ def run(args: Namespace) -> int:
         intake = take_in(course, assignment, download, args.roster)
 
     counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(intake.outcomes.items())) or "none"
-    lines = [f"{assignment}: {len(download.pieces)} submissions from {download.lms}. In submitted/: {counts}."]
+    lines = [
+        f"{assignment}: {len(download.pieces)} submissions from {download.lms}. In {course.submitted.name}/: {counts}."
+    ]
     if intake.outcomes["updated"]:
-        lines.append(f"What was replaced is in submitted/{EARLIER}/.")
+        lines.append(f"What was replaced is in {course.submitted.name}/{EARLIER}/.")
     lines += intake.notes
     if intake.absent:
         lines += ["", f"No work found for ({len(intake.absent)}): {', '.join(intake.absent)}"]

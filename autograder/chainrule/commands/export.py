@@ -9,7 +9,8 @@ from chainrule.classroom.lms.sheet import Sheet
 from chainrule.classroom.roster import Person, read_class_table, read_roster
 from chainrule.classroom.standing import NEEDS_MARKING, NEEDS_TIME, Rules, Standings, standings
 from chainrule.commands.options import add_course
-from chainrule.course import Course, pick_id, require_course
+from chainrule.commands.term import term_course
+from chainrule.course import Course, pick_id
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.report.terminal import emit, inert
@@ -34,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def _plain(course: Course, everything: list[Standings], roster: list[Person]) -> tuple[str, list[str]]:
     others = {each.student for grades in everything for each in grades.students}
-    others |= {folder.name for folder in course.root.glob("submitted/[!.]*") if folder.is_dir()}
+    others |= {folder.name for folder in (course.root / course.submitted).glob("[!.]*") if folder.is_dir()}
     classes = [(grades, list(whole_class(grades, roster, others))) for grades in everything]
     lines = []
     for grades, everyone in classes:
@@ -44,7 +45,7 @@ def _plain(course: Course, everything: list[Standings], roster: list[Person]) ->
 
 
 def run(args: Namespace) -> int:
-    course = require_course(args.course)
+    course = term_course(args.course)
     ids = [pick_id(name, course.ids()) for name in args.assignments]
     if args.column and (not args.into or len(args.column) != len(ids)):
         raise UserError("Give --column together with --into, once for each assignment and in the same order.")

@@ -6,7 +6,8 @@ from chainrule.classroom.deadlines import Deadline, deadline_of
 from chainrule.classroom.marks import read_marks
 from chainrule.classroom.reveal import revealed_module
 from chainrule.commands.options import add_course
-from chainrule.course import pick_id, require_course
+from chainrule.commands.term import term_course
+from chainrule.course import pick_id
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.submission.work import REVEALED
@@ -27,10 +28,10 @@ def _still_open(deadline: Deadline) -> list[str]:
 
 
 def run(args: Namespace) -> int:
-    course = require_course(args.course)
+    course = term_course(args.course)
     sources = {source.id: source for source in course.sources()}
     source = sources[pick_id(args.assignment, sources)]
-    deadline = deadline_of(course, source.id, read_marks(course.root / "gradebook.db", source.id))
+    deadline = deadline_of(course, source.id, read_marks(course.root / course.gradebook, source.id))
     if deadline and (reasons := _still_open(deadline)) and not args.force:
         raise UserError(
             f"{source.id} is still open: {', '.join(reasons)}. Nothing was written. --force overrides this."

@@ -73,7 +73,7 @@ def _time_notes(lms: str, timed: list[bool], zone: tzinfo | None) -> Iterator[st
 
 
 def take_in(course: Course, assignment: str, download: Download, roster: Path | None) -> Intake:
-    submitted, zone = course.root / "submitted", course_zone(course)
+    submitted, zone = course.root / course.submitted, course_zone(course)
     receipts = {
         id: found for id, folder in folders_of(submitted, assignment).items() if (found := read_receipt(folder))
     }
