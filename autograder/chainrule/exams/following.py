@@ -47,13 +47,19 @@ class Working:
         self.values: dict[str, Bounded] = {name: (value, 0.0) for name, value in problem.given.items()}
         self.follows: dict[str, list[Bounded]] = {}
         # A student may have carried more digits than they wrote down.
-        unwritten = 0 if problem.decimals is None else tolerance(problem)
+        unwritten = 0 if problem.decimals is None else tolerance(problem) / 2
         for step, formulas in problem.steps.items():
             self.follows[step] = [self.evaluate(formula) for formula in formulas]
             self.values[step] = (self.wrote[step], unwritten) if step in self.wrote else self.follows[step][0]
 
     def evaluate(self, formula: str) -> Bounded:
         return bounded(formula, self.values, self.problem.decimals)
+
+    def is_trivial(self, part: Part) -> bool:
+        """Whether a wrong zero has turned the whole part into zeros, which leaves nothing to work out."""
+        used = {name for step in part.steps for name in names_in(self.problem.steps[step][0])}
+        zeroed = any(self.values[name][0] == 0 != self.problem.values.get(name, 0) for name in used)
+        return zeroed and all(self.follows[step][0][0] == 0 for step in part.steps)
 
     def near(self, got: float, target: Bounded, slack: float = 0) -> bool:
         return math.isfinite(sum(target)) and abs(got - target[0]) <= tolerance(self.problem, target[1]) + slack
@@ -67,9 +73,7 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
     marks: dict[str, Mark] = {}
 
     def targets(part: Part, step: str) -> list[Bounded]:
-        # A slip that turns a whole part into zeros has made it trivial.
-        trivial = all(own.near(0, own.follows[each][0]) for each in part.steps)
-        return right.follows[step][:1] + (own.follows[step] if follow and not trivial else [])
+        return right.follows[step][:1] + (own.follows[step] if follow and not own.is_trivial(part) else [])
 
     def misses(part: Part, slack: float = 0) -> list[str]:
         return [s for s in part.steps if not any(own.near(own.wrote[s], each, slack) for each in targets(part, s))]

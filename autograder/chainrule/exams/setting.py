@@ -93,6 +93,8 @@ def _numbers(spec: Calculation, prefix: str, common: dict[str, Any]) -> Numbers:
     steps |= {step: list(dict.fromkeys([added(each), added(each, -1)])) for step, each in links.items()}
     if unknown := [step for step in asked if step not in steps]:
         raise UserError(f"it asks for {unknown[0]}, which is neither a step nor a gradient of {last}.")
+    if len({ask.name for ask in spec.asks}) < len(spec.asks):
+        raise UserError("two of its answers have the same name.")
     for slip in spec.slips:
         if not any(slip.formulas.keys() <= set(np.ravel(ask.steps)) for ask in spec.asks):
             raise UserError(f"the slip {slip.id} must replace steps of one Ask.")
@@ -102,7 +104,7 @@ def _numbers(spec: Calculation, prefix: str, common: dict[str, Any]) -> Numbers:
         raise Degenerate("a step is not a finite number")
     parts = [_part(ask, prefix, spec, steps, links) for ask in spec.asks]
     fields = {"given": given, "steps": steps, "values": values, "parts": parts, "decimals": spec.decimals, **common}
-    _require_sound(Numbers(solution="", **fields), by)
+    _require_sound(Numbers(solution="", **fields), by, spec.slips)
     for step, name in by.items():
         _prove(spec.forward, given, name, values[step])
 
@@ -146,18 +148,24 @@ def _part(ask: Ask, prefix: str, spec: Calculation, steps: dict[str, list[str]],
     )
 
 
-def _require_sound(problem: Numbers, gradients: Container[str]) -> None:
+def _require_sound(problem: Numbers, gradients: Container[str], authored: Container[Slip]) -> None:
     working = Working(problem, {part.name: problem.answer(part) for part in problem.parts})
 
-    def apart(step: str, value: float) -> bool:
-        return abs(problem.values[step] - value) > _MARGIN * tolerance(problem, working.follows[step][0][1])
-
     for part in problem.parts:
-        if any(step in gradients and not apart(step, 0) for step in part.steps):
+        right = problem.answer(part).ravel()
+        margin = _MARGIN * np.array([tolerance(problem, working.follows[step][0][1]) for step in part.steps])
+        if any(step in gradients and near for step, near in zip(part.steps, np.abs(right) <= margin)):
             raise Degenerate(f"a gradient in {part.name} is about zero")
+        if any((np.abs(right - guess) <= margin).all() for guess in (0, 1)):
+            raise Degenerate(f"{part.name} is 0 or 1, which anyone would guess")
+        distinct = {f"the right {part.name}": right}
         for slip in part.slips:
-            if not any(apart(step, working.evaluate(formula)[0]) for step, formula in slip.formulas.items()):
-                raise Degenerate(f"the slip {slip.id} gives the right {part.name}")
+            wrong = np.array([working.evaluate(slip.formulas.get(s, problem.steps[s][0]))[0] for s in part.steps])
+            # An author's slips come first, and must also differ from each other, or the wrong one might be named.
+            for what, other in list(distinct.items())[: None if slip in authored else 1]:
+                if (np.abs(wrong - other) <= margin).all():
+                    raise Degenerate(f"the slip {slip.id} gives {what}")
+            distinct[f"what {slip.id} gives"] = wrong
 
 
 def _chain_slips(forward: Mapping[str, str], links: dict[str, list[Link]]) -> Iterator[Slip]:
