@@ -123,9 +123,14 @@ def test_too_few_decimals_cost_once(papers):
 
 def test_every_known_slip_fails_and_an_authors_is_named(papers):
     for problem in (problem for paper in papers[:5] for problem in paper.problems):
-        for part, slip in ((part, slip) for part in problem.parts for slip in part.slips):
+        for part, slip in ((each, slip) for each in problem.parts for slip in each.slips):
             cause = mark_numbers(problem, by_hand(problem, slip.formulas))[part.name].cause
-            assert cause.id == slip.id or slip.id in ("missing-path", "missing-chain-factor", "wrong-sign", "transposed")
+            assert cause.id == slip.id or slip.id in (
+                "missing-path",
+                "missing-chain-factor",
+                "wrong-sign",
+                "transposed",
+            )
 
 
 @pytest.mark.parametrize("constant", [0, 1])
@@ -213,8 +218,10 @@ def test_typesetting(formula, text, tex):
 @given(
     st.recursive(
         st.sampled_from(["a", "b", "2", "-3"]),
-        lambda inner: st.builds("({}){}({})".format, inner, st.sampled_from(["+", "-", "*", "/", "**"]), inner)
-        | st.builds("-({})".format, inner),
+        lambda inner: (
+            st.builds("({}){}({})".format, inner, st.sampled_from(["+", "-", "*", "/", "**"]), inner)
+            | st.builds("-({})".format, inner)
+        ),
         max_leaves=6,
     )
 )
@@ -225,7 +232,16 @@ def test_a_formula_as_text_means_the_same_when_typed_back(formula):
 
 @pytest.mark.parametrize(
     "text",
-    ["__import__('os').getcwd()", "z.__class__", "[z for z in z]", "lambda: 1", "'a'*9", "2z", "z" + "+z" * 999, "(" * 250]
+    [
+        "__import__('os').getcwd()",
+        "z.__class__",
+        "[z for z in z]",
+        "lambda: 1",
+        "'a'*9",
+        "2z",
+        "z" + "+z" * 999,
+        "(" * 250,
+    ]
     + ["exp(z, z)", "z[0]", "z @ 2", "y", "\0", "1j", "-" * 299 + "q", "row_sums(z)"],
 )
 def test_typed_text_can_only_be_arithmetic(text):

@@ -33,6 +33,12 @@ def answers(paper, *changes):
     return notebook("import numpy as np", *(answer_code(each, solved=True) for each in paper.problems), *changes)
 
 
+def rewritten(paper, **values):
+    """The right answers as a script, with other text for some of them."""
+    script = "\n".join(["import numpy as np", *(answer_code(each, solved=True) for each in paper.problems)])
+    return re.sub(rf"(?m)^({'|'.join(values)}) = .*", lambda line: f"{line[1]} = {values[line[1]]}", script)
+
+
 def hand_in(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -67,8 +73,12 @@ q1_dy = q1_y - t
 q1_dv, q1_dh = q1_dy * q1_h, q1_dy * v[:, None]
 q1_dz = q1_dh / np.cosh(q1_z) ** 2
 q1_dW, q1_dx = q1_dz @ x.T, W.T @ q1_dz"""
-    own, scale = answer_code(papers["s009"].problems[1], solved=True), papers["s009"].problems[1].steps["u"].split("*")[0]
+    own, scale = (
+        answer_code(papers["s009"].problems[1], solved=True),
+        papers["s009"].problems[1].steps["u"].split("*")[0],
+    )
     copied = answer_code(papers["s001"].problems[2], solved=True)
+    record = root / ".chainrule/exams/midterm/issued.json"
     files = {
         "007.ipynb": solved(root, "007"),
         "S001.ipynb": solved(root, "s001"),
@@ -78,13 +88,13 @@ q1_dW, q1_dx = q1_dz @ x.T, W.T @ q1_dz"""
         "nobody.ipynb": answers(papers["s004"]),
         "s005.ipynb": (root / "papers/notebooks/s005.ipynb").read_text("utf-8"),
         "s006.ipynb": answers(papers["s006"], by_numpy),
-        "s007.ipynb": answers(papers["s007"], "q1_y = 0,35\nq1_L = [1, 2\nq5_Y = [[1, 2], [3]]", "while True: pass"),
+        "s007.ipynb": notebook(rewritten(papers["s007"], q1_y="0,35", q1_L="1 +", q5_Y="[[1, 2], [3]]"), "while 1: 0"),
         "s008.ipynb": answers(papers["s008"], answer_code(layer, True).replace("dL_dZ @ X.T", "X @ dL_dZ.T")),
         "s009.ipynb": answers(papers["s009"], f"a = {scale}\n" + own.replace(f"u = {scale}", "u = a"), "a = 99"),
         "s010.ipynb": answers(papers["s010"], copied),
         "s011.ipynb": solved(root, "s011").replace(papers["s011"].code, "0123456789"),
         "s012.py": "import numpy as np\n" + "\n".join(answer_code(each, True) for each in papers["s012"].problems),
-        "s013.ipynb": answers(papers["s013"], f"q1_y = len(open({str(root / '.chainrule/exams/midterm/issued.json')!r}).read())"),
+        "s013.py": rewritten(papers["s013"], q1_y=f"len(open({str(record)!r}).read())"),
         "s014.ipynb": answers(papers["s014"], answer_code(papers["s014"].problems[2], True).replace("1 / m", "1")),
         "s015.ipynb": answers(papers["s015"], "import numpy as np\ndef q2_f_prime(z):\n    while True: pass"),
     }
@@ -230,4 +240,4 @@ def test_the_manuals_own_exam_is_set_graded_and_exported(course):
     hand_in(course / "submitted", {"s001/quiz/s001.ipynb": right, "s002/quiz/s002.ipynb": right})
     done = chainrule("grade", "quiz", "--json", cwd=course)
     assert [each["score"] for each in json.loads(done.stdout)["submissions"]] == [6, 0], done.stderr
-    assert re.search(r"(?m)^s001,.*\b6\b", chainrule("export", "quiz", "--out", "-", cwd=course).stdout)
+    assert "quiz,s001,,graded,6,6," in chainrule("export", "quiz", "--out", "-", cwd=course).stdout

@@ -1,5 +1,7 @@
 """Calculations with friendly numbers."""
 
+from math import tanh
+
 from chainrule.exams.family import Ask, Calculation, Degenerate, Dice, Slip, elements, signed
 
 UNITS = (1, 2)
@@ -17,6 +19,9 @@ def network(dice: Dice) -> Calculation:
     sizes = [round(abs(row[0] * x[0] + row[1] * x[1] + bias), 2) for row, bias in zip(W, b)]
     if abs(x[0]) == abs(x[1]) or sizes[0] == sizes[1] or not all(0.3 <= size <= 1.2 for size in sizes):
         raise Degenerate("the units are alike, nearly linear or saturated")
+    output = c + sum(weight * tanh(row[0] * x[0] + row[1] * x[1] + bias) for weight, row, bias in zip(v, W, b))
+    if not 0.4 <= abs(output - t) <= 2.5:
+        raise Degenerate("the error is so small or large that three decimals do not suit it")
     return Calculation(
         title="Forward and backward by hand",
         text=f"""

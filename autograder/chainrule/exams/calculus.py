@@ -29,7 +29,11 @@ class _Printer(StrPrinter):
 
 def _expression(formula: str) -> sp.Expr:
     # Only an author's formulas come here. The sum of an array has the slope 1 by each element.
-    known = {name: sp.Symbol(name) for name in names_in(formula)} | {"sigmoid": sigmoid, "total": sp.Id, "ceil": sp.ceiling}
+    known = {name: sp.Symbol(name) for name in names_in(formula)} | {
+        "sigmoid": sigmoid,
+        "total": sp.Id,
+        "ceil": sp.ceiling,
+    }
     return sp.parse_expr(formula, known)
 
 

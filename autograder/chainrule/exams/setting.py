@@ -156,7 +156,8 @@ def _require_sound(problem: Numbers, gradients: Container[str], authored: Contai
         margin = _MARGIN * np.array([tolerance(problem, working.follows[step][0][1]) for step in part.steps])
         if any(step in gradients and near for step, near in zip(part.steps, np.abs(right) <= margin)):
             raise Degenerate(f"a gradient in {part.name} is about zero")
-        if any((np.abs(right - guess) <= margin).all() for guess in (0, 1)):
+        # Ten tolerances more, since a number with one decimal too few still earns something.
+        if any((np.abs(right - guess) <= margin + 10 * tolerance(problem)).all() for guess in (0, 1)):
             raise Degenerate(f"{part.name} is 0 or 1, which anyone would guess")
         distinct = {f"the right {part.name}": right}
         for slip in part.slips:
