@@ -92,6 +92,9 @@ class _Compiler(CachingCompiler):
 
 
 class _LastValue(DisplayHook):
+    def quiet(self) -> bool:
+        return self.semicolon_at_end_of_expression(SHELL.transform_cell(SHELL.cell.request.source))
+
     def write_output_prompt(self) -> None:
         pass
 
