@@ -8,8 +8,8 @@ c.CourseDirectory.release_directory = "assignments"
 c.CourseDirectory.ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", "private", "*.lesson.py"]
 
 # Named in strings, so that `chainrule grade` can read this file without importing nbgrader.
-c.GenerateAssignment.exporter_class = "chainrule.gradebook.hooks.GenerateAssignment"
-c.Autograde.exporter_class = "chainrule.gradebook.hooks.Autograde"
+c.GenerateAssignment.exporter_class = "chainrule.gradebook.hooks.BuildInstead"
+c.Autograde.exporter_class = "chainrule.gradebook.hooks.GradeInstead"
 c.GenerateFeedback.preprocessors = [
     "chainrule.gradebook.hooks.HideTests",
     "nbgrader.preprocessors.GetGrades",

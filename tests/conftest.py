@@ -22,6 +22,6 @@ def course(tmp_path):
 def own_jupyter(tmp_path, monkeypatch):
     """Keeps nbgrader away from the user's Jupyter folders, and lets it find alembic."""
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
-        monkeypatch.setenv(name, str(tmp_path / ".jupyter" / name))
+        monkeypatch.setenv(name, str(tmp_path / f".{name}"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CHAINRULE_SEED", "tests")

@@ -12,7 +12,10 @@ from nbgrader_support import cell, cells_of, grade, grade_id, gradebook, nbgrade
 from support import chainrule
 
 GUIDE = Path(installed.__file__).parent / "docs" / "source" / "user_guide"
-pytestmark = pytest.mark.usefixtures("own_jupyter")
+pytestmark = [
+    pytest.mark.usefixtures("own_jupyter"),
+    pytest.mark.filterwarnings("ignore:Object of type .* not in session"),
+]
 
 
 def example_course(root):
@@ -47,7 +50,10 @@ def test_autotests_come_from_generate_assignment(tmp_path):
     refused = chainrule("grade", "ps1_autotest", cwd=course)
     assert refused.returncode == 2 and "nbgrader generate_assignment ps1_autotest" in refused.stderr
     assert nbgrader(course, "generate_assignment", "ps1_autotest") == 0
-    assert {name: each["score"] for name, each in grade(course, "ps1_autotest").items()} == {"bitdiddle": 1.5, "hacker": 3}
+    assert {name: each["score"] for name, each in grade(course, "ps1_autotest").items()} == {
+        "bitdiddle": 1.5,
+        "hacker": 3,
+    }
 
 
 SOLVED = "def double(x):\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION"
@@ -97,7 +103,10 @@ WORK = {
     "crashes-in-test": (homework("import os\ndef double(x):\n    return os._exit(0) if x == 3 else 2 * x"), 3),
     "magics": (homework(f"%%writefile mine.py\n{RIGHT}", after=["%load_ext autoreload\n%run mine.py\ndisplay(1)"]), 4),
     "reads-source": (homework("def double(x):\n    open(SOURCE).close()\n    return 2 * x"), 0),
-    "markup": (homework("def double(x):\n    raise ValueError('<script>1</script>')", why="<script>2</script> $a<b$"), 0),
+    "markup": (
+        homework("def double(x):\n    raise ValueError('<script>1</script>')", why="<script>2</script> $a<b$"),
+        0,
+    ),
     "answers-below": ([*homework(why="YOUR ANSWER HERE"), cell("Because.", kind="markdown")], 4),
 }
 
@@ -169,7 +178,9 @@ def test_feedback_holds_no_hidden_test_and_no_markup(plain):
         pages[student] = (course / "feedback" / student / "hw/hw.html").read_text("utf-8").partition("<body>")[2]
     assert "A hidden test fails." in pages["peeks"]
     assert "7177" not in pages["peeks"] + (course / "graded/hw/feedback/peeks.html").read_text("utf-8")
-    assert "<script>1" not in pages["markup"] and "<script>2" not in pages["markup"] and "script&gt;2" in pages["markup"]
+    assert (
+        "<script>1" not in pages["markup"] and "<script>2" not in pages["markup"] and "script&gt;2" in pages["markup"]
+    )
 
 
 def test_how_a_test_cell_ends(tmp_path):
@@ -205,7 +216,11 @@ def test_several_notebooks_plots_and_what_the_worker_cannot_do(tmp_path):
     assert results["one"]["flags"] == ["b.ipynb was not handed in."]
     stored = stored_grades(tmp_path)
     assert [stored[each, "a", "test"] for each in results] == [(1, False)] * 3
-    assert [stored[each, "b", "test"] for each in ("both", "one", "damaged")] == [(None, True), (0, False), (None, True)]
+    assert [stored[each, "b", "test"] for each in ("both", "one", "damaged")] == [
+        (None, True),
+        (0, False),
+        (None, True),
+    ]
     (output,) = cells_of(tmp_path / "autograded/one/hw/a.ipynb")[-1]["outputs"]
     assert output["data"]["image/png"].startswith("iVBOR")
 

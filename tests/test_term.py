@@ -12,7 +12,10 @@ from chainrule.classroom.marks import read_marks
 from nbgrader_support import cell, cells_of, grade, grade_id, gradebook, nbgrader, stored_grades, write_notebook
 from support import ROOT, chainrule
 
-pytestmark = pytest.mark.usefixtures("own_jupyter")
+pytestmark = [
+    pytest.mark.usefixtures("own_jupyter"),
+    pytest.mark.filterwarnings("ignore:Object of type .* not in session"),
+]
 WARMUP = "00-warmup"
 RIGHT = {
     "answer-feature_means": "def feature_means(X):\n    return np.mean(X, axis=1)[:, None]",
@@ -60,9 +63,8 @@ def mark_by_hand(course, student, name, score, comment=None):
         book.db.commit()
 
 
-def test_a_term_from_release_to_export(course, tmp_path, capfd):
-    from nbgrader.apps import NbGraderAPI
-    from nbgrader.coursedir import CourseDirectory
+def test_a_term_from_release_to_export(course, tmp_path):
+    from nbgrader.validator import Validator
 
     (exchange := tmp_path / "exchange").mkdir()
     append(course / "nbgrader_config.py", f"c.Exchange.root = {str(exchange)!r}\n")
@@ -76,6 +78,13 @@ def test_a_term_from_release_to_export(course, tmp_path, capfd):
         write_notebook(path, answered(path, answers))
         assert nbgrader(home, "submit", WARMUP, *as_student, f"--student={student}") == 0
 
+    def collect():
+        """With times of our choosing: s003 and s004 are a day late."""
+        assert nbgrader(course, "collect", WARMUP, "--update") == 0
+        for student, day in {"s001": 6, "s002": 6, "s003": 7, "s004": 7}.items():
+            stamp = course / "submitted" / student / WARMUP / "timestamp.txt"
+            stamp.write_text(f"2025-11-0{day} 16:00:00.000000 UTC")
+
     def marks():
         return read_marks(course / "gradebook.db", WARMUP).students
 
@@ -87,14 +96,11 @@ def test_a_term_from_release_to_export(course, tmp_path, capfd):
 
     hand_in("s001", RIGHT)
     hand_in("s002", WRONG)
-    capfd.readouterr()
-    assert nbgrader(tmp_path / "s001" / WARMUP, "validate", "warmup.ipynb") == 0
-    assert "passes all the tests" in capfd.readouterr().out
+    validated = Validator().validate(str(tmp_path / "s002" / WARMUP / "warmup.ipynb"))
+    assert [each["source"] for each in validated["failed"]] == ["check(bell_prime)"]
     hand_in("s003", RIGHT | {"why": "YOUR ANSWER HERE"})
     hand_in("s004", RIGHT)
-    assert nbgrader(course, "collect", WARMUP) == 0
-    for student, day in {"s001": 6, "s002": 6, "s003": 7, "s004": 7}.items():
-        (course / "submitted" / student / WARMUP / "timestamp.txt").write_text(f"2025-11-0{day} 16:00:00.000000 UTC")
+    collect()
     assert nbgrader(course, "db", "assignment", "add", WARMUP, "--duedate=2025-11-06 17:00:00 UTC") == 0
     assert nbgrader(course, "autograde", WARMUP) == 0
     summary = {student: (each.total, each.pending) for student, each in marks().items()}
@@ -103,18 +109,18 @@ def test_a_term_from_release_to_export(course, tmp_path, capfd):
     mark_by_hand(course, "s001", "why", 2)
     mark_by_hand(course, "s002", "why", 1.5, "Say which slopes.")
     mark_by_hand(course, "s004", "why", 1)
-    NbGraderAPI(CourseDirectory(root=str(course))).grant_extension_to_student(WARMUP, "s004", 0, 0, 2, 0)
+    with gradebook(course) as book:
+        book.grant_extension(WARMUP, "s004", days=2)
 
     # After the release, one test is reweighted and an exercise is added.
     append(source / "warmup.lesson.py", EXERCISE)
     append(source / "test_warmup.py", CASES)
     suite = source / "test_warmup.py"
-    suite.write_text(suite.read_text("utf-8").replace("points=1, hints=[\"Write", "points=2, hints=[\"Write"), "utf-8")
+    suite.write_text(suite.read_text("utf-8").replace('points=1, hints=["Write', 'points=2, hints=["Write'), "utf-8")
     assert nbgrader(course, "generate_assignment", WARMUP, "--force") == 0
     assert marks()["s001"].ungraded == ("check-twice",)
     hand_in("s001", RIGHT | {"answer-center": f"{RIGHT['answer-center']}\n\ndef twice(x):\n    return x + x"})
-    assert nbgrader(course, "collect", WARMUP, "--update") == 0
-    (course / "submitted/s001" / WARMUP / "timestamp.txt").write_text("2025-11-06 16:30:00.000000 UTC")
+    collect()
     results = grade(course, WARMUP)
     summary = {student: (each.total, each.pending) for student, each in marks().items()}
     assert summary == {"s001": (10, ()), "s002": (3.5, ()), "s003": (4, ()), "s004": (5, ())}
@@ -171,7 +177,10 @@ def test_autograde_scores_damaged_work_as_grade_does(course, tmp_path):
     stubs = course / "assignments" / WARMUP / "warmup.ipynb"
     solved = answered(stubs, WRONG)
     work = {
-        "stripped": ("warmup.ipynb", [{key: v for key, v in each.items() if key != "id"} | {"metadata": {}} for each in solved]),
+        "stripped": (
+            "warmup.ipynb",
+            [{key: v for key, v in each.items() if key != "id"} | {"metadata": {}} for each in solved],
+        ),
         "doubled": ("warmup.ipynb", solved + cells_of(stubs)),
         "reversed": ("warmup.ipynb", solved[::-1]),
         "renamed": ("Copy of hw (1).ipynb", solved),
@@ -186,7 +195,9 @@ def test_autograde_scores_damaged_work_as_grade_does(course, tmp_path):
 
     assert nbgrader(course, "autograde", WARMUP, "--student=renamed") == 0
     assert {key[0] for key in stored_grades(course)} == {"renamed"}
-    assert nbgrader(course, "autograde", WARMUP) == nbgrader(course, "autograde", WARMUP, "--student=doubled", "-f") == 0
+    assert (
+        nbgrader(course, "autograde", WARMUP) == nbgrader(course, "autograde", WARMUP, "--student=doubled", "-f") == 0
+    )
     assert table(course / "graded" / WARMUP / "grades.csv", "student").keys() == scores.keys()
     assert nbgrader(course, "generate_feedback", WARMUP) == nbgrader(course, "export") == 0
     exported = table(course / "grades.csv", "student_id")

@@ -94,7 +94,7 @@ def read_deadlines(course: Course) -> dict[str, Deadline]:
 
 
 def deadline_of(course: Course, assignment: str, marks: AssignmentMarks | None) -> Deadline | None:
-    """course.toml's, or else nbgrader's due date. Extensions that were granted in formgrader count too."""
+    """course.toml's, or else nbgrader's due date. Extensions in nbgrader's gradebook count too."""
     deadline = read_deadlines(course).get(assignment)
     if deadline is None and marks and marks.due:
         deadline = Deadline(marks.due.astimezone(course_zone(course) or UTC), {}, course.settings.late)

@@ -34,7 +34,7 @@ class Marks:
 
     timestamp: datetime | None
     extension: timedelta | None
-    """Granted in formgrader."""
+    """Granted through nbgrader's `Gradebook.grant_extension`."""
     penalty: float
     """Set by nbgrader's late plugin, if the course has one. It is not taken off `total`."""
     total: float = 0.0

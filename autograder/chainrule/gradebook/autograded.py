@@ -2,6 +2,7 @@
 
 import base64
 import re
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -62,6 +63,7 @@ def _outputs(cell: Placed, verdict: ExerciseResult | None) -> list[dict[str, Any
     return outputs
 
 
+@cache
 def _role(slot: Slot) -> dict[str, Any]:
     role = {"schema_version": 3, "grade_id": slot.id, "cell_type": slot.cell.kind, "task": slot.task}
     role |= {"grade": slot.grade, "solution": slot.solution, "locked": bool(role_of(slot.cell).get("locked"))}

@@ -51,7 +51,7 @@ def _fail(converter: Any, message: object) -> None:
     raise NbGraderException(str(message))
 
 
-class Autograde(NotebookExporter):
+class GradeInstead(NotebookExporter):
     """`nbgrader autograde` is `chainrule grade`."""
 
     def __init__(self, parent: Any, **options: Any) -> None:
@@ -71,7 +71,7 @@ class Autograde(NotebookExporter):
             _fail(parent, "\n".join(failures))
 
 
-class GenerateAssignment(NotebookExporter):
+class BuildInstead(NotebookExporter):
     """For a lesson, `nbgrader generate_assignment` is `chainrule build`. Other assignments go nbgrader's way."""
 
     def __init__(self, parent: Any, **options: Any) -> None:

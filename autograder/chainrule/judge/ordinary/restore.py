@@ -46,7 +46,7 @@ def recognise(template: Template, cells: list[Cell]) -> dict[Slot, int]:
         for slot in left:
             if free := sorted({index for key in of_slot(slot) for index in homes.get(key, ())} - taken):
                 # Among copies, an answer is the last one that was worked on, and any other cell the first intact one.
-                fitting = [index for index in free if untouched(slot, cells[index]) != slot.solution] or free
+                fitting = [i for i in free if len(free) == 1 or untouched(slot, cells[i]) != slot.solution] or free
                 found[slot] = fitting[-1 if slot.solution else 0]
                 taken.add(found[slot])
 
@@ -81,7 +81,7 @@ def _placed(slot: Slot, cell: Cell | None, elsewhere: bool) -> Placed:
         note = "This cell is not in the submission."
         text = f"# {note}" if slot.cell.kind == "code" else f"*{note}*"
         return Placed(slot.cell.kind, text, slot, runs=False, unanswered=not elsewhere)
-    return Placed(slot.cell.kind, cell.source, slot, cell, unanswered=untouched(slot, cell) and not elsewhere)
+    return Placed(slot.cell.kind, cell.source, slot, cell, unanswered=slot.grade and not elsewhere and untouched(slot, cell))
 
 
 def restore(template: Template, cells: list[Cell]) -> list[Placed]:
