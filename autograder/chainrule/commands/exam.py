@@ -32,7 +32,7 @@ def run(args: Namespace) -> int:
     answers = args.answers or record.with_name("staff")
     require_apart(args.out, [answers, record, course.root / "source", course.root / "solutions"])
     seed = course.seed()
-    record.parent.parent.parent.mkdir(mode=0o700, exist_ok=True)
+    course.seed_file.parent.mkdir(mode=0o700, exist_ok=True)
     with Store(record.parent).lock():
         issued = load_papers(record)
         require_no_work_in(args.out, issued, [person.id for person in people])

@@ -37,7 +37,7 @@ def literal(problem: Numbers, part: Part) -> str:
 
 
 def function_code(problem: Function, solved: bool) -> str:
-    lines = [f'"""Takes NumPy arrays. Returns: {", ".join(problem.returns)}."""']
+    lines = [f'"""Takes NumPy arrays. Returns: {", ".join(problem.returns)}."""'] * (not solved)
     if solved:
         used = {name for formula in problem.steps.values() for name in names_in(formula)}
         sized = {name: sizes.split() for name, sizes in problem.shapes.items() if used & set(sizes.split())}
