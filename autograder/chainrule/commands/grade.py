@@ -106,8 +106,8 @@ def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -
     if not isinstance(job, NotebookJob):
         results = _grade(args, job, found, store, layout.folder("submitted"))
         return results, summary_text(results, store)
-    if not layout.folder("source", assignment=id).is_dir():
-        raise UserError(f"{layout.folder('source', assignment=id)} is missing, and the gradebook needs it.")
+    if not (job.templates and any(layout.folder("source", assignment=id).glob("*.ipynb"))):
+        raise UserError(f"The gradebook needs the source of {id}, which is not in {layout.root}. Give SOURCE instead.")
     filing = Filing(job, layout, course_zone(course) if course else None)
     filing.forget_unfiled(found, store)
     results = _grade(args, filing, found, store, layout.folder("submitted"))

@@ -3,6 +3,7 @@
 import base64
 import re
 from functools import cache
+from textwrap import fill
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+_WIDTH = 110
 _HARMLESS = "b|i|u|em|strong|sub|sup|br|hr|p|code|pre|table|tr|td|th|ul|ol|li"
 _TAG = re.compile(rf"(?i)<(?!/?(?:{_HARMLESS}) ?/?>)(?=[a-z/!?])")
 _PICTURES = ("image/png", "image/jpeg", "image/gif")
@@ -58,7 +60,9 @@ def _outputs(cell: Placed, verdict: ExerciseResult | None) -> list[dict[str, Any
         lines = list(map(inert, [headline(fault), *where(fault.frames)]))
         outputs.append({"output_type": "error", "ename": fault.kind, "evalue": fault.text, "traceback": lines})
     if verdict:
-        data = {"text/plain": exercise_text(verdict)}
+        lines = exercise_text(verdict).split("\n")
+        wrapped = (fill(line, _WIDTH, subsequent_indent="  ") if len(line) > _WIDTH else line for line in lines)
+        data = {"text/plain": "\n".join(wrapped)}
         outputs.append({"output_type": "display_data", "data": data, "metadata": {VERDICT: True}})
     return outputs
 

@@ -214,7 +214,9 @@ def write_gradebook(
 def stored_sources(layout: Layout, assignment: str, notebook: str) -> dict[str, str]:
     """The text of each cell, as `generate_assignment` recorded it."""
     t = tables()
-    query = select(t.source_cell.c.name, t.source_cell.c.source).select_from(t.source_cell.join(t.notebook).join(t.assignment))
+    query = select(t.source_cell.c.name, t.source_cell.c.source).select_from(
+        t.source_cell.join(t.notebook).join(t.assignment)
+    )
     with transaction(layout.db_url) as connection:
         return dict(
             connection.execute(query.where(t.notebook.c.name == notebook, t.assignment.c.name == assignment)).all()

@@ -62,7 +62,8 @@ class Filing:
 
     def _timestamp(self, submission: Submission) -> datetime | None:
         """In UTC, without a zone, as nbgrader stores it."""
-        moment = read_stamp(submission.path / "timestamp.txt", self.zone)
+        path = submission.path / "timestamp.txt"
+        moment = None if path.is_symlink() else read_stamp(path, self.zone)
         return moment.replace(tzinfo=None) if moment else None
 
     def _notebook(self, student: str, template: Template) -> Path:

@@ -84,7 +84,7 @@ class PlainJob:
         results = score_cells(template, cells, work.folder, launcher, self.terms.limits.seconds)
         for result in results:
             if result.status == "failed" and (cause := self._unfair_tests(template, launcher).get(result.name)):
-                result.status, result.score, result.mistake = "not_graded", 0, None
+                result.status, result.score, result.mistake = "not_graded", 0.0, None
                 result.message = f"Not graded, because the instructor's solution fails it in the grader too. {cause}"
         return results
 

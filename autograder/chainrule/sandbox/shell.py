@@ -5,6 +5,7 @@ import builtins
 import io
 import math
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -30,6 +31,7 @@ from chainrule.sandbox.protocol import MAX_OUTPUT, MAX_OUTPUTS, MAX_PICTURE, Exe
 
 # What tests compare with. A student's cell can change these for itself only.
 _GUARDED = (np, numpy.testing, numpy.linalg, math)
+_MAYBE_MAGIC = re.compile(r"(?m)\A\s|^[ \t]*(?:[%!?,;/]|>>>|In \[)|=\s*[%!]|\?[ \t]*$")
 
 
 class _Cell:
@@ -93,7 +95,9 @@ class _Compiler(CachingCompiler):
 
 class _LastValue(DisplayHook):
     def quiet(self) -> bool:
-        return self.semicolon_at_end_of_expression(SHELL.transform_cell(SHELL.cell.request.source))
+        return ";" in (source := SHELL.cell.request.source) and self.semicolon_at_end_of_expression(
+            SHELL.transform_cell(source)
+        )
 
     def write_output_prompt(self) -> None:
         pass
@@ -121,6 +125,15 @@ class _Shell(InteractiveShell):
 
     def is_own(self, frame: FrameType) -> bool:
         return frame.f_globals is self.user_ns or Path(str(frame.f_globals.get("__file__"))).parent == self.folder
+
+    def transform_cell(self, raw_cell: str) -> str:
+        # IPython looks for its own syntax with a slow tokenizer. A single line, such as `pwd`, can be a magic.
+        if "\n" in raw_cell.strip() and not _MAYBE_MAGIC.search(raw_cell):
+            return raw_cell + "\n"
+        return super().transform_cell(raw_cell)
+
+    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
+        return ("await" in raw_cell or "async" in raw_cell) and super().should_run_async(raw_cell, **options)
 
     def showtraceback(self, exc_tuple: Any = None, *args: object, **options: object) -> None:
         # IPython's own takes longer to colour a traceback than a whole notebook takes to run.

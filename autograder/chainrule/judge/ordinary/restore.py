@@ -81,7 +81,9 @@ def _placed(slot: Slot, cell: Cell | None, elsewhere: bool) -> Placed:
         note = "This cell is not in the submission."
         text = f"# {note}" if slot.cell.kind == "code" else f"*{note}*"
         return Placed(slot.cell.kind, text, slot, runs=False, unanswered=not elsewhere)
-    return Placed(slot.cell.kind, cell.source, slot, cell, unanswered=slot.grade and not elsewhere and untouched(slot, cell))
+    return Placed(
+        slot.cell.kind, cell.source, slot, cell, unanswered=slot.grade and not elsewhere and untouched(slot, cell)
+    )
 
 
 def restore(template: Template, cells: list[Cell]) -> list[Placed]:

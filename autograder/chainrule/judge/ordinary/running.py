@@ -26,7 +26,8 @@ def modules_for(templates: list[Template]) -> tuple[str, ...]:
     own = {name.parts[0].removesuffix(".py") for template in running for name in template.data}
     named = [name for template in running for name in template.imports if name.partition(".")[0] not in own]
     inline = ["matplotlib_inline.backend_inline", "matplotlib.backends.backend_agg"] * ("matplotlib.pyplot" in named)
-    return (*named, *inline, "chainrule.sandbox.shell") if running else ()
+    kit = ["chainrule.student.notebook", "chainrule.student.demos"] * ("chainrule" in named)
+    return (*named, *inline, *kit, "chainrule.sandbox.shell") if running else ()
 
 
 @contextmanager
@@ -56,6 +57,12 @@ def _definitions(source: str, before: int = 0) -> str:
     return "\n".join(ast.unparse(node) for node in nodes if isinstance(node, kept) or (node.end_lineno or 0) < before)
 
 
+def _without_shows(source: str) -> str:
+    """A lesson's cell, less its demos and its calls of `check`."""
+    texts = (ast.unparse(statement.node) for statement in parse_cell(source, 0).statements)
+    return "\n".join(text for text in texts if not _SHOW.match(text))
+
+
 def _plan(template: Template, restored: list[Placed]) -> dict[Placed, str]:
     """What to run. Nothing after the last graded cell can change a mark, unless a person reads the output."""
     cells = [cell for cell in restored if cell.kind == "code" and cell.runs and not (cell.slot and cell.slot.exercise)]
@@ -65,7 +72,7 @@ def _plan(template: Template, restored: list[Placed]) -> dict[Placed, str]:
     plan = {cell: cell.source for cell in cells if cell.source.strip()}
     if template.is_lesson:
         shows = [cell for cell in plan if cell.slot not in template.to_run and _SHOW.search(cell.source)]
-        plan |= {cell: _definitions(cell.source) for cell in shows}
+        plan |= {cell: _without_shows(cell.source) for cell in shows}
     return plan
 
 

@@ -15,7 +15,9 @@ _MISTAKES = {TIMED_OUT: "time-limit", CRASHED: "crash"}
 _ROUNDING = 1e-9
 
 
-def _result(slot: Slot, status: Status, message: str = "", score: float = 0, why: str | None = None) -> ExerciseResult:
+def _result(
+    slot: Slot, status: Status, message: str = "", score: float = 0.0, why: str | None = None
+) -> ExerciseResult:
     return ExerciseResult(name=slot.id, status=status, score=score, max_score=slot.points, mistake=why, message=message)
 
 
@@ -41,6 +43,7 @@ def _failed(cell: Placed, slot: Slot, fault: Fault, earlier: list[Placed]) -> Ex
         return _result(slot, "failed", f"A hidden test fails. {cause}", why=mistake)
     secret = {label(each) for each in earlier if each.slot and each.slot.hidden}
     message = [headline(fault), *where([frame for frame in fault.frames if frame.file.strip() not in secret])]
+    mistake = "missing-module" if fault.kind == "ModuleNotFoundError" else mistake
     if message[0] == "AssertionError" and lines:
         message[0] = f"This test fails: {lines[-1]}"
     if fault.kind == "NameError" and fault.missing:
@@ -49,6 +52,7 @@ def _failed(cell: Placed, slot: Slot, fault: Fault, earlier: list[Placed]) -> Ex
             if each.executed and (first := each.executed.fault):
                 if first.kind == "NotImplementedError":
                     return _result(slot, "not_started", "Not started.")
+                mistake = "missing-module" if first.kind == "ModuleNotFoundError" else None
                 message += [f"Before that, {label(each)} failed. {headline(first)}"]
     return _result(slot, "failed", "\n".join(message), why=mistake)
 
