@@ -105,7 +105,6 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         rubric.template = lesson_template(source, rubric.suite, read_cells(source.notebook), given)
     templates = [rubric.template] if rubric.template else []
     inputs += [template.digest for template in templates]
-    symbolic = any(exercise.value for exercise in rubric.suite.exercises.values())
     terms = Terms(
         id=assignment.id,
         max_score=rubric.points,
@@ -114,7 +113,6 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         limits=rubric.limits,
         secrets=course.secrets if course else (),
         suites=(assignment.suite,),
-        # SymPy imports the second on its first sum, which would cost every worker 30 ms.
-        modules=("sympy", "sympy.tensor.tensor") * symbolic + modules_for(templates),
+        modules=rubric.suite.modules + modules_for(templates),
     )
     return AssignmentJob(terms, rubric)

@@ -12,6 +12,7 @@ import threading
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +42,16 @@ class Local:
     """The namespace of a running notebook, to use in place of loaded code."""
     on_a_copy: bool = False
     """The folder is somebody else's, and must not be written to."""
+    modules: tuple[str, ...] = ()
+    """Imported before a fork, so that only the first worker waits for them."""
 
     def launch(self, folder: Path | None) -> Process:
         ours, theirs = socket.socketpair()
         method = _start_method()
         if self.live is not None and method != "fork":
             return _in_thread(ours, theirs, self.live)
+        for name in self.modules if method == "fork" else ():
+            import_module(name)
         scratch = None
         if self.on_a_copy or not folder:
             scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -62,9 +67,9 @@ class Local:
                 os.kill(child.pid, signal.SIGUSR1)
 
         def stop() -> None:
-            child.kill()
-            child.join()
+            child.kill()  # Without waiting: multiprocessing collects it at the next start.
             if scratch:
+                child.join()
                 scratch.cleanup()
 
         return Process(ours, child.pid, interrupt, stop)

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 import msgspec
-import numpy as np
+from numpy.random import seed as seed_numpy
 
 from chainrule.sandbox import protocol
 from chainrule.sandbox.namespace import load, new_namespace
@@ -145,6 +145,6 @@ def serve(connection: socket.socket, live: dict[str, Any] | None = None) -> None
     vars(builtins).update(print=capped_print, display=capped_print, input=no_input)
     # Code that uses a global generator still gets the same grade every time.
     random.seed(0)
-    np.random.seed(0)
+    seed_numpy(0)
     with suppress(EOFError, OSError):
         worker.serve()

@@ -24,7 +24,8 @@ def public_rubric(assignment: Assignment) -> Rubric:
 
 
 def check_work(rubric: Rubric, work: Work) -> Result:
-    return mark(rubric, work, Local(rubric.suite.path, rubric.limits), Path(work.file).stem)
+    launcher = Local(rubric.suite.path, rubric.limits, modules=rubric.suite.modules)
+    return mark(rubric, work, launcher, Path(work.file).stem)
 
 
 def check_path(path: Path, assignment_name: str | None = None) -> tuple[Assignment, Result]:

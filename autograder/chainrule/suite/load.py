@@ -30,6 +30,11 @@ class Suite:
         return {name: test for name, test in self.tests.items() if isinstance(test, Exercise)}
 
     @property
+    def modules(self) -> tuple[str, ...]:
+        """What every worker will need. SymPy imports the second on its first sum, which takes 30 ms."""
+        return ("sympy", "sympy.tensor.tensor") * any(exercise.value for exercise in self.exercises.values())
+
+    @property
     def points(self) -> float:
         return sum(test.points for test in self.tests.values())
 
