@@ -8,6 +8,7 @@ import nbformat
 
 from chainrule.authoring import lesson, verify
 from chainrule.authoring.mistakes import load_mistakes
+from chainrule.authoring.slips import derive_slips
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
@@ -49,10 +50,11 @@ def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str
         except Exception as error:
             raise UserError(f"{name}: the solution fails, or its cases do. {type(error).__name__}: {error}") from error
         verify.verify_design(exercise, entry)
-        if name in formulas:
-            methods += verify.verify_formula(exercise, entry, formulas[name])
+        agreed, workings = verify.verify_formula(exercise, entry, formulas[name]) if name in formulas else (set(), [])
+        methods += agreed
         known = verify.fingerprint_mistakes(exercise, entry, [each for each in mistakes if each.exercise == name])
-        rubric.public[name] = replace(entry, mistakes=known)
+        slips = derive_slips(exercise, entry, exercises, module, solution)
+        rubric.public[name] = replace(entry, mistakes=known, slips=slips, workings=workings)
         rubric.hidden = {**(rubric.hidden or {}), name: fresh}
     summary = (
         f"{len(suite.tests)} exercises, {suite.points:g} points, {methods.count('SymPy')} checked by SymPy "

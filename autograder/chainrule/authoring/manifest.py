@@ -10,12 +10,14 @@ from chainrule.errors import Unreadable
 from chainrule.files import digest
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.find import files_of
+from chainrule.suite.key import KEY_VERSION
 
 
 class Manifest(msgspec.Struct):
     version: int = 1
     files: dict[str, str] = {}
     """A digest of each file, by its path in the course."""
+    key_format: int = 0
 
 
 def manifest_path(source: Source) -> Path:
@@ -59,7 +61,10 @@ def survey(course: Course, source: Source) -> Manifest:
         course.solution(source),
     ]
     present = sorted(path for path in paths if path.is_file() and path != manifest_path(source))
-    return Manifest(files={path.relative_to(course.root).as_posix(): content_digest(path) for path in present})
+    return Manifest(
+        files={path.relative_to(course.root).as_posix(): content_digest(path) for path in present},
+        key_format=KEY_VERSION,
+    )
 
 
 def edited_sources(course: Course, source: Source) -> list[str]:

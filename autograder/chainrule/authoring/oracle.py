@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import mpmath
@@ -22,6 +23,10 @@ class Gradient:
     by: np.ndarray
 
     def derive(self) -> np.ndarray:
+        return self._derived
+
+    @cached_property
+    def _derived(self) -> np.ndarray:
         # Most terms of a sum lack most symbols, and skipping them is far quicker than letting `diff` find out.
         terms = [(term, term.free_symbols) for term in sp.Add.make_args(self.of)]
         return each(lambda x: sp.Add(*(term.diff(x) for term, symbols in terms if x in symbols)), self.by)
@@ -93,10 +98,22 @@ class Algebra:
         return self.symbols(name, value) if is_float else value
 
 
-def consult(formula: Callable[..., Any], case: Case) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Opinion:
+    results: dict[str, Any]
     """A case's result by each method that applies to it."""
+    symbolic: Any
+    """What the formula returned."""
+    algebra: Algebra
+    given: frozenset[sp.Symbol]
+    """The symbols that stand for the case's arguments."""
+
+
+def consult(formula: Callable[..., Any], case: Case) -> Opinion:
     algebra = Algebra()
-    result = formula(algebra, *(algebra.argument(name, value) for name, value in case.args.items()))
+    arguments = [algebra.argument(name, value) for name, value in case.args.items()]
+    given = frozenset(algebra.numbers)
+    result = formula(algebra, *arguments)
     gradients = []
 
     def evaluate(part: Any, method: Callable[[Gradient], np.ndarray]) -> Any:
@@ -110,4 +127,4 @@ def consult(formula: Callable[..., Any], case: Case) -> dict[str, Any]:
     results = {"SymPy": evaluate(result, lambda gradient: algebra.at(gradient.derive()))}
     if gradients:
         results["central differences"] = evaluate(result, algebra.differences)
-    return results
+    return Opinion(results, result, algebra, given)

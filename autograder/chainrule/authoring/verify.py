@@ -7,8 +7,8 @@ import msgspec
 
 from chainrule.authoring.mistakes import Mistake
 from chainrule.authoring.oracle import consult
+from chainrule.authoring.workings import write_out
 from chainrule.errors import UserError
-from chainrule.judge.evidence import size_of
 from chainrule.judge.marking import mark
 from chainrule.judge.rubric import Rubric
 from chainrule.judge.trial import Trial, assess, judge_outcomes, share_earned
@@ -18,7 +18,7 @@ from chainrule.submission.work import Work
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import alike, leaves
-from chainrule.suite.key import Entry, KnownMistake
+from chainrule.suite.key import Entry, KnownMistake, Working, size_of
 
 ORACLE_CASES = 6
 ORACLE_NUMBERS = 160
@@ -35,18 +35,21 @@ def _oracle_cases(exercise: Exercise, cases: list[Case]) -> list[Case]:
     return [first, *(case for case in small if not (case.label and exercise.judge))][:ORACLE_CASES]
 
 
-def verify_formula(exercise: Exercise, entry: Entry, formula: Callable[..., Any]) -> set[str]:
-    """Returns the methods that agree with the reference."""
+def verify_formula(exercise: Exercise, entry: Entry, formula: Callable[..., Any]) -> tuple[set[str], list[Working]]:
+    """Returns the methods that agree with the reference, and some elements written out term by term."""
     methods: set[str] = set()
+    workings: list[Working] = []
     for case in _oracle_cases(exercise, entry.cases):
-        for method, result in consult(formula, case).items():
+        opinion = consult(formula, case)
+        workings += write_out(opinion, exercise.returns, entry.cases.index(case), brief=bool(workings))
+        for method, result in opinion.results.items():
             try:
                 assess(exercise, result, case)
             except Wrong as wrong:
                 found = wrong.message.replace("Your ", "").replace("it should", "the reference says it should")
                 raise UserError(f"{exercise.name}: {method} and the reference disagree: {found}") from None
             methods.add(method)
-    return methods
+    return methods, workings
 
 
 def try_answer(exercise: Exercise, entry: Entry, answer: Any) -> list[Trial]:

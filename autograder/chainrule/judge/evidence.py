@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
+from chainrule.judge.parts import Part, line_up
 from chainrule.judge.trial import Trial
 from chainrule.sandbox.protocol import Fault
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
+from chainrule.suite.compare import Mismatch
 from chainrule.suite.declare import Case, Exercise
-from chainrule.suite.fingerprint import leaves
 from chainrule.suite.key import Entry
 
 
@@ -36,17 +35,44 @@ class Evidence:
 
     @cached_property
     def example(self) -> Trial:
-        """The failure to show: an ordinary case if there is one, and the smallest."""
-        return min(self.failed, key=lambda trial: (trial.minor, size_of(trial.case)))
+        """The failure to show: an ordinary case if there is one, an error if there is one, and the smallest."""
+        sizes = dict(zip(map(id, self.trials), self.entry.sizes))
+        return min(self.failed, key=lambda trial: (trial.minor, not trial.outcome.fault, sizes[id(trial)]))
+
+    @cached_property
+    def ordinary(self) -> list[Trial]:
+        return [trial for trial in self.trials if not trial.case.label]
+
+    @cached_property
+    def scope(self) -> list[Trial]:
+        """The trials that a cause must account for, passed or failed.
+
+        While ordinary cases fail, the edges are left out: they often show a second, smaller mistake.
+        """
+        return self.trials if self.example.case.label else self.ordinary
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return line_up(self.scope, self.exercise.returns)
+
+    @cached_property
+    def wrong_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.failing]
+
+    @property
+    def has_one_answer(self) -> bool:
+        """Whether differing from the reference is what makes the result wrong. A judge may accept other values."""
+        return not self.exercise.judge or isinstance(self.example.wrong, Mismatch)
 
     def dimensions(self, case: Case) -> dict[str, int]:
-        """The sizes that the exercise has names for, such as {"m": 3}."""
-        return {
-            dimension: size
-            for argument, names in self.exercise.shapes.items()
-            for dimension, size in zip(names.split(), np.shape(case[argument]))
-        }
+        return dimensions(self.exercise, case)
 
 
-def size_of(case: Case) -> int:
-    return sum(array.size for array in leaves(tuple(case.args.values())))
+def dimensions(exercise: Exercise, case: Case) -> dict[str, int]:
+    """The sizes that the exercise has names for, such as {"m": 3}."""
+    return {
+        dimension: size
+        for argument, names in exercise.shapes.items()
+        for dimension, size in zip(names.split(), getattr(case.args.get(argument), "shape", ()))
+        if not dimension.isdecimal()
+    }

@@ -49,6 +49,18 @@ def call_of(name: str, case: Case) -> str:
     return f"Called with {', '.join(f'{argument} {brief(value)}' for argument, value in case.args.items())}."
 
 
+def point_of(case: Case) -> str:
+    """Where an expression was evaluated."""
+    values = {
+        k: v for name, arg in case.args.items() for k, v in (arg if isinstance(arg, dict) else {name: arg}).items()
+    }
+    shown = (
+        f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {literal(value)}"
+        for name, value in values.items()
+    )
+    return f"Evaluated at {', '.join(shown)}."
+
+
 def place(cell: int, line: int) -> str:
     return f"cell {cell}, line {line}" if cell else f"line {line}"
 

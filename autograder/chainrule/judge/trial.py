@@ -1,6 +1,7 @@
 """Judging what a worker returned for each case of one exercise."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -31,7 +32,7 @@ class Trial:
         """Whether this failure leaves half the points."""
         return bool(self.case.label or (self.wrong and self.wrong.minor))
 
-    @property
+    @cached_property
     def fingerprint(self) -> Fingerprint:
         fault = self.outcome.fault
         return fingerprint(self.got, f"{fault.kind} {fault.text}" if fault else "", self.outcome.changed)

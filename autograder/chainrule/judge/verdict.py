@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from chainrule.judge.causes import find_cause
 from chainrule.judge.causes.code import BANNED, borrowed, why_undefined
 from chainrule.judge.evidence import Cause, Evidence
-from chainrule.judge.show import call_of, trace
+from chainrule.judge.show import call_of, point_of, trace
 from chainrule.judge.trial import Trial
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.session import Stopped
 from chainrule.submission.program import Program
+from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PlainTest
 
@@ -62,6 +63,18 @@ def stopped(test: Exercise | PlainTest, stop: Stopped, seconds: float) -> Exerci
     return verdict(test, 0, Cause("time-limit", message), *(trace(stop.where) if stop.where else []))
 
 
+def _written_out(evidence: Evidence) -> str | None:
+    """A wrong element of the example, term by term, if the key has one."""
+    wrong, cases = evidence.example.wrong, evidence.entry.cases
+    if not isinstance(wrong, Mismatch) or wrong.got.shape != wrong.expected.shape or not evidence.entry.workings:
+        return None
+    agree = close(wrong.got, wrong.expected)
+    for each in evidence.entry.workings:
+        if cases[each.case] is evidence.example.case and each.part == wrong.part and not agree[each.element]:
+            return f"{each.text}, but you returned {wrong.got[each.element]:.6g}."
+    return None
+
+
 def explained(evidence: Evidence, share: float) -> ExerciseResult:
     """The cause if one is found, then a small counterexample or a traceback."""
     exercise, example = evidence.exercise, evidence.example
@@ -69,14 +82,18 @@ def explained(evidence: Evidence, share: float) -> ExerciseResult:
     if fault and fault.kind == "NotImplementedError" and not evidence.program.started(exercise.name):
         return not_started(exercise)
     lines = []
-    if example.wrong and not (cause and cause.message == example.wrong.message):
-        lines.append(example.wrong.message)
+    # After a definition that failed, the NameError that follows from it would only distract.
+    knock_on = cause and cause.id in ("definition-failed", "syntax-error") and exercise.value
+    if example.wrong and not knock_on and not (cause and cause.message == example.wrong.message):
+        lines.append(_written_out(evidence) or example.wrong.message)
     if fault:
         lines += trace(fault)
-    if example.case.label:
+    if example.case.label and not (cause and cause.id == "some-inputs-wrong" and len(evidence.failed) == 1):
         lines.append(f"The ordinary cases pass. This one tests {example.case.label}.")
     if not exercise.probe:
         lines.append(call_of(exercise.name, example.case))
+    elif exercise.value and isinstance(example.wrong, Mismatch):
+        lines.append(point_of(example.case))
     return verdict(exercise, share, cause, *lines)
 
 

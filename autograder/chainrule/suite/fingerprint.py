@@ -9,7 +9,7 @@ import numpy as np
 from chainrule.suite.compare import Wrong, as_array
 
 Fingerprint = tuple[int, float, float, float]
-"""A checksum of the shapes, the size of the values, and two weighted sums of them."""
+"""A checksum of the shapes, the size of the values (or -1 after an error), and two weighted sums of them."""
 
 
 def leaves(value: Any) -> Iterator[np.ndarray]:
@@ -39,9 +39,15 @@ def fingerprint(value: Any, error: str = "", changed: Sequence[int] = ()) -> Fin
     size, first, second = (
         float(f"{number:.7g}") for number in (np.linalg.norm(flat), flat @ np.sin(angles), flat @ np.cos(angles))
     )
-    return zlib.crc32(form), size, first, second
+    return zlib.crc32(form), -1.0 if error else size, first, second
+
+
+def raised(summary: Fingerprint) -> bool:
+    return summary[1] < 0
 
 
 def alike(one: Fingerprint, other: Fingerprint) -> bool:
-    tolerance = 2e-5 * one[1] + 1e-6
-    return one[0] == other[0] and all(abs(a - b) <= tolerance for a, b in zip(one[1:], other[1:]))
+    tolerance = 2e-5 * abs(one[1]) + 1e-6
+    return (
+        one[0] == other[0] and max(abs(one[1] - other[1]), abs(one[2] - other[2]), abs(one[3] - other[3])) <= tolerance
+    )

@@ -1,4 +1,4 @@
-"""The key: each exercise's cases, their expected values, and the fingerprints of known mistakes.
+"""The key: each exercise's cases, their expected values, and the fingerprints of wrong answers.
 
 Public inputs are stored rather than redrawn, because NumPy does not promise stable random streams.
 """
@@ -13,10 +13,10 @@ import msgspec
 from chainrule.course import known_assignments
 from chainrule.errors import UserError
 from chainrule.suite.declare import Case
-from chainrule.suite.fingerprint import Fingerprint
+from chainrule.suite.fingerprint import Fingerprint, leaves
 from chainrule.values import find_function, name_function, pack, unpack
 
-KEY_VERSION = 1
+KEY_VERSION = 2
 
 
 class KnownMistake(msgspec.Struct, frozen=True):
@@ -25,12 +25,37 @@ class KnownMistake(msgspec.Struct, frozen=True):
     fingerprints: list[Fingerprint]
 
 
+class Slip(msgspec.Struct, frozen=True, array_like=True):
+    """A mistake that nobody listed, which `build` made by disturbing the reference or its arguments."""
+
+    id: str
+    clause: str
+    """Ends the sentence "Your result is exactly what comes out when …"."""
+    signature: Fingerprint
+    """Of the results of all the ordinary cases together."""
+
+
+class Working(msgspec.Struct, frozen=True, array_like=True):
+    """One element of one case's result, written out term by term."""
+
+    case: int
+    part: str
+    element: tuple[int, ...]
+    text: str
+
+
 @dataclass(frozen=True)
 class Entry:
     """One exercise's part of a key."""
 
     cases: list[Case]
     mistakes: list[KnownMistake] = field(default_factory=list)
+    slips: list[Slip] = field(default_factory=list)
+    workings: list[Working] = field(default_factory=list)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [size_of(case) for case in self.cases]
 
     @cached_property
     def calls(self) -> bytes:
@@ -39,6 +64,10 @@ class Entry:
 
 
 Key = dict[str, Entry]
+
+
+def size_of(case: Case) -> int:
+    return sum(array.size for array in leaves(tuple(case.args.values())))
 
 
 class _StoredCase(msgspec.Struct, omit_defaults=True):
@@ -50,6 +79,8 @@ class _StoredCase(msgspec.Struct, omit_defaults=True):
 class _StoredEntry(msgspec.Struct):
     cases: list[_StoredCase]
     mistakes: list[KnownMistake]
+    slips: list[Slip]
+    workings: list[Working]
 
 
 class _StoredKey(msgspec.Struct):
@@ -64,8 +95,8 @@ def dump_key(key: Key) -> bytes:
 
     encode = msgspec.json.encode
     lines = [
-        encode(name) + b":" + encode(_StoredEntry([stored(case) for case in entry.cases], entry.mistakes))
-        for name, entry in key.items()
+        encode(name) + b":" + encode(_StoredEntry(list(map(stored, e.cases)), e.mistakes, e.slips, e.workings))
+        for name, e in key.items()
     ]
     # One line per exercise keeps diffs local.
     return b'{"version":%d,"exercises":{\n%s\n}}\n' % (KEY_VERSION, b",\n".join(lines))
@@ -76,7 +107,9 @@ def _read(path: Path) -> dict[str, msgspec.Raw]:
         stored = msgspec.json.decode(path.read_bytes(), type=_StoredKey)
     except (msgspec.DecodeError, FileNotFoundError) as error:
         raise UserError(f"{path} is missing or damaged ({error}). Get a fresh copy of it.") from None
-    if stored.version != KEY_VERSION:
+    if stored.version < KEY_VERSION:
+        raise UserError(f"{path} has an older format. Run `chainrule build`, or get a fresh copy of it.")
+    if stored.version > KEY_VERSION:
         raise UserError(f"{path} has format {stored.version}, which needs a newer chainrule.")
     return stored.exercises
 
@@ -101,4 +134,4 @@ def load_key(path: Path) -> Key:
         return case.edge(stored.edge)
 
     entries = {name: msgspec.json.decode(raw, type=_StoredEntry) for name, raw in _read(path).items()}
-    return {name: Entry([restored(case) for case in e.cases], e.mistakes) for name, e in entries.items()}
+    return {name: Entry(list(map(restored, e.cases)), e.mistakes, e.slips, e.workings) for name, e in entries.items()}

@@ -1,7 +1,9 @@
 """Causes that lie in how the code is put together, rather than in its arithmetic."""
 
 import ast
+import re
 
+from chainrule.judge.causes.errors import explain_error
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.show import place
 from chainrule.sandbox.protocol import Fault
@@ -55,7 +57,10 @@ def why_undefined(name: str, program: Program, faults: dict[Statement, Fault], d
         return root
     what = fault.text if fault.kind == "Stopped" else f"raised {fault.kind}: {fault.text}"
     where = place(statement.cell, statement.line)
-    return Cause("definition-failed", f"`{name}` never got its value, because {where} {what}.") if real else None
+    advice = f" {why.message}" if (why := explain_error(fault)) else ""
+    return (
+        Cause("definition-failed", f"`{name}` never got its value, because {where} {what}.{advice}") if real else None
+    )
 
 
 def missing_name(evidence: Evidence) -> Cause | None:
@@ -101,21 +106,81 @@ def _leans_on(name: str, detail: str) -> Cause:
     return Cause("notebook-global", f"{message} It has to work from its arguments alone.")
 
 
+def _function(evidence: Evidence) -> Statement | None:
+    definition = evidence.program.definition(evidence.exercise.name)
+    return definition if definition and definition.is_definition else None
+
+
+def _variables(definition: Statement, program: Program) -> dict[str, Statement]:
+    """The data that a function reads from outside itself."""
+
+    def is_data(source: Statement) -> bool:
+        alias = isinstance(getattr(source.node, "value", None), ast.Lambda | ast.Attribute | ast.Name)
+        return not (source.is_definition or source.imports or alias)
+
+    sources = {name: program.definition(name) for name in sorted(definition.reads)}
+    return {name: source for name, source in sources.items() if source and is_data(source)}
+
+
+def _is_a_setting(name: str, source: Statement) -> bool:
+    """A constant such as EPS = 1e-12, which a right answer may well read."""
+    value = getattr(getattr(source.node, "value", None), "value", None)
+    return (name.isupper() and len(name) > 2) or (isinstance(value, float) and abs(value) < 1e-4)
+
+
 def notebook_global(evidence: Evidence) -> Cause | None:
     """A variable from outside, in the place of an argument or of a size that the arguments fix."""
-    program, case = evidence.program, evidence.example.case
-    definition = program.definition(evidence.exercise.name)
-    if definition is None or not definition.is_definition:
+    if not (definition := _function(evidence)) or not (variables := _variables(definition, evidence.program)):
         return None
-
-    def is_data(name: str) -> bool:
-        source = program.definition(name)
-        if source is None or source.is_definition or source.imports:
-            return False
-        return not isinstance(getattr(source.node, "value", None), ast.Lambda | ast.Attribute | ast.Name)
-
-    variables = sorted(filter(is_data, definition.reads))
+    case = evidence.example.case
     stand_ins = [name for name in variables if name in case.args or name in evidence.dimensions(case)]
-    if variables and (unused := definition.unused_parameters):
-        return _leans_on("`, `".join(stand_ins or variables), f", and never uses its argument `{unused[0]}`")
-    return _leans_on(stand_ins[0], "") if stand_ins else None
+    suspects = stand_ins or [name for name, source in variables.items() if not _is_a_setting(name, source)]
+    if suspects and (unused := definition.unused_parameters):
+        return _leans_on("`, `".join(suspects), f", and never uses its argument `{unused[0]}`")
+    # With symbols, a function may read `y` from outside on purpose, and call its own argument something else.
+    symbolic = stand_ins and "ymbol" in variables[stand_ins[0]].source
+    return _leans_on(stand_ins[0], "") if stand_ins and not symbolic else None
+
+
+def outside_variable(evidence: Evidence) -> Cause | None:
+    """Failing all else, a plain number or array from outside."""
+    definition = _function(evidence)
+    for name, source in _variables(definition, evidence.program).items() if definition else ():
+        value = getattr(source.node, "value", None)
+        plain = isinstance(value, ast.Constant | ast.Subscript) or source.calls & {"np", "rng", "len"}
+        if plain and not _is_a_setting(name, source):
+            return _leans_on(name, "")
+    return None
+
+
+def unused_argument(evidence: Evidence) -> Cause | None:
+    definition, case = _function(evidence), evidence.example.case
+    if not definition or not isinstance(definition.node, ast.FunctionDef) or evidence.exercise.probe:
+        return None
+    for parameter, value in zip(definition.node.args.args, case.args.values()):
+        # A shape is often given for convenience, and can be worked out from the other arguments.
+        if parameter.arg in definition.unused_parameters and not isinstance(value, tuple):
+            return Cause("unused-argument", f"Your function never uses its argument `{parameter.arg}`.")
+    return None
+
+
+def overwritten_argument(evidence: Evidence) -> Cause | None:
+    example = evidence.example
+    changed = [name for index, name in enumerate(example.case.args) if index in example.outcome.changed]
+    if not changed:
+        return None
+    message = f"Your function writes into its argument `{changed[0]}`, so any later line reads the altered values."
+    return Cause("overwritten-argument", f"{message} A plain assignment or a slice shares an array; it makes no copy.")
+
+
+def returns_too_early(evidence: Evidence) -> Cause | None:
+    """A `return` that every first pass of a loop reaches."""
+    if not (definition := _function(evidence)) or not re.search(r"\b(for|while)\b.*:", definition.source):
+        return None
+    for loop in ast.walk(definition.node):
+        if not isinstance(loop, ast.For | ast.While) or not isinstance(last := loop.body[-1], ast.Return):
+            continue
+        if not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
+            message = f"The `return` in {place(definition.cell, last.lineno)} is inside a loop"
+            return Cause("return-in-loop", f"{message}, so the loop ends on its first pass. Check its indentation.")
+    return None

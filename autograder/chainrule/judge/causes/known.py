@@ -1,35 +1,53 @@
-"""Mistakes that the exercise's author foresaw."""
+"""Wrong answers that the key can recognise: those that the author foresaw, and those that `build` derived."""
 
 from chainrule.judge.evidence import Cause, Evidence
-from chainrule.suite.fingerprint import alike
+from chainrule.judge.trial import Trial
+from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, raised
 
 
 def by_fingerprint(evidence: Evidence) -> Cause | None:
     """A known wrong answer that behaves as this one does on every public case."""
-    if not evidence.entry.mistakes:
-        return None
-    observed = [trial.fingerprint for trial in evidence.trials]
-    matches = (each for each in evidence.entry.mistakes if all(map(alike, each.fingerprints, observed)))
-    return next((Cause(each.id, each.message) for each in matches), None)
+    trials = evidence.trials
+    for each in evidence.entry.mistakes:
+        if all(alike(known, trial.fingerprint) for known, trial in zip(each.fingerprints, trials)):
+            return Cause(each.id, each.message)
+    return None
 
 
 def on_ordinary_cases(evidence: Evidence) -> Cause | None:
-    """The one known wrong answer that behaves as this one does on every ordinary case, and fails there.
+    """The one known mistake that gives these very values on the ordinary cases, whatever happens at the edges.
 
-    Two answers with the same slip can still differ at an edge, by their guard against ln 0 for example.
+    Two ways of writing one mistake can raise different errors, so an error matches any other.
     """
-    if not evidence.entry.mistakes or evidence.example.minor:
+    if not any(trial.wrong and not trial.outcome.fault and not trial.minor for trial in evidence.ordinary):
         return None
-    observed = {index: trial.fingerprint for index, trial in enumerate(evidence.trials) if not trial.case.label}
-    causes = {
+
+    def matches(known: Fingerprint, trial: Trial) -> bool:
+        return raised(known) if trial.outcome.fault else alike(known, trial.fingerprint)
+
+    found = {
         each.id: Cause(each.id, each.message)
         for each in evidence.entry.mistakes
-        if all(alike(each.fingerprints[index], seen) for index, seen in observed.items())
+        if all(trial.case.label or matches(known, trial) for known, trial in zip(each.fingerprints, evidence.trials))
     }
-    return causes.popitem()[1] if len(causes) == 1 else None
+    return found.popitem()[1] if len(found) == 1 else None
 
 
 def named_by_judge(evidence: Evidence) -> Cause | None:
     """A broken property, which the judge has a name for."""
     wrong = evidence.example.wrong
     return Cause(wrong.mistake, wrong.message) if wrong and wrong.mistake else None
+
+
+def signature(results: list[object]) -> Fingerprint:
+    """One fingerprint for the results of all the ordinary cases."""
+    return fingerprint(tuple(results))
+
+
+def derived(evidence: Evidence) -> Cause | None:
+    """A single slip, in the reference or in its arguments, that gives these very values."""
+    if not evidence.entry.slips or evidence.example.minor or any(each.outcome.fault for each in evidence.ordinary):
+        return None
+    observed = signature([trial.got for trial in evidence.ordinary])
+    slip = next((each for each in evidence.entry.slips if alike(each.signature, observed)), None)
+    return Cause(slip.id, f"Your result is exactly what comes out when {slip.clause}.") if slip else None

@@ -1,0 +1,155 @@
+"""Measuring a suite: do its cases catch the known mistakes and every mutant, and does the feedback say why?"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from chainrule.authoring.manifest import edited_sources
+from chainrule.authoring.mistakes import load_mistakes
+from chainrule.authoring.mutants import Mutant, mutants_of
+from chainrule.authoring.verify import try_answer
+from chainrule.course import Course, Source
+from chainrule.errors import UserError
+from chainrule.judge.causes import narrowing
+from chainrule.judge.marking import Marking
+from chainrule.judge.rubric import Rubric
+from chainrule.judge.trial import share_earned
+from chainrule.result import ExerciseResult
+from chainrule.sandbox.local import Local
+from chainrule.submission.cells import Cell
+from chainrule.submission.program import Program
+from chainrule.submission.statement import Statement
+from chainrule.submission.work import Work
+from chainrule.suite.reference import load_solution
+
+AUDIT_VERSION = 1
+RECORDS = "equivalent.toml"
+Fate = Literal["known", "values", "derived", "narrowed", "unnamed", "equivalent", "survived"]
+"""Caught and explained in one of three ways, caught and located, only caught, or not caught."""
+
+
+class Record(Struct, forbid_unknown_fields=True):
+    """An author's word that these mutants of a definition are right answers."""
+
+    name: str
+    reason: str
+    mutants: list[str]
+
+
+class Records(Struct, forbid_unknown_fields=True):
+    version: int = 1
+    equivalent: list[Record] = []
+
+
+class Finding(Struct):
+    name: str
+    kind: str
+    before: str
+    mutant: str
+    fate: Fate
+    mistake: str | None = None
+    message: str = ""
+    """The first line of the feedback, or the recorded reason."""
+
+
+class Audit(Struct):
+    assignment: str
+    known_mistakes: int
+    missed_mistakes: list[str]
+    mutants: list[Finding]
+    unused_records: list[str]
+
+    def count(self, *fates: Fate) -> int:
+        return sum(each.fate in fates for each in self.mutants)
+
+    @property
+    def sound(self) -> bool:
+        return not self.missed_mistakes and not self.count("survived")
+
+
+def _reasons(source: Source) -> dict[tuple[str, str], str]:
+    path = source.private / RECORDS
+    try:
+        records = msgspec.toml.decode(path.read_text(encoding="utf-8-sig") if path.exists() else "", type=Records)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise UserError(f"{path}: {error}") from None
+    if records.version != 1:
+        raise UserError(f"{path} has format {records.version}, which needs a newer chainrule.")
+    for record in (each for each in records.equivalent if not each.reason.strip()):
+        raise UserError(f"{path}: the record for {record.name} needs a reason.")
+    return {(each.name, mutant): each.reason for each in records.equivalent for mutant in each.mutants}
+
+
+def _fate(result: ExerciseResult, rubric: Rubric) -> Fate:
+    entry = rubric.public.get(result.name)
+    if result.mistake is None:
+        return "unnamed"
+    if result.mistake in narrowing.IDS:
+        return "narrowed"
+    if entry and any(result.message.startswith(each.message) for each in entry.mistakes):
+        return "known"
+    return "derived" if entry and any(each.clause in result.message for each in entry.slips) else "values"
+
+
+def _first_failure(rubric: Rubric, cells: list[Cell], tests: list[str]) -> ExerciseResult | None:
+    """Each mutant gets a worker of its own, within the course's limits of time and memory."""
+    marking = Marking(rubric, Work("", Program(cells)), Local(rubric.suite.path, rubric.limits))
+    for test in tests:
+        (result,) = marking.results([test])
+        if result.status == "not_graded":
+            raise UserError(f"{test}: a mutant broke the suite itself. {result.message}")
+        if result.status != "passed":
+            return result
+    return None
+
+
+def _targets(rubric: Rubric, program: Program) -> Iterator[tuple[Statement, list[str]]]:
+    """Each answer with its own exercise, and each helper with the exercises that use it."""
+    plain = [name for name in rubric.suite.tests if name not in rubric.suite.exercises]
+    for statement in program.statements:
+        own = [name for name in rubric.names if name in statement.binds]
+        users = [name for name in rubric.names if statement in program.reach(name)]
+        if own or (statement.is_definition and (users or plain)):
+            yield statement, (own or users) + plain
+
+
+def _findings(rubric: Rubric, solution: str, reasons: dict[tuple[str, str], str]) -> Iterator[Finding]:
+    program = Program([Cell("code", solution, 0)])
+    statements = sorted(program.statements, key=lambda statement: statement.line)
+
+    def cells(changed: Statement, mutant: Mutant) -> list[Cell]:
+        sources = (mutant.source if each is changed else each.source for each in statements)
+        return [Cell("code", source, number) for number, source in enumerate(sources, 1)]
+
+    for statement, tests in _targets(rubric, program):
+        for mutant in mutants_of(min(statement.binds), statement.source, rubric.names):
+            # Nearly all swaps of names only raise an error, and they would outnumber the rest.
+            if mutant.kind == "name":
+                continue
+            about = (mutant.name, mutant.kind, mutant.before, mutant.after)
+            if result := _first_failure(rubric, cells(statement, mutant), tests):
+                yield Finding(*about, _fate(result, rubric), result.mistake, result.message.partition("\n")[0])
+            elif reason := reasons.get((mutant.name, mutant.after)):
+                yield Finding(*about, "equivalent", None, reason)
+            else:
+                yield Finding(*about, "survived")
+
+
+def audit(course: Course, source: Source) -> Audit:
+    """On the public cases alone: what only a lucky hidden draw catches, a student's own check lets through."""
+    if edited := [name for name in edited_sources(course, source) if not name.endswith(RECORDS)]:
+        raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+    rubric, reasons = Rubric.public_only(course.released(source.id), course.settings.limits), _reasons(source)
+    load_solution(course, source)
+    mistakes, exercises = load_mistakes(source), rubric.suite.exercises
+    missed = [
+        f"{each.exercise}: {each.id}"
+        for each in mistakes
+        if share_earned(try_answer(exercises[each.exercise], rubric.public[each.exercise], each.answer)) == 1
+    ]
+    findings = list(_findings(rubric, course.solution(source).read_text(encoding="utf-8"), reasons))
+    used = {(each.name, each.mutant) for each in findings if each.fate == "equivalent"}
+    unused = [f"{name}: {mutant}" for name, mutant in reasons if (name, mutant) not in used]
+    return Audit(source.id, len(mistakes), missed, findings, unused)

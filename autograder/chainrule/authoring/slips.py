@@ -1,0 +1,178 @@
+"""Mistakes that nobody listed: the reference with one slip in its arguments or its code. Only fingerprints ship."""
+
+import copy
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from types import FrameType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from chainrule.authoring.mutants import Mutant, mutants_of
+from chainrule.authoring.variants import Args, Variant, variants
+from chainrule.judge.causes.known import signature
+from chainrule.judge.trial import assess
+from chainrule.submission.cells import Cell
+from chainrule.submission.program import Program
+from chainrule.suite.compare import Wrong
+from chainrule.suite.declare import Case, Exercise
+from chainrule.suite.fingerprint import Fingerprint, alike, leaves
+from chainrule.suite.key import Entry, Slip
+from chainrule.values import pack, unpack
+
+_IDS = {
+    "operator": "wrong-operator",
+    "omission": "step-left-out",
+    "brackets": "brackets-missing",
+    "function": "wrong-function",
+    "axis": "wrong-axis-inside",
+    "index": "index-slip",
+    "constant": "wrong-constant",
+    "transpose": "transpose-missing",
+    "name": "wrong-variable",
+}
+
+
+class _Endless(Exception):
+    """A mutant has run for far longer than the reference does."""
+
+
+@dataclass
+class _Meter:
+    """Counts the lines that a module runs. Unlike a clock, this stops the same mutants on every machine."""
+
+    namespace: dict[str, Any]
+    limit: float = float("inf")
+    lines: int = 0
+
+    def _trace(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self.lines += 1
+        if self.lines > self.limit:
+            raise _Endless
+        return self._trace if frame.f_globals is self.namespace else None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.lines, before = 0, sys.gettrace()
+        sys.settrace(self._trace)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+
+def _nudged(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_nudged, value))
+    return value * (1 + 1e-12) if isinstance(value, np.ndarray) and value.dtype.kind == "f" else copy.deepcopy(value)
+
+
+def _apart(one: Fingerprint, other: Fingerprint, share: float) -> bool:
+    return one[0] != other[0] or max(abs(a - b) for a, b in zip(one[1:], other[1:])) > share * one[1]
+
+
+@dataclass
+class _Bench:
+    exercise: Exercise
+    cases: list[Case]
+    meter: _Meter
+    right: Fingerprint = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.right = signature([case.expected for case in self.cases])
+
+    def results(self, run: Callable[[Args], Any], prepare: Callable[[Any], Any] = copy.deepcopy) -> list[Any]:
+        calls = [{name: prepare(value) for name, value in case.args.items()} for case in self.cases]
+        with self.meter.running():
+            results = [run(args) for args in calls]
+        return unpack(pack(results))
+
+    def _fails(self, got: Any, case: Case) -> bool:
+        try:
+            assess(self.exercise, got, case)
+        except Wrong:
+            return True
+        return False
+
+    def telltale(self, run: Callable[[Args], Any], same_shape: bool) -> Fingerprint | None:
+        """The signature of a wrong answer, if nothing but this slip is likely to leave it."""
+        try:
+            results = self.results(run)
+            mine, right = (list(leaves(tuple(each))) for each in (results, [case.expected for case in self.cases]))
+            numbers = np.concatenate([array.ravel() for array in mine])
+            if same_shape and [array.shape for array in mine] != [array.shape for array in right]:
+                return None
+            varied = len(np.unique(numbers.round(6))) >= 4 or (numbers.size >= 30 and numbers.std() > 0.1)
+            found = signature(results)
+            # Rounding noise, blown up by a division, would differ from one machine to the next.
+            steady = (
+                varied
+                and np.abs(numbers).max() < 1e9
+                and not _apart(found, signature(self.results(run, _nudged)), 1e-7)
+            )
+        except Exception:
+            return None
+        wrong = steady and _apart(self.right, found, 2e-3) and any(map(self._fails, results, self.cases))
+        return found if wrong else None
+
+
+def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, Exercise]) -> Iterator[Mutant]:
+    """Of the exercise's own definition first, then of those that it calls."""
+    for statement in sorted(program.reach(exercise), key=lambda each: exercise not in each.binds):
+        if statement.is_definition:
+            yield from mutants_of(min(statement.binds), statement.source, exercises)
+
+
+def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Iterator[Slip]:
+    """Slips that give the same values cannot be told apart. Two are named together, and more are not named."""
+    for found, explanations in groups:
+        rank, id, _ = explanations[0]
+        clauses = list(dict.fromkeys(clause for each, _, clause in explanations if each == rank))
+        if len(clauses) <= 2:
+            yield Slip(id, ", or when ".join(clauses), found)
+
+
+def derive_slips(
+    exercise: Exercise, entry: Entry, exercises: Mapping[str, Exercise], module: ModuleType, source: str
+) -> list[Slip]:
+    cases = [case for case in entry.cases if not case.label]
+    if exercise.value or exercise.file or any(case.random for case in entry.cases):
+        return []
+    namespace = vars(module)
+    bench = _Bench(exercise, cases, _Meter(namespace))
+    groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]] = []
+
+    def current(args: Args) -> Any:
+        answer = namespace[exercise.name]
+        return (partial(exercise.probe, answer) if exercise.probe else answer)(*args.values())
+
+    def note(rank: int, variant: Variant) -> None:
+        if found := bench.telltale(variant.run, same_shape=variant.id in ("part-of-the-input", "wrong-variable")):
+            group = next((each for known, each in groups if alike(known, found)), None)
+            if group is None:
+                groups.append((found, group := []))
+            group.append((rank, variant.id, variant.clause))
+
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        bench.results(current)
+        bench.meter.limit = 10 * bench.meter.lines + 2000
+        functions = {name: namespace[name] for name, each in exercises.items() if not (each.value or each.file)}
+        for variant in variants(exercise, cases, functions) if not exercise.probe else ():
+            note(0, variant)
+        for mutant in reference_mutants(exercise.name, Program([Cell("code", source, 0)]), exercises):
+            if mutant.clause:
+                original = namespace[mutant.name]
+                try:
+                    exec(f"from __future__ import annotations\n{mutant.source}", namespace)
+                    # A swap of names fits by accident more often than the other changes do.
+                    rank = 1 + (mutant.kind == "name") + 2 * (mutant.name != exercise.name)
+                    note(rank, Variant(_IDS[mutant.kind], mutant.clause, current))
+                except Exception:  # A class whose body no longer runs.
+                    continue
+                finally:
+                    namespace[mutant.name] = original
+    return list(_worded(groups))

@@ -1,0 +1,69 @@
+"""When the mistake cannot be named: which parts of the result, and which inputs, it touches."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from chainrule.judge.causes.quantities import number, quantities
+from chainrule.judge.evidence import Cause, Evidence
+from chainrule.judge.parts import listing
+from chainrule.suite.fingerprint import leaves
+
+IDS = ("some-parts-wrong", "some-inputs-wrong")
+
+
+def right_parts(evidence: Evidence) -> str:
+    names = [part.names[0] for part in evidence.parts if not part.failing]
+    if not 0 < len(names) <= 6 or not evidence.wrong_parts:
+        return ""
+    return f"Your {listing(names)} {'are' if len(names) > 1 else 'is'} right."
+
+
+def _wrong_parts(evidence: Evidence) -> str:
+    parts = evidence.wrong_parts
+    if not evidence.has_one_answer or not parts or len(parts) > 6:
+        return ""
+    names, where = [part.names[0] for part in parts], {part.where for part in parts}
+    right, place = right_parts(evidence), where.pop() if len(where) == 1 else ""
+    if not right and not place:
+        return ""
+    wrong = f"Your {listing(names)} {'are' if len(names) > 1 else 'is'} wrong{' ' * bool(place)}{place}"
+    if "but" in place:
+        return f"{wrong}, so look at what passes from one entry to the next. {right}".strip()
+    return f"{wrong}, so look at the steps that nothing else depends on. {right}".strip()
+
+
+def _conditions(rows: list[dict[str, float]], passed: list[bool]) -> Iterator[str]:
+    """What is true of every case that passes, and of none that fails."""
+    columns: dict[tuple[float, ...], str] = {}
+    for name in rows[0]:
+        if all(name in row for row in rows) and not name.endswith(".size`"):
+            columns.setdefault(tuple(row[name] for row in rows), name)
+    for values, name in columns.items():
+        good, bad = ({x for x, ok in zip(values, passed) if ok == side} for side in (True, False))
+        if len(good) == 1 and good.isdisjoint(bad) and good <= {0, 1}:
+            yield f"{name} = {number(good.pop())}"
+    for (these, one), (those, other) in combinations(columns.items(), 2):
+        if all((x == y) == ok for x, y, ok in zip(these, those, passed)):
+            yield f"{one} = {other}"
+
+
+def _wrong_inputs(evidence: Evidence) -> str:
+    if evidence.example.case.label:
+        labels = list(dict.fromkeys(trial.case.label for trial in evidence.failed if trial.case.label))
+        return f"The ordinary cases pass. It goes wrong only with {'; '.join(labels)}."
+    passing = tuple(trial.got for trial in evidence.trials if not trial.wrong)
+    # A few zeros and ones can be right by luck.
+    if not passing or len({x for array in leaves(passing) for x in array.ravel()[:20].tolist()} - {0, 1}) < 2:
+        return ""
+    # Edges that fail may have reasons of their own.
+    trials = [trial for trial in evidence.trials if not (trial.wrong and trial.case.label)]
+    rows = [quantities(evidence.exercise, trial.case) for trial in trials]
+    found = list(_conditions(rows, [not trial.wrong for trial in trials]))
+    if not 0 < len(found) <= 2:
+        return ""
+    return f"It is right when {' and '.join(found)}, and wrong otherwise. What does your code take for granted there?"
+
+
+def narrowed(evidence: Evidence) -> Cause | None:
+    found = [(id, text) for id, text in zip(IDS, (_wrong_parts(evidence), _wrong_inputs(evidence))) if text]
+    return Cause(found[0][0], " ".join(text for _, text in found)) if found else None
