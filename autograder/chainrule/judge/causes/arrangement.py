@@ -119,7 +119,7 @@ def by_sign(part: Part, exercise: Exercise) -> Cause | None:
             if (
                 array.shape == part.lead.got.shape
                 and any(np.any(sample.agrees) for sample in part.failing)
-                and part.holds(lambda s: np.array_equal(s.agrees, sign * s.operands[name] <= 0))
+                and part.holds(lambda s: np.array_equal(np.asarray(s.agrees), sign * s.operands[name] <= 0))
             ):
                 message = f"{part.subject} is right wherever `{name}` is {other}, and wrong wherever it is {words}."
                 return Cause("wrong-for-one-sign", f"{message} Work one {words} value through by hand.")

@@ -11,7 +11,7 @@ from chainrule.judge.evidence import Cause
 from chainrule.judge.parts import Part, Sample, near
 from chainrule.suite.declare import Exercise
 
-_REDUCTIONS = {"sum": np.add.reduce, "mean": np.mean}
+_REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {"sum": np.add.reduce, "mean": np.mean}
 
 
 def _shapes(part: Part) -> str:
