@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
+from nbconvert.preprocessors import Preprocessor
 from nbformat.v4 import new_notebook
 from nbgrader.converters import NbGraderException
 from nbgrader.plugins import CsvExportPlugin
-from nbgrader.preprocessors import AssignLatePenalties, ClearHiddenTests, ClearMarkScheme, NbGraderPreprocessor
+from nbgrader.preprocessors import AssignLatePenalties
 
 from chainrule.authoring.manifest import read_manifest
 from chainrule.course import Course, Source
@@ -24,7 +25,7 @@ from chainrule.gradebook.autograded import VERDICT
 from chainrule.gradebook.database import write_gradebook
 from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.templates import plain_templates
-from chainrule.judge.ordinary.template import Template, role_of
+from chainrule.judge.ordinary.template import Template, cut, role_of
 from chainrule.report.table import csv_text
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
@@ -115,13 +116,16 @@ class BuildInstead(NotebookExporter):
         return Template.lesson(source.stem, read_cells(source.notebook), read_cells(built.notebook), ())
 
 
-class HideTests(NbGraderPreprocessor):
+class HideTests(Preprocessor):
     """Keeps hidden tests, what they printed, and mark schemes out of `generate_feedback`'s pages."""
+
+    enabled = True
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         if role_of(cell) and not cell.metadata.nbgrader.get("solution"):
-            ClearMarkScheme(parent=self, check_attachment_leakage=False)._remove_mark_scheme_region(cell)
-            if ClearHiddenTests(parent=self)._remove_hidden_test_region(cell) and cell.cell_type == "code":
+            markers = Layout(Path(), self.config).markers
+            cell.source, hidden = cut(cut(cell.source, markers.scheme)[0], markers.hidden)
+            if hidden and cell.cell_type == "code":
                 cell.outputs = [output for output in cell.outputs if output.get("metadata", {}).get(VERDICT)]
         return cell, resources
 
