@@ -145,7 +145,7 @@ def test_a_blank_paper_is_not_started(results):
         ("s006", "q1_z", "missing-bias", 29),
         ("s008", "q4_backward", "transposed", 28),
         ("s013", "q1_y", "definition-failed", 29.5),
-        ("s014", "q3_loss_grad", "not-divided-by-batch-size", 26),
+        ("s014", "q3_loss_grad", "not-divided-by-batch-size", 28),
         ("s015", "q2_f_prime", "time-limit", 26),
     ],
 )

@@ -37,7 +37,7 @@ class Evidence:
     def example(self) -> Trial:
         """The failure to show: an ordinary case if there is one, an error if there is one, and the smallest."""
         sizes = dict(zip(map(id, self.trials), self.entry.sizes))
-        return min(self.failed, key=lambda trial: (trial.minor, not trial.outcome.fault, sizes[id(trial)]))
+        return min(self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, sizes[id(t)]))
 
     @cached_property
     def ordinary(self) -> list[Trial]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,12 +11,12 @@ from chainrule.judge import verdict
 from chainrule.judge.answer_file import mark_file
 from chainrule.judge.causes.code import BANNED
 from chainrule.judge.comparison import side_by_side
+from chainrule.judge.credit import credit
 from chainrule.judge.evidence import Evidence
 from chainrule.judge.ordinary.restore import Placed, restore
 from chainrule.judge.ordinary.scoring import score_cells
 from chainrule.judge.plain import run_plain
 from chainrule.judge.rubric import Rubric
-from chainrule.judge.trial import share_earned
 from chainrule.result import ExerciseResult, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
@@ -35,6 +35,8 @@ class Marking:
     launcher: Launcher
     live: bool = False
     """The worker already holds the definitions, and `work` is only what they were made from."""
+    _only_at_edges: set[str] = field(default_factory=set)
+    """The answers that pass every ordinary case, but not every other."""
 
     @property
     def program(self) -> Program:
@@ -60,11 +62,16 @@ class Marking:
         own = dict(results)
         for name in (name for name in tests if own[name].status == "failed"):
             # Two functions that only call each other must not each be rescued by the other's reference.
-            broken = [
-                used for used in self._uses(name) if own[used].status != "passed" and name not in self._uses(used)
-            ]
+            used = [other for other in self._uses(name) if name not in self._uses(other)]
+            broken = [other for other in used if own[other].status != "passed"]
+            if self.rubric.reference is None:
+                results[name] = self._blocked(own[name], broken)
+                continue
             if broken:
-                results[name] = self._excuse(own[name], [own[used] for used in broken])
+                results[name] = self._excuse(own[name], broken)
+            # A helper can pass and still trip up its caller, say by returning a list where an array would do.
+            if used != broken and results[name].status == "failed" and not self._is_known(results[name]):
+                results[name] = max(results[name], self._excuse(results[name], used), key=lambda each: each.score)
         return [self._with_code(results[name]) for name in tests]
 
     def _is_file(self, name: str) -> bool:
@@ -76,21 +83,25 @@ class Marking:
         uses = set() if self._is_file(name) else self.program.uses(name)
         return [other for other in self.rubric.names if other in uses and other != name]
 
-    def _excuse(self, result: ExerciseResult, broken: list[ExerciseResult]) -> ExerciseResult:
-        """One mistake costs once: judge an answer apart from the broken ones that it uses."""
-        if self.rubric.reference is None:
-            # A helper that fails only at an edge cannot explain a failure on ordinary inputs.
-            culprits = [each.name for each in broken if each.score == 0 or result.score > 0]
-            return verdict.blocked(result, culprits) if culprits else result
-        names = [each.name for each in broken]
+    def _is_known(self, result: ExerciseResult) -> bool:
+        entry = self.rubric.public.get(result.name)
+        return entry is not None and any(each.id == result.mistake for each in entry.mistakes)
+
+    def _blocked(self, result: ExerciseResult, broken: list[str]) -> ExerciseResult:
+        """A helper that fails only at an edge cannot explain a failure on ordinary inputs."""
+        culprits = [name for name in broken if name not in self._only_at_edges or result.name in self._only_at_edges]
+        return verdict.blocked(result, culprits) if culprits else result
+
+    def _excuse(self, result: ExerciseResult, names: list[str]) -> ExerciseResult:
+        """One mistake costs once: judge an answer with the references in place of those that it uses."""
         again = self._attempt([result.name], names)[result.name]
         # An error's text could quote a served value, which is an answer.
         quotable = not any(self.rubric.suite.exercises[name].value for name in names)
         if again.status == "not_graded" or again.score < result.score:
-            return result
+            return again if again.status == "not_graded" else result
         if again.status != "passed" and not quotable:
             # Only the first line of a known mistake is sure to be the author's text and nothing else.
-            if (entry := self.rubric.public.get(result.name)) and again.mistake in {m.id for m in entry.mistakes}:
+            if self._is_known(again):
                 again = replace(again, message=again.message.partition("\n")[0])
             else:
                 again = replace(again, mistake=None, message="This is wrong even apart from the answers that it uses.")
@@ -142,12 +153,14 @@ class Marking:
         ):
             return result
         trials, printed = self.rubric.examine(test, session, hidden=False)
-        if (share := share_earned(trials)) == 1:
+        if (share := credit(test, trials)) == 1:
             result = verdict.verdict(test, 1)
             if warning := next((trial.outcome.warning for trial in trials if trial.outcome.warning), None):
                 result.advice = [f"Right, but NumPy warns on some inputs: {warning}."]
             return result
         evidence = Evidence(test, self.rubric.public[test.name], trials, self.program, session.faults)
+        if all(trial.case.label for trial in evidence.failed):
+            self._only_at_edges.add(test.name)
         result = verdict.explained(evidence, share)
         if isinstance(wrong := evidence.example.wrong, Mismatch):
             result.comparison = side_by_side(wrong)
@@ -159,7 +172,7 @@ class Marking:
         if exercise.file:
             return public
         trials, _ = self.rubric.examine(exercise, session, hidden=True)
-        share = share_earned(trials)
+        share = credit(exercise, trials)
         if share * exercise.points >= public.score:
             return public
         return verdict.failed_in_private(exercise, trials, share)

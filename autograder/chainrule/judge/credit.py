@@ -1,0 +1,35 @@
+"""The share of an exercise's points that a set of trials earns."""
+
+from typing import Any
+
+import numpy as np
+
+from chainrule.judge.evidence import dimensions
+from chainrule.judge.trial import Trial, assess, share_earned
+from chainrule.suite.compare import Wrong
+from chainrule.suite.declare import Exercise
+
+
+def _scaled(value: Any, factor: float) -> Any:
+    if isinstance(value, list | tuple):
+        return [_scaled(part, factor) for part in value]
+    return value * factor if isinstance(value, float | np.ndarray | np.floating) else value
+
+
+def _right_when_scaled(exercise: Exercise, trial: Trial, dimension: str, power: int) -> bool:
+    if trial.outcome.fault or not (size := dimensions(exercise, trial.case).get(dimension)):
+        return False
+    try:
+        assess(exercise, _scaled(trial.got, float(size) ** power), trial.case)
+    except Wrong:
+        return False
+    return True
+
+
+def credit(exercise: Exercise, trials: list[Trial]) -> float:
+    """As `share_earned`, but a mean in place of a sum, or the reverse, also keeps half the points."""
+    if (share := share_earned(trials)) or any(trial.case.random for trial in trials):
+        return share
+    ordinary = [trial for trial in trials if not trial.case.label]
+    slips = ((dimension, power) for dimension in dimensions(exercise, ordinary[0].case) for power in (1, -1))
+    return 0.5 * any(all(_right_when_scaled(exercise, trial, *slip) for trial in ordinary) for slip in slips)
