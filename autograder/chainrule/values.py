@@ -19,6 +19,7 @@ MAX_ITEMS = 200_000
 MAX_YIELDED = 5_000
 MAX_DEPTH = 24
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
+_CODES = {dtype: code for code, dtype in _DTYPES.items()}
 
 
 class TooLarge(ValueError):
@@ -72,108 +73,111 @@ def _describe(function: Any) -> dict[str, Any]:
     return {"opaque": "function"}
 
 
-def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False) -> Any:
-    """With `text`, arrays become lists of numbers rather than bytes. Generators are run to their end."""
-    room, items = MAX_BYTES, MAX_ITEMS
+class _Packer:
+    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool) -> None:
+        self.functions, self.text = functions, text
+        self.room, self.items = MAX_BYTES, MAX_ITEMS
 
-    def array(values: np.ndarray) -> dict[str, Any]:
-        nonlocal room
-        room -= values.nbytes or _extent(values.shape)
-        if room < 0:
+    def spend(self, size: int) -> None:
+        self.room -= size
+        if self.room < 0:
             raise TooLarge(f"it holds more than {MAX_BYTES >> 20} MB")
-        if values.dtype.str not in _DTYPES:
-            values = values.astype(complex if values.dtype.kind == "c" else float)
-        if not text:
-            return {"array": [values.dtype.str, values.shape, values.tobytes()]}
-        flat = [x if math.isfinite(x) else str(x) for x in values.ravel().tolist()]
-        return {"array": [values.dtype.str, values.shape, flat]}
 
-    def walk(value: Any, depth: int) -> Any:
-        nonlocal items, room
-        items -= 1
-        if items < 0 or depth > MAX_DEPTH:
+    def array(self, values: np.ndarray) -> dict[str, Any]:
+        self.spend(values.nbytes or _extent(values.shape))
+        if values.dtype not in _CODES:
+            values = values.astype(complex if values.dtype.kind == "c" else float)
+        if not self.text:
+            return {"array": [_CODES[values.dtype], values.shape, values.tobytes()]}
+        flat = [x if math.isfinite(x) else str(x) for x in values.ravel().tolist()]
+        return {"array": [_CODES[values.dtype], values.shape, flat]}
+
+    def walk(self, value: Any, depth: int) -> Any:
+        self.items -= 1
+        if self.items < 0 or depth > MAX_DEPTH:
             raise TooLarge(f"it has more than {MAX_ITEMS:,} parts or {MAX_DEPTH} levels")
+        depth += 1
         if isinstance(value, np.ndarray):
-            if value.dtype.kind in "biufc":
-                return array(np.asarray(value))
-            return walk(value.tolist(), depth + 1)
+            return self.array(np.asarray(value)) if value.dtype.kind in "biufc" else self.walk(value.tolist(), depth)
+        if isinstance(value, list):
+            return [self.walk(item, depth) for item in value]
+        if isinstance(value, tuple):
+            return {"tuple": [self.walk(item, depth) for item in value]}
         if isinstance(value, np.generic) and value.dtype.kind in "biufc":
-            return {"scalar": array(np.asarray(value))}
+            return {"scalar": self.array(np.asarray(value))}
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, str):
-            room -= len(value)
-            if room < 0:
-                raise TooLarge(f"it holds more than {MAX_BYTES >> 20} MB")
+            self.spend(len(value))
             return value.encode(errors="replace").decode()
         if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
             return int(value)
         if isinstance(value, complex):
-            return walk(np.complex128(value), depth)
+            return self.walk(np.complex128(value), depth)
         if isinstance(value, numbers.Number):
             number = float(value)  # type: ignore[arg-type]
-            return number if math.isfinite(number) else walk(np.float64(number), depth)
-        if isinstance(value, list):
-            return [walk(item, depth + 1) for item in value]
-        if isinstance(value, tuple):
-            return {"tuple": [walk(item, depth + 1) for item in value]}
+            return number if math.isfinite(number) else self.walk(np.float64(number), depth)
         if isinstance(value, Mapping):
-            return {"dict": [[walk(key, depth + 1), walk(item, depth + 1)] for key, item in value.items()]}
+            return {"dict": [[self.walk(key, depth), self.walk(item, depth)] for key, item in value.items()]}
         if isinstance(value, Seeded):
             return {"rng": value.seed}
         if isinstance(value, np.random.Generator):
             return {"rng": int(value.integers(2**62))}
         if callable(value):
-            return functions(value)
+            return self.functions(value)
         if hasattr(value, "__array__"):
-            return walk(np.asarray(value), depth + 1)
+            return self.walk(np.asarray(value), depth)
         if isinstance(value, Iterable):
-            yielded = [walk(item, depth + 1) for item in islice(value, MAX_YIELDED + 1)]
+            yielded = [self.walk(item, depth) for item in islice(value, MAX_YIELDED + 1)]
             if len(yielded) > MAX_YIELDED:
                 raise TooLarge(f"it yields more than {MAX_YIELDED:,} items")
             return yielded
         return {"opaque": type(value).__name__}
 
-    return walk(value, 0)
+
+def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False) -> Any:
+    """With `text`, arrays become lists of numbers rather than bytes. Generators are run to their end."""
+    return _Packer(functions, text).walk(value, 0)
 
 
 def _refuse(tree: dict[str, Any]) -> Any:
     raise ValueError("not a plain value")
 
 
+def _unpack_array(code: str, shape: list[int], data: bytes | list[Any]) -> np.ndarray:
+    if type(data) not in (bytes, list) or len(shape) > 64 or (not data and _extent(shape) > MAX_BYTES):
+        raise ValueError("not a plain value")
+    if type(data) is bytes:
+        return np.frombuffer(data, _DTYPES[code]).reshape(shape).copy()
+    return np.array(data, _DTYPES[code]).reshape(shape)
+
+
+def _unpack(tree: Any, depth: int, functions: Callable[[dict[str, Any]], Any], rng: Callable[[int], Any]) -> Any:
+    if depth > MAX_DEPTH + 2:
+        raise TooLarge(f"it has more than {MAX_DEPTH} levels")
+    if type(tree) is list:
+        return [_unpack(item, depth + 1, functions, rng) for item in tree]
+    if type(tree) is not dict:
+        if tree is None or type(tree) in (bool, int, float, str):
+            return tree
+        raise ValueError("not a plain value")
+    ((tag, body),) = tree.items()
+    if tag == "array":
+        return _unpack_array(*body)
+    if tag == "scalar":
+        return _unpack_array(*body["array"])[()]
+    if tag == "tuple":
+        return tuple(_unpack(list(body), depth, functions, rng))
+    if tag == "dict":
+        return dict(_unpack(list(pair), depth, functions, rng) for pair in body)
+    if tag == "rng":
+        return rng(int(body))
+    return Opaque(str(body)[:80]) if tag == "opaque" else functions(tree)
+
+
 def unpack(tree: Any, functions: Callable[[dict[str, Any]], Any] = _refuse, rng: Callable[[int], Any] = Seeded) -> Any:
     """Raises ValueError, and nothing else, for a tree that `pack` cannot have made."""
-
-    def walk(tree: Any, depth: int) -> Any:
-        if depth > MAX_DEPTH + 1:
-            raise TooLarge(f"it has more than {MAX_DEPTH} levels")
-        if type(tree) is list:
-            return [walk(item, depth + 1) for item in tree]
-        if type(tree) is not dict:
-            if tree is None or type(tree) in (bool, int, float, str):
-                return tree
-            raise ValueError("not a plain value")
-        ((tag, body),) = tree.items()
-        if tag == "array":
-            code, shape, data = body
-            dtype = _DTYPES[code]
-            if type(data) not in (bytes, list) or len(shape) > 64 or (not data and _extent(shape) > MAX_BYTES):
-                raise ValueError("not a plain value")
-            flat = np.frombuffer(data, dtype).copy() if type(data) is bytes else np.array(data, dtype)
-            return flat.reshape(shape)
-        if tag == "scalar":
-            return walk(body, depth + 1)[()]
-        if tag == "tuple":
-            return tuple(walk(item, depth + 1) for item in body)
-        if tag == "dict":
-            return {walk(key, depth + 1): walk(item, depth + 1) for key, item in body}
-        if tag == "rng":
-            return rng(int(body))
-        if tag == "opaque":
-            return Opaque(str(body)[:80])
-        return functions(tree)
-
     try:
-        return walk(tree, 0)
+        return _unpack(tree, 0, functions, rng)
     except (TypeError, LookupError, OverflowError, RecursionError) as error:
         raise ValueError("not a plain value") from error

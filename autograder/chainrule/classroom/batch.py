@@ -1,5 +1,6 @@
 """Grading a class on all cores. Each lane is a trusted process with a fork server of its own."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -88,12 +89,18 @@ class Batch:
 _lane_batch: Batch
 
 
-def _open_lane(batch: Batch) -> None:
+def _open_lane(batch: Batch, lanes: int) -> None:
     from chainrule.sandbox.confine import end_with_parent
 
     global _lane_batch
     _lane_batch = batch
     end_with_parent()
+    # A lane and its worker take turns, and waking each other on one core is cheaper than across two.
+    if lanes == len(allowed := sorted(os.sched_getaffinity(0))):
+        os.sched_setaffinity(0, [allowed[multiprocessing.current_process()._identity[-1] % lanes]])
+    # Syntax trees are many small objects, and few of them are garbage.
+    gc.freeze()
+    gc.set_threshold(50_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
@@ -104,7 +111,7 @@ def _settle_in_lane(index: int) -> Result:
 def _in_lanes(batch: Batch, indices: list[int], lanes: int) -> Iterator[tuple[int, Result]]:
     """Stops short if a lane dies."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(lanes, multiprocessing.get_context("fork"), _open_lane, (batch,))
+    pool = ProcessPoolExecutor(lanes, multiprocessing.get_context("fork"), _open_lane, (batch, lanes))
     try:
         futures = {pool.submit(_settle_in_lane, index): index for index in indices}
         for future in as_completed(futures):
@@ -130,6 +137,8 @@ def _settle_all(batch: Batch, lanes: int) -> Iterator[tuple[int, Result]]:
     if sys.platform != "linux":
         yield from ((index, batch.settle(index)) for index in waiting)
         return
+    if waiting:
+        batch.store.prepare()
     while waiting:
         for index, result in _in_lanes(batch, list(waiting), min(lanes, len(waiting))):
             del waiting[index]

@@ -81,6 +81,12 @@ class Store:
     def forget(self, student: str) -> None:
         self._record(student).unlink(missing_ok=True)
 
+    def prepare(self) -> None:
+        """Compile the page's template once, for all the lanes that are forked after this."""
+        from chainrule.report.html import template
+
+        template("feedback.html").environment.get_template("page.html")
+
     def keep(self, run: Run, result: Result, digest: str) -> None:
         from chainrule.report.html import feedback_page
 

@@ -13,6 +13,7 @@ from chainrule.judge.causes.code import BANNED
 from chainrule.judge.comparison import side_by_side
 from chainrule.judge.credit import credit
 from chainrule.judge.evidence import Evidence
+from chainrule.judge.excuses import Excuses
 from chainrule.judge.ordinary.restore import Placed, restore
 from chainrule.judge.ordinary.scoring import score_cells
 from chainrule.judge.plain import run_plain
@@ -59,19 +60,16 @@ class Marking:
         tests = list(self.rubric.suite.tests if only is None else only)
         needed = {*tests, *(used for name in only or () for used in self._uses(name))}
         results = self._attempt([name for name in self.rubric.suite.tests if name in needed])
-        own = dict(results)
-        for name in (name for name in tests if own[name].status == "failed"):
-            # Two functions that only call each other must not each be rescued by the other's reference.
-            used = [other for other in self._uses(name) if name not in self._uses(other)]
-            broken = [other for other in used if own[other].status != "passed"]
-            if self.rubric.reference is None:
-                results[name] = self._blocked(own[name], broken)
-                continue
-            if broken:
-                results[name] = self._excuse(own[name], broken)
-            # A helper can pass and still trip up its caller, say by returning a list where an array would do.
-            if used != broken and results[name].status == "failed" and not self._is_known(results[name]):
-                results[name] = max(results[name], self._excuse(results[name], used), key=lambda each: each.score)
+        # Two functions that only call each other must not each be rescued by the other's reference.
+        uses = {
+            name: [other for other in self._uses(name) if name not in self._uses(other)]
+            for name in tests
+            if results[name].status == "failed"
+        }
+        if self.rubric.reference:
+            results = Excuses(self.rubric, self._attempt).excuse(results, uses)
+        else:
+            results |= {name: self._blocked(results[name], [results[each] for each in uses[name]]) for name in uses}
         return [self._with_code(results[name]) for name in tests]
 
     def _is_file(self, name: str) -> bool:
@@ -83,30 +81,11 @@ class Marking:
         uses = set() if self._is_file(name) else self.program.uses(name)
         return [other for other in self.rubric.names if other in uses and other != name]
 
-    def _is_known(self, result: ExerciseResult) -> bool:
-        entry = self.rubric.public.get(result.name)
-        return entry is not None and any(each.id == result.mistake for each in entry.mistakes)
-
-    def _blocked(self, result: ExerciseResult, broken: list[str]) -> ExerciseResult:
+    def _blocked(self, result: ExerciseResult, used: list[ExerciseResult]) -> ExerciseResult:
         """A helper that fails only at an edge cannot explain a failure on ordinary inputs."""
+        broken = [each.name for each in used if each.status != "passed"]
         culprits = [name for name in broken if name not in self._only_at_edges or result.name in self._only_at_edges]
         return verdict.blocked(result, culprits) if culprits else result
-
-    def _excuse(self, result: ExerciseResult, names: list[str]) -> ExerciseResult:
-        """One mistake costs once: judge an answer with the references in place of those that it uses."""
-        again = self._attempt([result.name], names)[result.name]
-        # An error's text could quote a served value, which is an answer.
-        quotable = not any(self.rubric.suite.exercises[name].value for name in names)
-        if again.status == "not_graded" or again.score < result.score:
-            return again if again.status == "not_graded" else result
-        if again.status != "passed" and not quotable:
-            # Only the first line of a known mistake is sure to be the author's text and nothing else.
-            if self._is_known(again):
-                again = replace(again, message=again.message.partition("\n")[0])
-            else:
-                again = replace(again, mistake=None, message="This is wrong even apart from the answers that it uses.")
-        note = f"Graded with a right {' and '.join(f'`{name}`' for name in names)} in place of yours."
-        return replace(again, advice=[note])
 
     def _attempt(self, tests: list[str], served: Iterable[str] = ()) -> dict[str, ExerciseResult]:
         results: dict[str, ExerciseResult] = {}
