@@ -200,6 +200,7 @@ def test_early_stopping(draw):
     yield Case(losses=curve(0, 2, 1), patience=4).edge("a run that ends before the patience does")
     yield Case(losses=curve(1, 1, 2, 1, 0), patience=3).edge("a tie with the best loss")
     yield Case(losses=np.cumsum(draw.uniform(1, 3, 5)).round(2).tolist(), patience=2).edge("a best first epoch")
+    yield Case(losses=[float(draw.uniform(1, 3))], patience=1).edge("a single epoch")
 
 
 def units(draw, n, m):

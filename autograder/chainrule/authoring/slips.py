@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from types import FrameType, ModuleType
 from typing import Any
@@ -24,6 +24,7 @@ from chainrule.suite.fingerprint import Fingerprint, alike, leaves
 from chainrule.suite.key import Entry, Slip
 from chainrule.values import pack, unpack
 
+_LEAST_DIFFERENCE = 2e-3
 _IDS = {
     "operator": "wrong-operator",
     "omission": "step-left-out",
@@ -71,19 +72,11 @@ def _nudged(value: Any) -> Any:
     return value * (1 + 1e-12) if isinstance(value, np.ndarray) and value.dtype.kind == "f" else copy.deepcopy(value)
 
 
-def _apart(one: Fingerprint, other: Fingerprint, share: float) -> bool:
-    return one[0] != other[0] or max(abs(a - b) for a, b in zip(one[1:], other[1:])) > share * one[1]
-
-
 @dataclass
 class _Bench:
     exercise: Exercise
     cases: list[Case]
     meter: _Meter
-    right: Fingerprint = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.right = signature([case.expected for case in self.cases])
 
     def results(self, run: Callable[[Args], Any], prepare: Callable[[Any], Any] = copy.deepcopy) -> list[Any]:
         calls = [{name: prepare(value) for name, value in case.args.items()} for case in self.cases]
@@ -107,17 +100,15 @@ class _Bench:
             if same_shape and [array.shape for array in mine] != [array.shape for array in right]:
                 return None
             varied = len(np.unique(numbers.round(6))) >= 4 or (numbers.size >= 30 and numbers.std() > 0.1)
-            found = signature(results)
+            found = signature(results, self.cases)
+            if not varied or not np.isfinite(numbers).all() or found[1] < _LEAST_DIFFERENCE:
+                return None
             # Rounding noise, blown up by a division, would differ from one machine to the next.
-            steady = (
-                varied
-                and np.abs(numbers).max() < 1e9
-                and not _apart(found, signature(self.results(run, _nudged)), 1e-7)
-            )
+            again = signature(self.results(run, _nudged), self.cases)
         except Exception:
             return None
-        wrong = steady and _apart(self.right, found, 2e-3) and any(map(self._fails, results, self.cases))
-        return found if wrong else None
+        steady = np.allclose(found, again, rtol=5e-7, atol=0)
+        return found if steady and any(map(self._fails, results, self.cases)) else None
 
 
 def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, Exercise]) -> Iterator[Mutant]:
@@ -128,11 +119,11 @@ def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, E
 
 
 def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Iterator[Slip]:
-    """Slips that give the same values cannot be told apart. Two are named together, and more are not named."""
+    """Slips that give the same values cannot be told apart. Up to three are named together, and more are not named."""
     for found, explanations in groups:
         rank, id, _ = explanations[0]
         clauses = list(dict.fromkeys(clause for each, _, clause in explanations if each == rank))
-        if len(clauses) <= 2:
+        if len(clauses) <= 3:
             yield Slip(id, ", or when ".join(clauses), found)
 
 

@@ -16,7 +16,7 @@ from chainrule.suite.declare import Case
 from chainrule.suite.fingerprint import Fingerprint, leaves
 from chainrule.values import find_function, name_function, pack, unpack
 
-KEY_VERSION = 2
+KEY_VERSION = 3
 
 
 class KnownMistake(msgspec.Struct, frozen=True):
@@ -32,7 +32,7 @@ class Slip(msgspec.Struct, frozen=True, array_like=True):
     clause: str
     """Ends the sentence "Your result is exactly what comes out when …"."""
     signature: Fingerprint
-    """Of the results of all the ordinary cases together."""
+    """Of how the results of all the ordinary cases differ from the right ones."""
 
 
 class Working(msgspec.Struct, frozen=True, array_like=True):

@@ -83,13 +83,16 @@ def broken_chains(path):
         rule = f"Each arrow of {route} gives exactly one factor."
         yield f"missing-{id}", f"You left out {name}. {rule}", whole / link(top, bottom)
         yield f"doubled-{id}", f"You have {name} twice. {rule}", whole * link(top, bottom)
+        message = f"You divide by {name}. The links of a chain all multiply."
+        yield f"divided-by-{id}", message, whole / link(top, bottom) ** 2
     for top, bottom in steps:
         for id, message, wrong in wrong_links(top, bottom):
             yield f"{id}-in-d{top}-d{bottom}", message, whole / link(top, bottom) * wrong
-    for pair in combinations(real, 2) if len(real) > 2 else ():
-        names = " and ".join(f"∂{top}/∂{bottom}" for top, bottom in pair)
-        id = "-and-".join(f"d{top}-d{bottom}" for top, bottom in pair)
-        yield f"missing-{id}", f"You left out {names}. {rule}", whole / link(*pair[0]) / link(*pair[1])
+    for lost in (each for count in (2, 3) if count < len(real) for each in combinations(real, count)):
+        *names, last = (f"∂{top}/∂{bottom}" for top, bottom in lost)
+        id = "-and-".join(f"d{top}-d{bottom}" for top, bottom in lost)
+        kept = sp.Mul(*(link(*step) for step in real if step not in lost))
+        yield f"missing-{id}", f"You left out {', '.join(names)} and {last}. {rule}", kept
     added = sp.Add(*(link(*step) for step in steps))
     yield "links-added", "You add the links. Each one scales the nudge that it gets, so they multiply.", added
     if len(path) == 6:
@@ -122,6 +125,10 @@ def broken_sums(tail):
         if all(on):
             message = f"The path by way of h2 lacks {name}. Both paths pass through that link."
             yield f"detour-lacks-{id}", message, direct + detour / factor
+    message = "The path by way of h2 stops at z. Both paths go on to E, so the links from z onwards multiply both."
+    yield "detour-stops-short", message, direct + detour / chain(VIA_Z)
+    message = "The path by way of h2 has only W7. It also crosses the sigmoid of h2, and the wire from h2 to z."
+    yield "detour-as-one-wire", message, direct + shared * W7
     if not tail:
         message = "You have gone one link too far, to z1. This slope is by h1 itself."
         yield "one-link-too-far", message, (direct + detour) * link(h1, z1)

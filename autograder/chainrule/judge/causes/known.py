@@ -1,8 +1,13 @@
 """Wrong answers that the key can recognise: those that the author foresaw, and those that `build` derived."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.trial import Trial
-from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, raised
+from chainrule.suite.declare import Case
+from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, leaves, raised
 
 
 def by_fingerprint(evidence: Evidence) -> Cause | None:
@@ -39,15 +44,19 @@ def named_by_judge(evidence: Evidence) -> Cause | None:
     return Cause(wrong.mistake, wrong.message) if wrong and wrong.mistake else None
 
 
-def signature(results: list[object]) -> Fingerprint:
-    """One fingerprint for the results of all the ordinary cases."""
-    return fingerprint(tuple(results))
+def signature(results: Sequence[object], cases: Sequence[Case]) -> Fingerprint:
+    """One fingerprint for how the results differ from the right ones, so that a small slip is matched as sharply."""
+    mine, right = list(leaves(tuple(results))), list(leaves(tuple(case.expected for case in cases)))
+    if len(mine) == len(right):
+        # The arcsinh keeps one case with huge values from drowning the others.
+        mine = [np.arcsinh(a - b if a.shape == b.shape or a.size == b.size == 1 else a) for a, b in zip(mine, right)]
+    return fingerprint(tuple(mine))
 
 
 def derived(evidence: Evidence) -> Cause | None:
     """A single slip, in the reference or in its arguments, that gives these very values."""
     if not evidence.entry.slips or evidence.example.minor or any(each.outcome.fault for each in evidence.ordinary):
         return None
-    observed = signature([trial.got for trial in evidence.ordinary])
+    observed = signature([trial.got for trial in evidence.ordinary], [trial.case for trial in evidence.ordinary])
     slip = next((each for each in evidence.entry.slips if alike(each.signature, observed)), None)
     return Cause(slip.id, f"Your result is exactly what comes out when {slip.clause}.") if slip else None

@@ -8,7 +8,7 @@ from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.parts import listing
 from chainrule.suite.fingerprint import leaves
 
-IDS = ("some-parts-wrong", "some-inputs-wrong")
+IDS = ("some-parts-wrong", "some-inputs-wrong", "rule-broken")
 
 
 def right_parts(evidence: Evidence) -> str:
@@ -29,20 +29,22 @@ def _wrong_parts(evidence: Evidence) -> str:
     wrong = f"Your {listing(names)} {'are' if len(names) > 1 else 'is'} wrong{' ' * bool(place)}{place}"
     if "but" in place:
         return f"{wrong}, so look at what passes from one entry to the next. {right}".strip()
-    return f"{wrong}, so look at the steps that nothing else depends on. {right}".strip()
+    return f"{wrong}, so look at the steps that only {'they need' if names[1:] else 'it needs'}. {right}".strip()
 
 
-def _conditions(rows: list[dict[str, float]], passed: list[bool]) -> Iterator[str]:
+def _conditions(rows: list[dict[str, float]], passed: list[bool], any_ordinary: bool) -> Iterator[str]:
     """What is true of every case that passes, and of none that fails."""
     columns: dict[tuple[float, ...], str] = {}
     for name in rows[0]:
-        if all(name in row for row in rows) and not name.endswith(".size`"):
+        # One passing case has many sizes that set it apart by chance, so only those with a name of their own count.
+        vague = name.endswith(".size`") or (".shape[" in name and sum(passed) < 2)
+        if not vague and all(name in row for row in rows) and len({row[name] for row in rows}) > 1:
             columns.setdefault(tuple(row[name] for row in rows), name)
     for values, name in columns.items():
         good, bad = ({x for x, ok in zip(values, passed) if ok == side} for side in (True, False))
         if len(good) == 1 and good.isdisjoint(bad) and good <= {0, 1}:
             yield f"{name} = {number(good.pop())}"
-    for (these, one), (those, other) in combinations(columns.items(), 2):
+    for (these, one), (those, other) in combinations(columns.items(), 2) if any_ordinary else ():
         if all((x == y) == ok for x, y, ok in zip(these, those, passed)):
             yield f"{one} = {other}"
 
@@ -58,12 +60,17 @@ def _wrong_inputs(evidence: Evidence) -> str:
     # Edges that fail may have reasons of their own.
     trials = [trial for trial in evidence.trials if not (trial.wrong and trial.case.label)]
     rows = [quantities(evidence.exercise, trial.case) for trial in trials]
-    found = list(_conditions(rows, [not trial.wrong for trial in trials]))
+    found = list(_conditions(rows, [not t.wrong for t in trials], any(not t.wrong for t in evidence.ordinary)))
     if not 0 < len(found) <= 2:
         return ""
     return f"It is right when {' and '.join(found)}, and wrong otherwise. What does your code take for granted there?"
 
 
 def narrowed(evidence: Evidence) -> Cause | None:
-    found = [(id, text) for id, text in zip(IDS, (_wrong_parts(evidence), _wrong_inputs(evidence))) if text]
+    wrong = evidence.example.wrong
+    # A judge's own words say which of the exercise's rules is broken.
+    own_words = wrong and evidence.exercise.judge and not evidence.has_one_answer and not evidence.example.outcome.fault
+    rule = wrong.message if wrong and own_words else ""
+    texts = ("", "", rule) if rule else (_wrong_parts(evidence), _wrong_inputs(evidence))
+    found = [(id, text) for id, text in zip(IDS, texts) if text]
     return Cause(found[0][0], " ".join(text for _, text in found)) if found else None
