@@ -36,7 +36,7 @@ def layers(draw, whole_numbers):
         ((1, 2, 2), (6, 5), (3, 2), (2, 2), 2, 0, "a stride that leaves a remainder"),
         ((2, 1, 2), (4, 7), (2, 4), (2, 2), 3, 1, "a stride that leaves a remainder"),
         ((2, 2, 3), (2, 3), (2, 3), (1, 1), 1, 0, "a kernel as large as the image"),
-        ((1, 1, 1), (2, 3), (4, 5), (3, 3), 2, 3, "a padding as wide as the image"),
+        ((1, 1, 1), (2, 3), (4, 5), (3, 3), 2, 3, "a padding of 3"),
         ((1, 2, 3), (3, 5), (1, 1), (3, 4), 2, 1, "a 1 × 1 kernel"),
         ((2, 1, 2), (3, 4), (2, 3), (4, 4), 1, 1, "integer input"),
     ]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from chainrule.authoring.manifest import edited_sources
 from chainrule.authoring.mistakes import load_mistakes
-from chainrule.authoring.mutants import Mutant, mutants_of
+from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.verify import try_answer
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
@@ -125,8 +125,7 @@ def _findings(rubric: Rubric, solution: str, reasons: dict[tuple[str, str], str]
 
     for statement, tests in _targets(rubric, program):
         for mutant in mutants_of(min(statement.binds), statement.source, rubric.names):
-            # Nearly all swaps of names only raise an error, and they would outnumber the rest.
-            if mutant.kind == "name":
+            if mutant.kind in FAR_FETCHED:
                 continue
             about = (mutant.name, mutant.kind, mutant.before, mutant.after)
             if result := _first_failure(rubric, cells(statement, mutant), tests):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.authoring.mutants import Mutant, mutants_of
+from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.variants import Args, Variant, variants
 from chainrule.judge.causes.known import signature
 from chainrule.judge.trial import assess
@@ -28,13 +28,14 @@ _LEAST_DIFFERENCE = 2e-3
 _IDS = {
     "operator": "wrong-operator",
     "omission": "step-left-out",
-    "brackets": "brackets-missing",
+    "brackets": "wrong-brackets",
     "function": "wrong-function",
     "axis": "wrong-axis-inside",
     "index": "index-slip",
     "constant": "wrong-constant",
     "transpose": "transpose-missing",
     "name": "wrong-variable",
+    "count": "index-slip",
 }
 
 
@@ -115,7 +116,7 @@ def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, E
     """Of the exercise's own definition first, then of those that it calls."""
     for statement in sorted(program.reach(exercise), key=lambda each: exercise not in each.binds):
         if statement.is_definition:
-            yield from mutants_of(min(statement.binds), statement.source, exercises)
+            yield from mutants_of(min(statement.binds), statement.source, exercises, habits=True)
 
 
 def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Iterator[Slip]:
@@ -160,7 +161,7 @@ def derive_slips(
                 try:
                     exec(f"from __future__ import annotations\n{mutant.source}", namespace)
                     # A swap of names fits by accident more often than the other changes do.
-                    rank = 1 + (mutant.kind == "name") + 2 * (mutant.name != exercise.name)
+                    rank = 1 + (mutant.kind in FAR_FETCHED) + 2 * (mutant.name != exercise.name)
                     note(rank, Variant(_IDS[mutant.kind], mutant.clause, current))
                 except Exception:  # A class whose body no longer runs.
                     continue

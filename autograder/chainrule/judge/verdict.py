@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from chainrule.judge.causes import find_cause
 from chainrule.judge.causes.code import BANNED, borrowed, why_undefined
+from chainrule.judge.causes.narrowing import ORDINARY_PASS
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.show import call_of, point_of, trace
 from chainrule.judge.trial import Trial
@@ -88,8 +89,10 @@ def explained(evidence: Evidence, share: float) -> ExerciseResult:
         lines.append(_written_out(evidence) or example.wrong.message)
     if fault:
         lines += trace(fault)
-    if example.case.label and not (cause and cause.id == "some-inputs-wrong" and len(evidence.failed) == 1):
-        lines.append(f"The ordinary cases pass. This one tests {example.case.label}.")
+    if example.case.label:
+        # An ordinary case can fail in a minor way, by changing an argument.
+        said = (cause and ORDINARY_PASS in cause.message) or any(trial.wrong for trial in evidence.ordinary)
+        lines.append(f"{'' if said else ORDINARY_PASS + ' '}This one tests {example.case.label}.")
     if not exercise.probe:
         lines.append(call_of(exercise.name, example.case))
     elif exercise.value and isinstance(example.wrong, Mismatch):

@@ -15,6 +15,7 @@ FINDERS: list[Callable[[Evidence], Cause | None]] = [
     known.by_fingerprint,
     known.named_by_judge,
     known.on_ordinary_cases,
+    code.pads_every_axis,
     errors.raised,
     containers.not_numbers,
     containers.misassembled,
@@ -22,6 +23,7 @@ FINDERS: list[Callable[[Evidence], Cause | None]] = [
     precision.not_finite,
     relations.exact,
     known.derived,
+    known.with_the_sign_too,
     # From here on, a finder says where the fault lies rather than what it is.
     code.unused_argument,
     relations.partial,

@@ -61,7 +61,9 @@ def constant(part: Part, exercise: Exercise) -> Cause | None:
     value = part.lead.got.item(0) if part.lead.got.size else 0.0
     if not _enough(part) or not part.holds(lambda sample: (np.abs(sample.got - value) < 1e-12).all()):
         return None
-    advice = "Is what you compute stored in what you return?" if value == 0 else "Does a step undo or hide the input?"
+    advice = (
+        "Do two terms cancel, or is your result never stored?" if value == 0 else "Does a step undo or hide the input?"
+    )
     everywhere = " everywhere" * (part.lead.got.size > 1)
     return Cause(
         "constant-result", f"{part.subject} is {number(value + 0.0)}{everywhere}, whatever the input. {advice}"

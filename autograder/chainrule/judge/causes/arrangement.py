@@ -69,7 +69,7 @@ def moved(part: Part, exercise: Exercise) -> Cause | None:
 
 
 def shuffled(part: Part, exercise: Exercise) -> Cause | None:
-    distinct = max(np.unique(sample.expected).size for sample in part.failing[-2:])
+    distinct = max(len(set(sample.expected.flat)) for sample in part.failing[-2:])
     if distinct > 3 and part.holds(lambda sample: near(np.sort(sample.got, None), np.sort(sample.expected, None))):
         message = f"{part.subject} has all the right numbers, but not in the right places."
         return Cause("wrong-order", f"{message} Check the order of the indices, and of the axes before any reshape.")

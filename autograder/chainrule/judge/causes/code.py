@@ -157,9 +157,12 @@ def unused_argument(evidence: Evidence) -> Cause | None:
     definition, case = _function(evidence), evidence.example.case
     if not definition or not isinstance(definition.node, ast.FunctionDef) or evidence.exercise.probe:
         return None
-    for parameter, value in zip(definition.node.args.args, case.args.values()):
+    slips = evidence.entry.slips
+    for parameter, (name, value) in zip(definition.node.args.args, case.args.items()):
+        # The slips show whether the reference's result depends on it.
+        matters = not slips or any(f"`{name}`" in each.clause for each in slips if each.id.startswith(("arg", "fun")))
         # A shape is often given for convenience, and can be worked out from the other arguments.
-        if parameter.arg in definition.unused_parameters and not isinstance(value, tuple):
+        if parameter.arg in definition.unused_parameters and matters and not isinstance(value, tuple):
             return Cause("unused-argument", f"Your function never uses its argument `{parameter.arg}`.")
     return None
 
@@ -183,4 +186,17 @@ def returns_too_early(evidence: Evidence) -> Cause | None:
         if not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
             message = f"The `return` in {place(definition.cell, last.lineno)} is inside a loop"
             return Cause("return-in-loop", f"{message}, so the loop ends on its first pass. Check its indentation.")
+    return None
+
+
+def pads_every_axis(evidence: Evidence) -> Cause | None:
+    """np.pad(X, pad), on a batch of images."""
+    definition, args = _function(evidence), evidence.example.case.args
+    if not definition or not isinstance(definition.node, ast.FunctionDef):
+        return None
+    given = dict(zip((each.arg for each in definition.node.args.args), args.values()))
+    for array, width in re.findall(r"^[^#\n]*\bnp\.pad\((\w+), *(\w+)[,)]", definition.source, re.M):
+        if getattr(given.get(array), "ndim", 0) > 2 and isinstance(given.get(width), int) and given[width] > 0:
+            message = f"With a single width, np.pad pads all {given[array].ndim} axes of `{array}`, so it adds samples"
+            return Cause("every-axis-padded", f"{message} and channels too. Each axis needs a width of its own.")
     return None

@@ -6,6 +6,7 @@ from chainrule.judge.causes.precision import OVERFLOW
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.parts import listing
 from chainrule.sandbox.protocol import Fault
+from chainrule.suite.declare import Case, Exercise
 
 _SHAPE = r"(\([\d, ]{0,60}\))"
 _PRODUCT = "A product sums over the last axis of its left side and the first of its right, so those must be one index."
@@ -26,7 +27,7 @@ _TABLE = [
      "A matrix product of {0} and {1} does not fit. " + _PRODUCT),
     (r"matmul: Input operand \d does not have enough dim|operand type\(s\) for @", "product-shapes",
      "One side of `@` is not an array. To scale by a single number, multiply element by element."),
-    (r"shape-mismatch for sum|remapped shapes.*newaxis|einstein sum|Size of label|operand has more dimensions than subs",
+    (r"shape-mismatch for sum|remapped shapes.*newaxis|einstein sum|Size of label",
      "product-shapes", "The indices that you sum over do not fit the arrays. Each index needs one size throughout."),
     (rf"non-broadcastable output operand with shape {_SHAPE} doesn't match the broadcast shape {_SHAPE}",
      "in-place-shapes", "An in-place operation has to fit a result of shape {1} into an array of shape {0}. "
@@ -119,9 +120,10 @@ _TABLE = [
     (r"all the input array|all input arrays must have the same shape", "joining-shapes",
      "The arrays that you join do not line up. They must agree along every axis but the one that they join on."),
     (r"index can't contain negative values", "negative-size", "A width that you pad by is negative."),
-    (r"operands could not be broadcast together with remapped shapes.*requested shape \(\d+,2\)", "pad-widths",
+    (r"remapped shapes.*requested shape \(\d+,2\)", "pad-widths",
      "np.pad needs one pair of widths (before, after) for each axis of the array, even for those that get none."),
-    (r"axes don't match array|repeated axis in transpose", "no-such-axis", "A transpose needs each of the array's axes exactly once."),
+    (r"axes don't match array|repeated axis in transpose", "no-such-axis",
+     "A transpose needs each of the array's axes exactly once."),
     (r"OverflowError: (?:math range error|\(34)", "overflow", OVERFLOW),
     (r"math domain error|expected a (?:positive|nonnegative) input", "log-of-zero",
      "You take the logarithm of 0 or less, or the root of a negative number."),
@@ -165,15 +167,15 @@ def explain_error(fault: Fault) -> Cause | None:
     return None
 
 
-def _shapes_on_the_line(fault: Fault, sizes: dict[str, int]) -> str:
-    names = {size: name for name, size in sizes.items() if list(sizes.values()).count(size) == 1} | {1: "1"}
+def _shapes_on_the_line(fault: Fault, exercise: Exercise, case: Case) -> str:
+    def described(name: str, shape: tuple[int, ...]) -> str:
+        as_given = name in exercise.shapes and getattr(case.args.get(name), "shape", None) == shape and len(shape) > 1
+        words = f"({', '.join(exercise.shapes[name].split())}) = " if as_given else ""
+        return f"`{name[:40]}` is {words}{shape[:8]}"
 
-    def described(name: str, shape: list[int]) -> str:
-        in_words = len(shape) > 1 and max(shape) > 1 and all(size in names for size in shape)
-        words = f"({', '.join(names[size] for size in shape)}) = " if in_words else ""
-        return f"`{name[:40]}` is {words}{tuple(shape[:8])}"
-
-    shown = [described(name, shape) for name, shape in list(fault.shapes.items())[:5]]
+    # A name that the line is about to set still has the value of an earlier pass.
+    read = re.findall(r"\w+", re.sub(r"^\w+ *=(?!=)", "", fault.frames[-1].source)) if fault.frames else []
+    shown = [described(name, tuple(shape)) for name, shape in fault.shapes.items() if name in read][:5]
     return f" On that line, {listing(shown)}." if shown else ""
 
 
@@ -186,6 +188,6 @@ def raised(evidence: Evidence) -> Cause | None:
         return Cause("wrong-signature", f"Your function is called as {call}. Keep the stub's arguments, in that order.")
     if not (cause := explain_error(fault)):
         return None
-    shapes = _shapes_on_the_line(fault, evidence.dimensions(example.case))
+    shapes = _shapes_on_the_line(fault, exercise, example.case)
     about_shapes = re.search(r"shape|size|axis|index|indices|unpacking|array-as", cause.id or "")
     return Cause(cause.id, cause.message + shapes) if about_shapes else cause

@@ -19,16 +19,18 @@ def by_fingerprint(evidence: Evidence) -> Cause | None:
     return None
 
 
-def on_ordinary_cases(evidence: Evidence) -> Cause | None:
-    """The one known mistake that gives these very values on the ordinary cases, whatever happens at the edges.
-
-    Two ways of writing one mistake can raise different errors, so an error matches any other.
-    """
+def _only_match(evidence: Evidence, sign: int) -> Cause | None:
+    """Two ways of writing one mistake can raise different errors, so an error matches any other."""
     if not any(trial.wrong and not trial.outcome.fault and not trial.minor for trial in evidence.ordinary):
         return None
 
     def matches(known: Fingerprint, trial: Trial) -> bool:
-        return raised(known) if trial.outcome.fault else alike(known, trial.fingerprint)
+        form, size, first, second = known
+        return (
+            raised(known)
+            if trial.outcome.fault
+            else alike((form, size, sign * first, sign * second), trial.fingerprint)
+        )
 
     found = {
         each.id: Cause(each.id, each.message)
@@ -36,6 +38,17 @@ def on_ordinary_cases(evidence: Evidence) -> Cause | None:
         if all(trial.case.label or matches(known, trial) for known, trial in zip(each.fingerprints, evidence.trials))
     }
     return found.popitem()[1] if len(found) == 1 else None
+
+
+def on_ordinary_cases(evidence: Evidence) -> Cause | None:
+    """The one known mistake that gives these very values on the ordinary cases, whatever happens at the edges."""
+    return _only_match(evidence, 1)
+
+
+def with_the_sign_too(evidence: Evidence) -> Cause | None:
+    """A known mistake, and a lost minus on top of it."""
+    cause = _only_match(evidence, -1)
+    return cause and Cause(cause.id, f"Your sign is reversed, and there is a second mistake. {cause.message}")
 
 
 def named_by_judge(evidence: Evidence) -> Cause | None:

@@ -9,6 +9,7 @@ from chainrule.judge.parts import listing
 from chainrule.suite.fingerprint import leaves
 
 IDS = ("some-parts-wrong", "some-inputs-wrong", "rule-broken")
+ORDINARY_PASS = "The ordinary cases pass."
 
 
 def right_parts(evidence: Evidence) -> str:
@@ -49,10 +50,26 @@ def _conditions(rows: list[dict[str, float]], passed: list[bool], any_ordinary: 
             yield f"{one} = {other}"
 
 
+def _branch(evidence: Evidence) -> str:
+    """An argument that chooses what is to be done, when only one of its choices goes wrong."""
+    for name, value in evidence.example.case.args.items():
+        if value is None or isinstance(value, str | bool):
+            chosen = [
+                (repr(trial.case.args.get(name)) == repr(value), bool(trial.wrong)) for trial in evidence.ordinary
+            ]
+            if (False, False) in chosen and (False, True) not in chosen:
+                return f"It goes wrong only when `{name}` is {value!r}. The other choices are right."
+    return ""
+
+
 def _wrong_inputs(evidence: Evidence) -> str:
     if evidence.example.case.label:
+        if any(trial.wrong for trial in evidence.ordinary):
+            return ""
         labels = list(dict.fromkeys(trial.case.label for trial in evidence.failed if trial.case.label))
-        return f"The ordinary cases pass. It goes wrong only with {'; '.join(labels)}."
+        return f"{ORDINARY_PASS} It goes wrong only with {'; '.join(labels)}."
+    if branch := _branch(evidence):
+        return branch
     passing = tuple(trial.got for trial in evidence.trials if not trial.wrong)
     # A few zeros and ones can be right by luck.
     if not passing or len({x for array in leaves(passing) for x in array.ravel()[:20].tolist()} - {0, 1}) < 2:

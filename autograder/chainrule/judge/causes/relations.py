@@ -18,13 +18,13 @@ _OF_VALUES: list[Relation] = [
     arithmetic.offset,
     arithmetic.function_of_it,
     arithmetic.wrong_step,
-    arithmetic.wrong_term,
-    arithmetic.wrong_factor,
     arrangement.transposed,
     arrangement.moved,
     precision.rounded,
     precision.clipped,
 ]
+# These fit some results whose real cause is another, so a slip that gives the same values is the better answer.
+_OF_ARGUMENTS: list[Relation] = [arithmetic.wrong_term, arithmetic.wrong_factor]
 _PARTIAL: list[Relation] = [
     arrangement.shuffled,
     arrangement.region,
@@ -70,10 +70,12 @@ def exact(evidence: Evidence) -> Cause | None:
 
 
 def partial(evidence: Evidence) -> Cause | None:
-    """What is certain of one wrong array, when the whole cannot be predicted."""
+    """What is certain of one wrong array, when no simple relation covers the whole result."""
     parts, exercise = evidence.wrong_parts, evidence.exercise
     for part in parts[:4]:
         cause = _exactly(part, exercise) if len(parts) > 1 else None
+        if part.shaped and not part.subtle:
+            cause = cause or _first(_OF_ARGUMENTS, part, exercise)
         if not part.shaped:
             cause = cause or shapes.described(part, exercise)
         elif evidence.has_one_answer:
