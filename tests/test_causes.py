@@ -21,7 +21,7 @@ from chainrule.sandbox.observe import observe
 from chainrule.sandbox.protocol import Fault, Frame, Outcome
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
-from chainrule.suite import Case
+from chainrule.suite import Case, Draw
 from chainrule.suite.declare import Exercise
 from chainrule.suite.reference import draw_entry
 from chainrule.values import pack
@@ -220,6 +220,12 @@ def test_the_one_wrong_branch_is_named():
     rules = "{'negative': -d, 'exp': d * np.exp(a), 'log': np.cos(d + a), 'tanh': d / np.cosh(a) ** 2}"
     result = marked("10", "elementwise_backward", f"def elementwise_backward(d, a, op): return {rules}[op]")
     assert "only when `op` is 'log'" in result.message
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_every_dimension_varies_between_the_cases(count):
+    for seed in range(50):
+        assert all(len(set(sizes)) > 1 for sizes in zip(*Draw(seed, None).sizes(count)))
 
 
 def test_a_slip_that_loops_for_ever_is_dropped():

@@ -59,7 +59,12 @@ class Draw:
     def sizes(self, count: int) -> Iterator[tuple[int, ...]]:
         """Sets of `count` dimensions: three in which all differ, the smallest first, and one square."""
         smallest = tuple(range(2, 2 + count))
+        turned = tuple(size + 1 for size in reversed(smallest))
         yield smallest
-        yield tuple(size + 1 for size in reversed(smallest))
-        yield tuple(self.random.choice(np.arange(2, 6 + count), count, replace=False).tolist())
+        yield turned
+        # A dimension that was 3 in all four could be hard-coded, and could not be told from the number 3.
+        drawn = smallest
+        while drawn is smallest or (3, 3, 3) in zip(smallest, turned, drawn):
+            drawn = tuple(self.random.choice(np.arange(2, 6 + count), count, replace=False).tolist())
+        yield drawn
         yield (3,) * count

@@ -111,7 +111,8 @@ def function_of_it(part: Part, exercise: Exercise) -> Cause | None:
 def wrong_step(part: Part, exercise: Exercise) -> Cause | None:
     """The result is an argument plus a change, and only the size of the change is wrong."""
     for name, array in part.lead.operands.items():
-        if array.shape != part.lead.got.shape:
+        # Any single number is any other plus a change, so that needs the same name to mean anything.
+        if array.shape != part.lead.got.shape or (array.ndim == 0 and name not in part.names):
             continue
         fit = _multiples(part, lambda s: s.operands[name], lambda s: s.expected - s.operands[name])
         if fit and (words := as_factor(*fit, exercise)):

@@ -160,7 +160,9 @@ def unused_argument(evidence: Evidence) -> Cause | None:
     slips = evidence.entry.slips
     for parameter, (name, value) in zip(definition.node.args.args, case.args.items()):
         # The slips show whether the reference's result depends on it.
-        matters = not slips or any(f"`{name}`" in each.clause for each in slips if each.id.startswith(("arg", "fun")))
+        matters = not slips or any(
+            f"`{name}`" in each.clause for each in slips if each.id.startswith(("argument-", "function-"))
+        )
         # A shape is often given for convenience, and can be worked out from the other arguments.
         if parameter.arg in definition.unused_parameters and matters and not isinstance(value, tuple):
             return Cause("unused-argument", f"Your function never uses its argument `{parameter.arg}`.")

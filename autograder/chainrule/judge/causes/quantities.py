@@ -11,6 +11,7 @@ from chainrule.judge.evidence import dimensions
 from chainrule.suite.declare import Case, Exercise
 
 _TOLERANCE = 2e-4
+_MAX_PAIRED = 12
 _CONSTANTS = {"ln 2": math.log(2), "ln 10": math.log(10), "√2": math.sqrt(2), "e": math.e, "π": math.pi}
 _GLOSSES = {"m": "m, the number of samples"}
 
@@ -71,6 +72,8 @@ def _forms(known: dict[str, tuple[float, ...]]) -> Iterator[tuple[str, Sequence[
         yield f"({name} + 1)", [x + 1 for x in values]
         yield f"{name} / ({name} − 1)", [x / (x - 1) if x != 1 else 0 for x in values]
         yield f"{name} / (1 − {name})", [x / (1 - x) if x != 1 else 0 for x in values]
+    if len(known) > _MAX_PAIRED:
+        return
     for (one, these), (other, those) in combinations(known.items(), 2):
         yield f"{one} · {other}", [x * y for x, y in zip(these, those)]
     for (one, these), (other, those) in permutations(known.items(), 2):
@@ -88,7 +91,12 @@ def as_factor(values: Sequence[float], cases: Sequence[Case], exercise: Exercise
     # With fewer cases, one of the many forms would fit by chance.
     if len(set(map(id, cases))) < 3:
         return None
+    other = next(index for index, value in enumerate(values) if not same(first, value))
+    growth = values[other] / first
     for name, form in _forms(varying(exercise, cases)):
+        # Two cases rule out nearly every form.
+        if not (same(form[0] * growth, form[other]) or same(form[other] * growth, form[0])):
+            continue
         for verb, power in (("multiplied", 1), ("divided", -1)):
             rest = first / form[0] ** power if form[0] else 0
             extra = next((each for each in (1, -1, 2, -2, 0.5, -0.5) if same(each, rest)), None)
