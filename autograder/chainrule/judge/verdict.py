@@ -72,7 +72,7 @@ def _written_out(evidence: Evidence) -> str | None:
     agree = close(wrong.got, wrong.expected)
     for each in evidence.entry.workings:
         if cases[each.case] is evidence.example.case and each.part == wrong.part and not agree[each.element]:
-            return f"{each.text}, but you returned {wrong.got[each.element]:.6g}."
+            return f"{each.text}, but you returned {f'{wrong.got[each.element]:.6g}'.replace('-', '−')}."
     return None
 
 
