@@ -8,7 +8,7 @@ import pytest
 
 from chainrule.authoring.verify import try_answer
 from chainrule.suite.reference import draw_entry, load_private
-from support import COURSE, ROOT, chainrule, marked, rubric
+from support import COURSE, ROOT, chainrule, marked, rubric, run
 
 SOURCES = {source.id: source for source in COURSE.sources()}
 GRADED = [id for id in SOURCES if id != "00-warmup"]
@@ -87,3 +87,14 @@ def test_stub_notebook_runs_and_says_what_to_finish(id, workspace):
     text, scores = execute(workspace / id / SOURCES[id].notebook.name)
     assert set(scores) == {0}
     assert "Finish " in text
+
+
+def test_stock_nbgrader_validate_passes_the_solutions_and_fails_the_stubs(workspace):
+    folder = workspace / "02-forward"
+    shutil.copy(SOURCES["02-forward"].notebook, folder / "solved.ipynb")
+    assert (
+        "Success! Your notebook passes all the tests." in run("nbgrader", "validate", "solved.ipynb", cwd=folder).stdout
+    )
+    failed = run("nbgrader", "validate", "forward.ipynb", cwd=folder).stdout
+    assert "VALIDATION FAILED" in failed
+    assert re.findall(r"check\((\w+)\)", failed) == rubric("02-forward").names
