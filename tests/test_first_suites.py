@@ -67,8 +67,8 @@ WRONG = [
     ("02-forward", "def softmax(Z): return np.exp(Z) / np.exp(Z).sum(0)", 1.5, "overflow"),
     ("03-loss", "def cross_entropy(P, Y): return -np.sum(Y * np.log(P)) / Y.shape[1]", 1.5, "log-of-zero"),
     # This guard is not the catalogue's, so the two answers differ at the edges.
-    ("03-loss", "def cross_entropy(P, Y): return -np.sum(Y * np.log(P + 3e-9))", 0, "mean-missing"),
-    ("05-backprop", "def grad_weights(dZ, A): return dZ @ A.T / A.shape[1]", 0, "divided-by-batch-size"),
+    ("03-loss", "def cross_entropy(P, Y): return -np.sum(Y * np.log(P + 3e-9))", 1.5, "mean-missing"),
+    ("05-backprop", "def grad_weights(dZ, A): return dZ @ A.T / A.shape[1]", 1, "divided-by-batch-size"),
 ]
 
 
