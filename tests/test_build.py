@@ -70,6 +70,12 @@ def test_an_edit_to_either_paired_file_reaches_the_other(warmup, side):
     assert warmup.build() == "up to date"
 
 
+def test_an_edited_answer_is_proved_again_with_those_that_use_it(warmup):
+    edit(warmup.source.lesson, "X.mean(axis=1, keepdims=True)", "X.sum(axis=1, keepdims=True) / X.shape[1]")
+    assert "1 unchanged" in warmup.build()
+    warmup.build(check=True)
+
+
 def test_edits_to_both_paired_files_are_both_kept(warmup):
     edit(warmup.source.lesson, "Ten minutes", "Nine minutes")
     edit(warmup.source.notebook, "Ten minutes", "Eight minutes")

@@ -1,26 +1,14 @@
 """Bringing an assignment's generated files up to date, without ever discarding an edit."""
 
-import math
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from chainrule.authoring.manifest import content_digest, manifest_path, read_manifest, survey
+from chainrule.authoring.manifest import content_digest, manifest_path, near, read_manifest, survey
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-
-
-def _near(one: Any, other: Any) -> bool:
-    if isinstance(one, float) and isinstance(other, float):
-        return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-9)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_near, one, other))
-    if isinstance(one, dict) and isinstance(other, dict):
-        return _near(list(map(list, one.items())), list(map(list, other.items())))
-    return bool(one == other)
 
 
 def _holds(path: Path, content: bytes) -> bool:
@@ -29,7 +17,7 @@ def _holds(path: Path, content: bytes) -> bool:
         return False
     if path.name == "key.json":
         try:
-            return _near(msgspec.json.decode(path.read_bytes()), msgspec.json.decode(content))
+            return near(msgspec.json.decode(path.read_bytes()), msgspec.json.decode(content))
         except msgspec.DecodeError:
             return False
     with tempfile.TemporaryDirectory() as folder:
@@ -52,7 +40,10 @@ def build(course: Course, source: Source, *, check: bool = False, force: bool = 
     # Imported here, since nbgrader and SymPy take seconds to load.
     from chainrule.authoring.generate import generate
 
-    generated = generate(course, source, from_notebook=edited(source.notebook) and not edited(source.lesson))
+    changed = {each for each, _ in built.files.items() ^ now.files.items()}
+    only_the_lesson = built.key_format == now.key_format and changed <= {name(source.lesson), name(source.notebook)}
+    from_notebook = edited(source.notebook) and not edited(source.lesson)
+    generated = generate(course, source, from_notebook, reuse=only_the_lesson and not (check or force))
     stale = {path: content for path, content in generated.files.items() if not _holds(path, content)}
     released = course.released(source.id).folder
     withdrawn = [

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import nbformat
 
 from chainrule.authoring import lesson, verify
+from chainrule.authoring.manifest import near
 from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.slips import derive_slips
 from chainrule.authoring.stubs import student_version
@@ -14,8 +16,10 @@ from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.judge.ordinary.lesson import handouts, lesson_template
 from chainrule.judge.rubric import Rubric
+from chainrule.submission.cells import Cell, read_cells
+from chainrule.submission.program import Program
 from chainrule.submission.work import Work
-from chainrule.suite.key import dump_key
+from chainrule.suite.key import Entry, Key, dump_key, load_key
 from chainrule.suite.load import Suite, load_suite
 from chainrule.suite.reference import draw_entry, load_private, load_reference, load_solution
 
@@ -30,7 +34,18 @@ def _notebook_bytes(notebook: Any) -> bytes:
     return (nbformat.writes(notebook) + "\n").encode()
 
 
-def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str) -> tuple[Rubric, str]:
+def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> Key:
+    """The entries of the last key whose answers have not changed, so long as no exercise's values have."""
+    last = load_key(source.key)
+    bare = ({name: Entry(entry.cases) for name, entry in key.items()} for key in (last, drawn))
+    if not near(*(msgspec.json.decode(dump_key(key)) for key in bare)):
+        return {}
+    programs = Program(read_cells(course.solution(source))), Program([Cell("code", solution, 0)])
+    code = {name: {tuple(each.source for each in program.reach(name)) for program in programs} for name in last}
+    return {name: entry for name, entry in last.items() if len(code[name]) == 1}
+
+
+def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str, reuse: bool) -> tuple[Rubric, str]:
     module = load_solution(course, source, solution)
     exercises = suite.exercises
     for name, exercise in exercises.items():
@@ -50,28 +65,34 @@ def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str
         except Exception as error:
             raise UserError(f"{name}: the solution fails, or its cases do. {type(error).__name__}: {error}") from error
         verify.verify_design(exercise, entry)
+        rubric.public[name], rubric.hidden = entry, {**(rubric.hidden or {}), name: fresh}
+    proved = _still_proved(course, source, rubric.public, solution) if reuse else {}
+    rubric.public |= proved
+    for name in (name for name in exercises if name not in proved):
+        exercise, entry = exercises[name], rubric.public[name]
         agreed, workings = verify.verify_formula(exercise, entry, formulas[name]) if name in formulas else (set(), [])
         methods += agreed
         known = verify.fingerprint_mistakes(exercise, entry, [each for each in mistakes if each.exercise == name])
         slips = derive_slips(exercise, entry, exercises, module, solution)
         rubric.public[name] = replace(entry, mistakes=known, slips=slips, workings=workings)
-        rubric.hidden = {**(rubric.hidden or {}), name: fresh}
     summary = (
         f"{len(suite.tests)} exercises, {suite.points:g} points, {methods.count('SymPy')} checked by SymPy "
         f"({methods.count('central differences')} gradients), {len(mistakes)} known mistakes"
     )
+    if proved:
+        summary = f"{len(suite.tests)} exercises, {suite.points:g} points, {len(proved)} unchanged and not proved again"
     return rubric, summary
 
 
-def generate(course: Course, source: Source, from_notebook: bool) -> Generated:
-    """`from_notebook` says which of the paired files holds the author's latest edit."""
+def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -> Generated:
+    """`from_notebook` says which of the paired files holds the latest edit, and `reuse` that nothing else has one."""
     if not source.suite.is_file():
         raise UserError(f"there is no {source.suite.name} beside the lesson.")
     suite = load_suite(source.suite)
     notebook = lesson.normalised((lesson.read_notebook if from_notebook else lesson.read_script)(source), suite)
     stubs = student_version(notebook)
     solution = lesson.solution_text(source, notebook)
-    rubric, summary = _verified_rubric(course, source, suite, solution)
+    rubric, summary = _verified_rubric(course, source, suite, solution, reuse)
     cells, given = (lesson.program_of(each).cells for each in (notebook, stubs))
     rubric.template = lesson_template(source, suite, cells, given)
     solved = Work(

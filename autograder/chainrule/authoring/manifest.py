@@ -1,7 +1,9 @@
 """A record of what `build` last read and wrote, by which it tells an edit from a stale file."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -29,6 +31,17 @@ def read_manifest(source: Source) -> Manifest:
         return msgspec.json.decode(manifest_path(source).read_bytes(), type=Manifest)
     except (FileNotFoundError, msgspec.DecodeError):
         return Manifest()
+
+
+def near(one: Any, other: Any) -> bool:
+    """Whether two JSON values are the same, but for rounding."""
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-9)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(near, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return near(list(map(list, one.items())), list(map(list, other.items())))
+    return bool(one == other)
 
 
 def _cell_text(cell: Cell) -> str:

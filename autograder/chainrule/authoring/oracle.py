@@ -107,6 +107,8 @@ class Opinion:
     algebra: Algebra
     given: frozenset[sp.Symbol]
     """The symbols that stand for the case's arguments."""
+    effort: int
+    """Derivatives taken, times the functions in each. Unlike seconds, this is the same on every machine."""
 
 
 def consult(formula: Callable[..., Any], case: Case) -> Opinion:
@@ -114,17 +116,18 @@ def consult(formula: Callable[..., Any], case: Case) -> Opinion:
     arguments = [algebra.argument(name, value) for name, value in case.args.items()]
     given = frozenset(algebra.numbers)
     result = formula(algebra, *arguments)
-    gradients = []
+    gradients: dict[int, Gradient] = {}
 
     def evaluate(part: Any, method: Callable[[Gradient], np.ndarray]) -> Any:
         if isinstance(part, list | tuple):
             return type(part)(evaluate(item, method) for item in part)
         if isinstance(part, Gradient):
-            gradients.append(part)
+            gradients[id(part)] = part
             return method(part)
         return algebra.at(part)
 
     results = {"SymPy": evaluate(result, lambda gradient: algebra.at(gradient.derive()))}
     if gradients:
         results["central differences"] = evaluate(result, algebra.differences)
-    return Opinion(results, result, algebra, given)
+    effort = sum(each.by.size * len(each.of.atoms(sp.Function)) for each in gradients.values())
+    return Opinion(results, result, algebra, given, effort)

@@ -22,6 +22,7 @@ from chainrule.suite.key import Entry, KnownMistake, Working, size_of
 
 ORACLE_CASES = 6
 ORACLE_NUMBERS = 160
+ORACLE_EFFORT = 500
 
 
 def _oracle_cases(exercise: Exercise, cases: list[Case]) -> list[Case]:
@@ -39,8 +40,12 @@ def verify_formula(exercise: Exercise, entry: Entry, formula: Callable[..., Any]
     """Returns the methods that agree with the reference, and some elements written out term by term."""
     methods: set[str] = set()
     workings: list[Working] = []
-    for case in _oracle_cases(exercise, entry.cases):
+    effort = 0
+    for number, case in enumerate(_oracle_cases(exercise, entry.cases)):
+        if number >= 2 and effort > ORACLE_EFFORT:
+            break
         opinion = consult(formula, case)
+        effort += opinion.effort
         workings += write_out(opinion, exercise.returns, entry.cases.index(case), brief=bool(workings))
         for method, result in opinion.results.items():
             try:
