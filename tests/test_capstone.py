@@ -179,6 +179,14 @@ def test_a_renamed_file_is_found_and_the_newest_counts(tmp_path):
     assert result.score == 8 and "Weights-2.npz was used" in result.advice[-1]
 
 
+def test_in_a_flat_folder_weights_go_with_the_work_of_the_same_name(tmp_path):
+    (folder := tmp_path / "class").mkdir()
+    for student in ("s001", "s002"):
+        (folder / f"{student}.py").write_text(SOLVED, encoding="utf-8")
+    (folder / "s002.npz").write_bytes(saved())
+    assert [each["score"] for each in graded("09-cnn", folder, "--unconfined").values()] == [12, 20]
+
+
 def test_a_variable_called_weights_has_no_bearing(tmp_path):
     code = "def flatten(X):\n    return X\nweights = flatten(1)"
     result = verdict(tmp_path, b"", own_check=True, code=code)

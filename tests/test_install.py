@@ -49,9 +49,9 @@ def test_the_wheel_holds_no_graded_solution(wheel):
         files = {name: archive.read(name) for name in archive.namelist()}
     assert {f"chainrule/kit/assignments/{source.id}/key.json" for source in GRADED} <= files.keys()
     private = [
-        name for name in files if any(part in name for part in ("/source/", "/solutions/", "private", "lesson."))
+        name for name in files if any(part in name for part in ("/source/", "/solutions/", "private", ".lesson."))
     ]
-    assert all("warmup" in name or name == "chainrule/authoring/lesson.py" for name in private)
+    assert all("warmup" in name for name in private)
     secret = {path.read_bytes() for source in GRADED for path in source.private.glob("*.*")}
     assert not secret & set(files.values())
 

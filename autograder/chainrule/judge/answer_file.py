@@ -15,13 +15,14 @@ from chainrule.submission.work import Work
 from chainrule.suite.declare import Exercise
 
 
-def _find(folder: Path, name: str) -> Path | None:
-    """The file of that name, or else the newest copy that a browser or an LMS has renamed. Never a link."""
+def _find(folder: Path, name: str, work: str) -> Path | None:
+    """The file of that name, or else the newest copy that was renamed, perhaps after the work. Never a link."""
     wanted = Path(name.lower())
     copies = [
         path
         for path in folder.iterdir()
-        if wanted.stem in path.stem.lower() and path.suffix.lower() == wanted.suffix and not path.name.startswith(".")
+        if wanted.stem in path.stem.lower() or path.stem == Path(work).stem
+        if path.suffix.lower() == wanted.suffix and not path.name.startswith(".")
         if path.is_file() and not path.is_symlink() and printable(path.name) == path.name
     ]
     return max(copies, key=lambda path: (path.name == name, path.stat().st_mtime, path.name), default=None)
@@ -29,7 +30,7 @@ def _find(folder: Path, name: str) -> Path | None:
 
 def mark_file(exercise: Exercise, rubric: Rubric, work: Work, session: Session) -> ExerciseResult:
     assert exercise.file
-    if not (work.folder and (path := _find(work.folder, exercise.file))):
+    if not (work.folder and (path := _find(work.folder, exercise.file, work.file))):
         result = verdict.not_started(exercise, f"There is no {exercise.file} beside your work. Hand in both together.")
         # Whoever did all the rest has most likely forgotten to attach it, which staff will want to know.
         forgotten = rubric.reference is not None and all(map(work.program.started, rubric.names))

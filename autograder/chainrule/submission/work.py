@@ -1,6 +1,7 @@
 """The file that is to be judged, out of all that a student handed in."""
 
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chainrule.errors import Unreadable
-from chainrule.submission.cells import read_cells
+from chainrule.submission.cells import MAX_FILE_BYTES, read_cells
 from chainrule.submission.find import Submission, files_of, printable
 from chainrule.submission.program import Program
 
@@ -53,8 +54,18 @@ class _Contents:
         self.problems: list[str] = []
         self._stack = stack
         self._room: Room | None = None
+        loose = [root for root in roots if root.is_file() and root.stat().st_size <= MAX_FILE_BYTES]
+        if len(loose) > 1:
+            # s001.npz belongs beside s001.ipynb, but the folder that holds them is the whole class's.
+            folder = self._temporary()
+            for file in loose:
+                shutil.copy2(file, folder)
+            roots = [folder, *(root for root in roots if root not in loose)]
         for root in roots:
             self._add(root, "", 0)
+
+    def _temporary(self) -> Path:
+        return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="chainrule-"))).resolve()
 
     def _add(self, root: Path, prefix: str, nesting: int) -> None:
         for path in files_of(root):
@@ -67,7 +78,7 @@ class _Contents:
                 from chainrule.submission.archive import Room, extract
 
                 self._room = self._room or Room.for_student()
-                folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="chainrule-"))).resolve()
+                folder = self._temporary()
                 try:
                     extract(path, folder, self._room)
                     self._add(folder, f"{name}/", nesting + 1)
