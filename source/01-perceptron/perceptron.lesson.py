@@ -11,6 +11,8 @@
 # - read weights and a threshold as a line that cuts the plane in two;
 # - wire neurons by hand for AND, OR, NAND and XOR;
 # - train a perceptron from labelled examples, and say when that must work and when it cannot.
+#
+# **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
 import matplotlib.pyplot as plt
@@ -184,7 +186,10 @@ with demo():
 
 # %%
 def soft_perceptron(w: np.ndarray, x: np.ndarray, b: float) -> float:
-    """The sigmoid of the weighted sum with the bias b. w, x: (n,). Returns one number from 0 to 1."""
+    """The sigmoid of the weighted sum with the bias b. w, x: (n,). Returns one number from 0 to 1.
+
+    The sum may be as far out as ±40.
+    """
     ### BEGIN SOLUTION
     return float(1 / (1 + np.exp(-weighted_sum(w, x, b))))
     ### END SOLUTION
@@ -219,7 +224,7 @@ with demo():
 def perceptron_update(w: np.ndarray, b: float, x: np.ndarray, y: int, lr: float) -> tuple[np.ndarray, float]:
     """One step of Rosenblatt's rule, for the example x with the label y (0 or 1), and the learning rate lr.
 
-    The neuron answers 1 if its weighted sum, with the bias, is above 0. w, x: (n,), which must not be changed.
+    The neuron answers 1 if its weighted sum, with the bias, is above 0. w, x: (n,).
     Returns the new (w, b).
     """
     ### BEGIN SOLUTION

@@ -11,6 +11,9 @@
 # - write the usual activations so that they survive very large inputs;
 # - prove that layers without an activation are no better than one layer;
 # - choose starting weights that keep a signal alive through many layers.
+#
+# **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
+# A function that is given `rng` draws all its random numbers from it.
 
 # %%
 from collections.abc import Callable
@@ -129,7 +132,7 @@ def tanh(Z: np.ndarray) -> np.ndarray:
 
 # %%
 def relu(Z: np.ndarray) -> np.ndarray:
-    """Each element, or 0 where it is negative. Z: (n, m), which must not be changed. Returns (n, m)."""
+    """Each element, or 0 where it is negative. Z: (n, m). Returns (n, m)."""
     ### BEGIN SOLUTION
     return np.maximum(Z, 0)
     ### END SOLUTION
@@ -273,7 +276,7 @@ with demo():
 def softmax(Z: np.ndarray) -> np.ndarray:
     """Probabilities from logits, for each column on its own, so that every column sums to 1.
 
-    Z: (k, m), which must not be changed. Any logit may be as far out as ±1000. Returns (k, m).
+    Z: (k, m). Any logit may be as far out as ±1000. Returns (k, m).
     """
     ### BEGIN SOLUTION
     weights = np.exp(Z - Z.max(axis=0, keepdims=True))

@@ -140,24 +140,28 @@ dE_db2 = dE_dout * dout_dz * dz_dh2 * dh2_dz2
 # Look at how much the nine chains share. Work from the error backwards, keep the product so far, and each new slope
 # costs one more multiplication. That bookkeeping is **backpropagation**.
 #
-# For contrast, here is $\partial E/\partial W_1$ by brute force: SymPy substitutes everything, then differentiates.
+# Is your chain right? Ask the network itself: nudge $W_1$ a little each way, and see how much $E$ moves. That takes
+# two more runs for every parameter, which is the cost that backpropagation saves.
 
 # %%
 with demo():
-    meanings = [
-        (out, 1 / (1 + sp.exp(-z))),
-        (z, W5 * h1 + W6 * h2 + b3),
-        (h1, 1 / (1 + sp.exp(-z1))),
-        (h2, 1 / (1 + sp.exp(-z2))),
-        (z1, W1 * X1 + W2 * X2 + b1),
-        (z2, W3 * X1 + W4 * X2 + b2),
-    ]
-    brute = ((y - out) ** 2 / 2).subs(meanings).diff(W1)
-    point = dict(zip([X1, X2, y, W1, W2, W3, W4, W5, W6, b1, b2, b3], np.linspace(-1, 1.2, 12)))
-    values = [float(slope.subs(meanings).subs(point)) for slope in (dE_dW1, brute)]
-    print(f"Yours, in {sp.count_ops(dE_dW1)} operations:\n  {dE_dW1}\n")
-    print(f"Brute force, in {sp.count_ops(brute)} operations:\n  {brute}\n")
-    print(f"At one point they give {values[0]:.8f} and {values[1]:.8f}")
+    parameters = [W1, W2, W3, W4, W5, W6, b1, b2, b3]
+
+    def run(numbers, inputs):
+        """The number that each symbol stands for."""
+        at = dict(zip([*parameters, X1, X2], [*numbers, *inputs]))
+        units = [(z1, h1, W1, X1, W2, X2, b1), (z2, h2, W3, X1, W4, X2, b2), (z, out, W5, h1, W6, h2, b3)]
+        for total, unit, *parts in units:
+            first_weight, first, second_weight, second, bias = (at[part] for part in parts)
+            at[total] = first_weight * first + second_weight * second + bias
+            at[unit] = 1 / (1 + np.exp(-at[total]))
+        return at
+
+    point, sample, nudge = np.linspace(-0.4, 1.2, 9), (-1.0, 0.8), 1e-5 * np.eye(9)[0]
+    above, below = ((1 - run(point + step, sample)[out]) ** 2 / 2 for step in (nudge, -nudge))
+    yours = float(dE_dW1.subs(run(point, sample) | {y: 1}))
+    print(f"Your chain:\n  {dE_dW1}\n")
+    print(f"At one point it gives {yours:.8f}, and nudging gives {(above - below) / 2e-5:.8f}")
 
 # %% [markdown]
 # **Question.** Each sigmoid on a path contributes one factor to its chain. How large can that factor be? What does
@@ -207,7 +211,10 @@ def training_step(W: np.ndarray, b: np.ndarray, X: np.ndarray, y: float, lr: flo
 # %%
 with demo():
     spins, opposed = np.array([[-1.0, -1, 1, 1], [-1, 1, -1, 1]]), np.array([0.0, 1, 1, 0])
-    output = sp.lambdify([(W1, W2, W3, W4, W5, W6), (b1, b2, b3), (X1, X2)], out.subs(meanings))
+
+    def output(W, b, X):
+        return run([*W, *b], X)[out]
+
     start = np.random.default_rng(0).normal(size=9)
     W_now, b_now, errors = start[:6], start[6:], []
     for _ in range(400):

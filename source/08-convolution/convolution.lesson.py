@@ -13,6 +13,8 @@
 # - Write a convolution in one and two dimensions, with channels, stride and padding.
 # - Derive its three gradients from the forward formula.
 # - Turn it into one matrix product, fast enough to train a network in the next assignment.
+#
+# **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
 import time
@@ -115,8 +117,9 @@ with demo():
 #
 # Below are eight seconds of simulated detector noise. Somewhere in them is a **chirp**: the wave of two black holes
 # that orbit faster and faster until they merge. Take the expected waveform as the kernel. Where it lines up with the
-# hidden signal, a thousand small products all have the same sign and add up; elsewhere they cancel. This is a
-# **matched filter**, the method of real gravitational-wave searches.
+# hidden signal, the signal's share of each of a thousand products is positive, so those shares add up. The noise's
+# shares have either sign, and largely cancel. This is a **matched filter**, the method of real
+# gravitational-wave searches.
 #
 # The noise has standard deviation 1, and the kernel's squares sum to 1, so the output is in units of σ.
 

@@ -16,6 +16,8 @@
 # - Train it on any folder of pictures.
 #
 # The capstone uses your saved work in 02, 03, 05, 06 and 08. **Hand in `weights.npz` together with this notebook.**
+#
+# **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
 import time
@@ -51,7 +53,8 @@ with demo():
 #
 # $$P_{ncij} = \max_{0 \le u,\,v < k} X_{n,\,c,\,si+u,\,sj+v}$$
 #
-# It is a coarse-graining: the next layer has a quarter as many pixels to look at, and each stands for more of the image.
+# It is a coarse-graining: the next layer has about $1/s^2$ as many pixels to look at, a quarter for the usual $s = 2$,
+# and each stands for more of the image.
 
 # %%
 with demo():
@@ -120,7 +123,10 @@ def max_pool_backward(dout: np.ndarray, X: np.ndarray, size: int, stride: int) -
 
 # %%
 def flatten(X: np.ndarray) -> np.ndarray:
-    """Images (m, C, H, W) as columns, (C·H·W, m). Column n holds sample n in C order: the last index changes fastest."""
+    """Images (m, C, H, W) as columns, (C·H·W, m).
+
+    Column n holds sample n in C order: the last index changes fastest.
+    """
     ### BEGIN SOLUTION
     return X.reshape(len(X), -1).T
     ### END SOLUTION
@@ -263,8 +269,9 @@ with demo():
 # %% [markdown]
 # ## Train
 #
-# The five steps have not changed: forward, error, backward, repeat, test. Your `fit` does the repeating, and never
-# learns that these layers are not dense. We add two tricks, and give both to the MLP as well, for a fair race.
+# The five steps have not changed: forward, error, backward with its update, repeat, test. Your `fit` does the
+# repeating, and never learns that these layers are not dense.
+# We add two tricks, and give both to the MLP as well, for a fair race.
 #
 # - **Cool down.** A large learning rate explores, and a small one settles.
 # - **Jiggle.** A 3 that is shifted or slanted a little is still a 3. Distorting each minibatch afresh, which is called
@@ -352,7 +359,7 @@ with demo():
 # The next cell saves the network as `weights.npz`. The grader runs it on the 1,000 test digits: **96.5% earns all the
 # points, and 94% earns half**. Your own check cannot see those digits. It makes sure that the file is in order, and
 # reports the validation accuracy that you saved with it. That is a fair estimate if your functions pass their checks,
-# and you have not trained on the validation digits.
+# and you have not trained on the validation digits. It grows a little too hopeful with every choice that you tune on them.
 #
 # You may change the training in any way, and also the two convolutions: up to 32 filters in the first and 64 in the
 # second, with kernels of up to 7 × 7. The steps of `cnn_forward` and the pixels' range, 0 to 1, must stay as they are.

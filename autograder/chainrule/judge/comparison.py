@@ -3,7 +3,7 @@
 import numpy as np
 
 from chainrule.result import Comparison
-from chainrule.suite.compare import Mismatch, close
+from chainrule.suite.compare import Mismatch, close, worst
 
 _ROWS, _COLUMNS = 6, 7
 
@@ -13,11 +13,11 @@ def _text(array: np.ndarray) -> list[list[str]]:
 
 
 def side_by_side(mismatch: Mismatch) -> Comparison | None:
-    """The matrix that holds the first wrong element, if it is small. Two single numbers need no picture."""
+    """The matrix that holds the worst element, if it is small. Two single numbers need no picture."""
     got, expected, title, wrong = mismatch.got, mismatch.expected, mismatch.part, []
     if got.shape == expected.shape and got.size > 1:
         agree = close(got, expected)
-        if lead := np.unravel_index(np.argmin(agree), agree.shape)[:-2]:
+        if lead := worst(got, expected)[:-2]:
             got, expected, title = got[lead], expected[lead], f"{title}[{', '.join(map(str, lead))}]"
         wrong = np.atleast_2d(~agree[lead]).tolist()
     shapes = [np.atleast_2d(array).shape for array in (got, expected)]

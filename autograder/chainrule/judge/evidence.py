@@ -8,7 +8,7 @@ from chainrule.judge.trial import Trial
 from chainrule.sandbox.protocol import Fault
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
-from chainrule.suite.compare import Mismatch
+from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.key import Entry
 
@@ -35,9 +35,11 @@ class Evidence:
 
     @cached_property
     def example(self) -> Trial:
-        """The failure to show: an ordinary case if there is one, an error if there is one, and the smallest."""
+        """The failure to show: an ordinary case if there is one, an error if there is one, and the smallest plain one."""
         sizes = dict(zip(map(id, self.trials), self.entry.sizes))
-        return min(self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, sizes[id(t)]))
+        return min(
+            self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, _faint(t), sizes[id(t)])
+        )
 
     @cached_property
     def ordinary(self) -> list[Trial]:
@@ -66,6 +68,14 @@ class Evidence:
 
     def dimensions(self, case: Case) -> dict[str, int]:
         return dimensions(self.exercise, case)
+
+
+def _faint(trial: Trial) -> bool:
+    """Within about 1%, which a student would take for rounding."""
+    wrong = trial.wrong
+    if not isinstance(wrong, Mismatch) or wrong.got.shape != wrong.expected.shape:
+        return False
+    return bool(close(wrong.got, wrong.expected, slack=700).all())
 
 
 def dimensions(exercise: Exercise, case: Case) -> dict[str, int]:

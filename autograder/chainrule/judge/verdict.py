@@ -60,20 +60,25 @@ def stopped(test: Exercise | PlainTest, stop: Stopped, seconds: float) -> Exerci
     if stop.reason == "crash":
         message = "Your code ended the Python process, by a crash or by a call such as os._exit."
         return verdict(test, 0, Cause("crash", message))
-    message = f"Your code timed out: it was still running after {seconds:g} s. Is there a loop that never ends?"
+    message = f"Your code timed out: it was still running after {seconds:g} s. Either a loop never ends, or it is far too slow."
     return verdict(test, 0, Cause("time-limit", message), *(trace(stop.where) if stop.where else []))
 
 
 def _written_out(evidence: Evidence) -> str | None:
-    """A wrong element of the example, term by term, if the key has one."""
+    """The worst of the example's wrong elements that the key has term by term."""
     wrong, cases = evidence.example.wrong, evidence.entry.cases
     if not isinstance(wrong, Mismatch) or wrong.got.shape != wrong.expected.shape or not evidence.entry.workings:
         return None
     agree = close(wrong.got, wrong.expected)
-    for each in evidence.entry.workings:
-        if cases[each.case] is evidence.example.case and each.part == wrong.part and not agree[each.element]:
-            return f"{each.text}, but you returned {f'{wrong.got[each.element]:.6g}'.replace('-', '−')}."
-    return None
+    fitting = [
+        each
+        for each in evidence.entry.workings
+        if cases[each.case] is evidence.example.case and each.part == wrong.part and not agree[each.element]
+    ]
+    if not fitting:
+        return None
+    worst = max(fitting, key=lambda each: abs(wrong.got[each.element] - wrong.expected[each.element]))
+    return f"{worst.text}, but you returned {f'{wrong.got[worst.element]:.6g}'.replace('-', '−')}."
 
 
 def explained(evidence: Evidence, share: float) -> ExerciseResult:

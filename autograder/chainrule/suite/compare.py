@@ -82,6 +82,13 @@ def close(got: np.ndarray, expected: np.ndarray, slack: float = 1.0) -> np.ndarr
         return np.abs(got - expected) <= tolerance
 
 
+def worst(got: np.ndarray, expected: np.ndarray) -> tuple[int, ...]:
+    """The index of the wrong element that is furthest off. A NaN is further than any number."""
+    with np.errstate(all="ignore"):
+        gaps = np.where(close(got, expected), 0, np.abs(got - expected))
+    return tuple(map(int, np.unravel_index(np.argmax(gaps), gaps.shape)))
+
+
 def require_close(got: Any, expected: Any, name: str | Sequence[str] = "result", slack: float = 1.0) -> None:
     """Compare nested lists and tuples of arrays. `name` names the whole, or each part of a tuple."""
     whole = name if isinstance(name, str) else "result"
@@ -115,7 +122,8 @@ def _require_close_array(got: np.ndarray, expected: np.ndarray, name: str, slack
         raise Mismatch(_shape_message(name, got.shape, expected.shape), name, got, expected)
     agree = close(got, expected, slack)
     if not agree.all():
-        index = np.unravel_index(np.argmin(agree), agree.shape)
-        element = f"{name}[{', '.join(map(str, index))}]" if index else name
+        index = worst(got, expected)
+        array, of, entry = name.partition(" of entry ")
+        element = f"{array}[{', '.join(map(str, index))}]{of}{entry}" if index else name
         message = f"Your {element} is {got[index]:.6g}, but it should be {expected[index]:.6g}."
         raise Mismatch(message, name, got, expected)

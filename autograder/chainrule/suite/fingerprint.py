@@ -1,5 +1,6 @@
 """Short summaries of outputs, by which a known mistake is recognised without shipping its code."""
 
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -28,12 +29,18 @@ def leaves(value: Any) -> Iterator[np.ndarray]:
             yield from leaves(part)
 
 
+def sizes_in(error: str) -> list[str]:
+    """The sizes that an error names. Its words change between versions, and so do the 0 and 1 among them."""
+    return re.findall(r"\b(?:[2-9]|[1-9]\d+)\b", error)
+
+
 def fingerprint(value: Any, error: str = "", changed: Sequence[int] = ()) -> Fingerprint:
+    """`error` is an exception's type, a space and its text."""
     arrays = list(leaves(value))
     flat = np.concatenate([np.zeros(0), *(array.ravel() for array in arrays)])
     usable = np.abs(flat) < 1e100
     shapes = [array.shape if array.size > 1 else () for array in arrays]
-    form = repr((shapes, error, list(changed))).encode() + usable.tobytes()
+    form = repr((shapes, error and (error.split()[0], sizes_in(error)), list(changed))).encode() + usable.tobytes()
     flat = np.where(usable, flat, 0)
     angles = np.arange(1, flat.size + 1) ** 1.5
     size, first, second = (

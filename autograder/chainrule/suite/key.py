@@ -16,7 +16,7 @@ from chainrule.suite.declare import Case
 from chainrule.suite.fingerprint import Fingerprint, leaves
 from chainrule.values import find_function, name_function, pack, unpack
 
-KEY_VERSION = 3
+KEY_VERSION = 4
 
 
 class KnownMistake(msgspec.Struct, frozen=True):

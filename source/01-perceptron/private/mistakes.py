@@ -40,13 +40,13 @@ def summed_before_multiplying(w, x, b):
 
 @mistake("weighted_sum")
 def last_term_only(w, x, b):
-    """Only the last input counts. Does each term overwrite your total, rather than add to it?"""
+    """Only the last input counts. Every term has to be added to the total, inside the loop."""
     return w[-1] * x[-1] + b
 
 
 @mistake("weighted_sum")
 def first_term_only(w, x, b):
-    """Only the first input counts. Is your `return` inside the loop?"""
+    """Only the first input counts. Every term has to be added before you return."""
     return w[0] * x[0] + b
 
 
@@ -198,7 +198,7 @@ def bias_from_new_weights(w, b, x, y, lr):
 
 @mistake("perceptron_update")
 def bias_once_per_weight(w, b, x, y, lr):
-    """Your bias moves n times too far. Is its update inside the loop over the weights?"""
+    """Your bias moves n times too far, once for each weight. It has one update of its own."""
     step = lr * miss(w, b, x, y)
     return w + step * x, b + len(w) * step
 
@@ -212,7 +212,7 @@ def rule_for_plus_and_minus_one(w, b, x, y, lr):
 
 @mistake("perceptron_update")
 def never_starts(w, b, x, y, lr):
-    """With z = 0 you count both labels as right."""
+    """With z = 0, neither label leads to an update, so training from zero weights never starts."""
     sign = 2 * y - 1
     return (w + lr * sign * x, b + lr * sign) if sign * (w @ x + b) < 0 else (w, b)
 
@@ -303,3 +303,10 @@ def threshold_returned(X, labels, lr, epochs):
     """Your weights are right, but you return a threshold. The bias has the opposite sign."""
     w, b = train_perceptron(X, labels, lr, epochs)
     return w, -b
+
+
+@mistake("perceptron_update")
+def correction_always_upwards(w, b, x, y, lr):
+    """After any wrong answer you move the same way. A neuron that fired when it should not needs the opposite."""
+    step = lr * (int(w @ x + b > 0) != y)
+    return w + step * x, b + step

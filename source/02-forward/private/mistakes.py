@@ -295,7 +295,7 @@ def lists_swapped(layers, X, activation):
 
 @mistake("forward")
 def first_layer_only(layers, X, activation):
-    """You stop after the first layer. Is your `return` inside the loop?"""
+    """You return the first layer's values alone. Every layer has to be run before you return."""
     return forward(layers[:1], X, activation)
 
 
@@ -484,5 +484,107 @@ def counted_from_one(Z):
 
 @mistake("predict")
 def running_maximum_starts_at_zero(Z):
-    """When every logit of a sample is negative, you answer 0. Does your search start from a best value of 0?"""
+    """When every logit of a sample is negative, you answer 0. A search cannot assume that some logit is above 0."""
     return np.maximum(Z, 0).argmax(axis=0)
+
+
+@mistake("sigmoid")
+def two_forms_mixed(Z):
+    """Your numerator is e^z, and your denominator has e^(-z). Those come from two different forms of the sigmoid."""
+    return np.exp(Z) / (1 + np.exp(-Z))
+
+
+@mistake("softmax")
+def divided_by_the_maximum(Z):
+    """You divide the logits by their largest value, which changes the gaps between them. Only a shift leaves the
+    probabilities alone."""
+    return softmax(Z / Z.max(axis=0))
+
+
+other_divisors = [
+    Mistake(
+        "softmax", divided_by_the_maximum.id, divided_by_the_maximum.message, lambda Z, top=top: softmax(Z / top(Z))
+    )
+    for top in (np.max, lambda Z: np.abs(Z).max(), lambda Z: np.abs(Z).max(axis=0))
+]
+
+
+@mistake("softmax")
+def shift_in_the_numerator_only(Z):
+    """You shift the logits above the line, but not in the sum below it. The shift cancels only if both have it."""
+    return np.exp(Z - Z.max(axis=0)) / np.exp(Z).sum(axis=0)
+
+
+@mistake("softmax")
+def shift_in_the_denominator_only(Z):
+    """You shift the logits in the sum, but not above the line. The shift cancels only if both have it."""
+    return np.exp(Z) / np.exp(Z - Z.max(axis=0)).sum(axis=0)
+
+
+summed_first = [
+    Mistake(
+        "softmax",
+        "exponential-of-the-sum",
+        "You divide by the exponential of the summed logits. It is the exponentials that are summed.",
+        lambda Z, shift=shift: np.exp(shift(Z)) / np.exp(shift(Z).sum(axis=0)),
+    )
+    for shift in (SHIFTS["none"], SHIFTS["columns"])
+]
+
+
+@mistake("softmax")
+def divided_by_the_largest_weight(Z):
+    """Your largest value in each column is 1. You have the exponentials, but they are never divided by their sum."""
+    return np.exp(Z - Z.max(axis=0))
+
+
+def passing(id, message, onward=None, noted=None, stored=None):
+    """`forward`, with another input for the next layer, or another entry in As or Zs."""
+
+    def answer(layers, X, activation):
+        Zs, As, A = [], [X], X
+        for W, b in layers:
+            Zs.append(W @ A + b)
+            A = onward(Zs[-1], b, activation) if onward else activation(Zs[-1])
+            As.append(noted(Zs[-1], activation) if noted else A)
+        return [*(stored(Z, b, activation) if stored else Z for Z, (_, b) in zip(Zs[:-1], layers)), Zs[-1]], As[:-1]
+
+    return Mistake("forward", id, message, answer)
+
+
+passes = [
+    passing(
+        "activation-not-passed-on",
+        "You store each activation, but the next layer gets the Z from before it. What is stored is what goes on.",
+        onward=lambda Z, b, f: Z,
+        noted=lambda Z, f: f(Z),
+    ),
+    passing(
+        "pre-activations-in-as",
+        "Your Zs is right, but As holds values from before the activation. It lists what each layer really gets.",
+        noted=lambda Z, f: Z,
+    ),
+    passing(
+        "activations-in-zs",
+        "Your Zs holds values that have been through the activation. Note each Z before the activation acts on it.",
+        stored=lambda Z, b, f: f(Z),
+    ),
+    passing(
+        "bias-after-activation",
+        "You add the bias after the activation. It is part of Z, which the activation then acts on.",
+        onward=lambda Z, b, f: f(Z - b) + b,
+    ),
+]
+
+
+@mistake("forward")
+def every_layer_gets_x(layers, X, activation):
+    """Every layer is given X. Only the first is: each later one gets what the layer before it made."""
+    Zs = [W @ X + b for W, b in layers]
+    return Zs, [X, *map(activation, Zs[:-1])]
+
+
+@mistake("forward", "bias-missing")
+def forward_without_biases(layers, X, activation):
+    """Your layers never add their biases."""
+    return forward([(W, 0 * b) for W, b in layers], X, activation)

@@ -76,7 +76,10 @@ squared_loss_factors = wrong_factors(
     "loss",
     {
         "half-missing": (lambda k, m: 2, "Your loss is twice too large. Each sample's squared error carries a ½."),
-        "half-twice": (lambda k, m: 1 / 2, "Your loss is half of what it should be. Is the ½ inside the square?"),
+        "half-twice": (
+            lambda k, m: 1 / 2,
+            "Your loss is half of what it should be. The ½ enters once, and is not squared.",
+        ),
         "mean-squared-error": (
             lambda k, m: 2 / k,
             "This is the mean of all the squared entries. Ours sums over each sample's outputs, and carries a ½.",
@@ -168,7 +171,7 @@ def rows_for_the_labels_present(labels, n_classes):
 
 @mistake("one_hot")
 def whole_rows_filled(labels, n_classes):
-    """You fill whole rows with ones. Each label picks a row, and its sample has to pick the column."""
+    """Whole rows of your result are ones. Each sample should set one element: its label's row, in its own column."""
     Y = np.zeros((n_classes, len(labels)))
     Y[labels] = 1
     return Y
@@ -459,3 +462,92 @@ def shares_instead_of_counts(predicted, labels, n_classes):
 def diagonal_only(predicted, labels, n_classes):
     """You count only the right predictions. The wrong ones belong off the diagonal, and are the interesting part."""
     return confusion_matrix(predicted, labels, n_classes) * np.eye(n_classes)
+
+
+def per_sample(exercise, id, message, *losses):
+    """A wrong loss for each column, and then the right mean. It may come in several forms."""
+    return [Mistake(exercise, id, message, lambda A, Y, loss=loss: np.mean(loss(A, Y))) for loss in losses]
+
+
+def log_sum(Z):
+    return np.logaddexp.reduce(Z, axis=0)
+
+
+wrong_terms = [
+    *per_sample(
+        "squared_loss",
+        "summed-before-squaring",
+        "You add each sample's errors and then square, so errors of opposite sign cancel. Each is squared first.",
+        lambda P, Y: (P - Y).sum(axis=0) ** 2 / 2,
+    ),
+    *per_sample(
+        "squared_loss",
+        "absolute-error",
+        "You add the sizes of the errors. This loss adds their squares.",
+        lambda P, Y: np.abs(P - Y).sum(axis=0) / 2,
+    ),
+    *per_sample(
+        "squared_loss",
+        "difference-of-squares",
+        "You square the prediction and the truth, and then subtract. It is their difference that is squared.",
+        lambda P, Y: (P**2 - Y**2).sum(axis=0) / 2,
+    ),
+    *per_sample(
+        "cross_entropy",
+        "mean-inside-the-logarithm",
+        "You combine the samples' probabilities, and then take one logarithm. Each sample has a logarithm of its own.",
+        lambda P, Y: -np.log((P * Y).sum() / Y.shape[1]),
+        lambda P, Y: -np.log((P * Y).sum()) / Y.shape[1],
+    ),
+    *per_sample(
+        "cross_entropy",
+        "targets-inside-the-logarithm",
+        "Y is inside your logarithm, so each of its zeros costs a huge amount. Y only picks which logarithm counts.",
+        *(lambda P, Y, eps=eps: -np.log(P * Y + eps).sum(axis=0) for eps in (1e-7, 1e-8, 1e-9, 1e-10, 1e-12, 1e-15)),
+        *(lambda P, Y, eps=eps: -(P * np.log(Y + eps)).sum(axis=0) for eps in (1e-7, 1e-8, 1e-9, 1e-10, 1e-12, 1e-15)),
+    ),
+    *per_sample(
+        "cross_entropy",
+        "predicted-class-counted",
+        "You take the largest probability of each sample. The one that counts is that of the true class.",
+        lambda P, Y: -np.log(P.max(axis=0)),
+    ),
+    *per_sample(
+        "softmax_cross_entropy",
+        "logarithm-inside-the-sum",
+        "You take the logarithm of each exponential, which only undoes it. The exponentials are summed first.",
+        lambda Z, Y: (Z - Y * Z).sum(axis=0),
+        lambda Z, Y: ((1 - Y) * (Z - Z.max(axis=0))).sum(axis=0),
+    ),
+    *per_sample(
+        "softmax_cross_entropy",
+        "shift-in-one-term",
+        "You shift the true class's logit, but the logarithm of the sum is unshifted, or has had its shift added "
+        "back. The shift cancels only if both terms have it.",
+        lambda Z, Y: log_sum(Z) - (Y * (Z - Z.max(axis=0))).sum(axis=0),
+    ),
+    *per_sample(
+        "softmax_cross_entropy",
+        "every-class-counted",
+        "You add the surprise of every class. Only the true one counts, and Y says which that is.",
+        lambda Z, Y: (log_sum(Z) - Z).sum(axis=0),
+    ),
+]
+
+
+@mistake("softmax_cross_entropy_grad")
+def gradient_for_probabilities(Z, Y):
+    """This is the derivative by the probabilities. The chain goes one link further, through softmax to the logits."""
+    return -Y / np.exp(Z - log_sum(Z)) / Y.shape[1]
+
+
+@mistake("softmax_cross_entropy_grad")
+def targets_missing(Z, Y):
+    """You have the probabilities, from the sum of exponentials. The true class's own logit is in the loss too."""
+    return np.exp(Z - log_sum(Z)) / Y.shape[1]
+
+
+@mistake("confusion_matrix", "all-pairs-of-samples")
+def every_label_with_every_prediction(predicted, labels, n_classes):
+    """You pair every label with every prediction, which counts m·m pairs. Each sample adds to one cell, once."""
+    return np.outer(np.bincount(labels, minlength=n_classes), np.bincount(predicted, minlength=n_classes))

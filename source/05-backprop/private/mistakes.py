@@ -249,7 +249,7 @@ def first_sample_only(dZ, A_prev):
 
 @mistake("grad_weights")
 def last_sample_only(dZ, A_prev):
-    """Only the last sample counts in your dW. Does each term overwrite the one before, rather than add to it?"""
+    """Only the last sample counts in your dW. A weight acts in every sample, so all of them add a term."""
     return np.outer(dZ[:, -1], A_prev[:, -1])
 
 
@@ -406,6 +406,8 @@ def two_layers(slip, W1, b1, W2, b2, X, Y):
     A2 = step("linear-output", sigmoid(Z2), lambda: Z2)
     slope2 = step("output-slope-at-activation", sigmoid_prime(Z2), lambda: sigmoid_prime(A2))
     slope1 = step("hidden-slope-at-activation", tanh_prime(Z1), lambda: tanh_prime(A1))
+    slope1 = step("hidden-shortcut-on-z", slope1, lambda: 1 - Z1**2)
+    slope2 = step("output-shortcut-on-z", slope2, lambda: Z2 * (1 - Z2))
     if slip == "slopes-at-activations":
         slope1, slope2 = tanh_prime(A1), sigmoid_prime(A2)
     if slip in ("output-slope-missing", "linear-output"):
@@ -438,6 +440,8 @@ two_layer_slips = [
         "twice. `tanh_prime` wants the pre-activation.",
         "slopes-at-activations": "You take both slopes at the activations, which applies each function twice. The "
         "`_prime` functions want the pre-activations.",
+        "hidden-shortcut-on-z": "Layer 2 is right, but your slope of tanh is 1 − z². That holds for the activation.",
+        "output-shortcut-on-z": "Your slope of the sigmoid is z·(1 − z). That shortcut holds for the activation.",
         "hidden-slope-of-sigmoid": "Layer 2 is right, but you go back through the hidden layer with the sigmoid's "
         "slope. That layer uses tanh.",
         "hidden-slope-missing": "Layer 2 is right, but you use dA1 as dZ1. The link through tanh is missing.",
@@ -637,7 +641,7 @@ def first_layer_skipped(layers, Zs, As, dZ, activation_prime):
 
 @mistake("backward")
 def last_layer_only(layers, Zs, As, dZ, activation_prime):
-    """You stop after the last layer. Is your `return` inside the loop?"""
+    """You return the last layer's gradients alone. Every layer has a pair."""
     return backward(layers, Zs, As, dZ, activation_prime)[-1:]
 
 
@@ -703,7 +707,8 @@ def not_moved_back(f, x, h):
 
 @mistake("numerical_gradient")
 def same_array_twice(f, x, h):
-    """Your gradient is 0 everywhere. Does f see the same point twice? Two names for one array are not two copies."""
+    """Your gradient is 0 everywhere. Either f sees the same point twice, as when two names share one array, or
+    the differences are never stored."""
     return np.zeros(x.shape)
 
 
@@ -759,13 +764,14 @@ def rate_on_everything(layers, grads, lr):
 
 @mistake("sgd_update")
 def nothing_updated(layers, grads, lr):
-    """You return the layers as they came. Giving a loop variable a new value does not put that value in any list."""
+    """You return the layers as they came. Either you return the old list, or the new values stay in loop variables,
+    which puts them in no list."""
     return layers
 
 
 @mistake("sgd_update")
 def first_layer_only(layers, grads, lr):
-    """You return only the first layer. Is your `return` inside the loop?"""
+    """You return only the first layer. The new list needs every one."""
     return sgd_update(layers, grads, lr)[:1]
 
 
@@ -778,3 +784,52 @@ fixed_rates = [
     )
     for rate in (1, 0.1, 0.01, 0.001)
 ]
+
+
+@mistake("sigmoid_prime")
+def exponents_disagree(Z):
+    """The exponents above and below the line have opposite signs. Differentiating an exponential keeps its exponent."""
+    return np.exp(Z) / (1 + np.exp(-Z)) ** 2
+
+
+@mistake("tanh_prime")
+def slope_of_arctan(Z):
+    """You compute 1 / (1 + z²), which is the slope of arctan. tanh is sinh over cosh."""
+    return 1 / (1 + Z**2)
+
+
+@mistake("relu_prime")
+def negatives_left(Z):
+    """Where z is negative you return z itself. ReLU is flat there."""
+    return np.where(Z > 0, 1, Z)
+
+
+@mistake("softmax_backward")
+def inner_for_outer_product(dP, P):
+    """Your cross terms are all one number, the sum of the squared probabilities. Transposing a flat array does
+    nothing, so its product with itself is a number and not a matrix."""
+    return P * dP - (P * P).sum(axis=0) * dP.sum(axis=0)
+
+
+@mistake("numerical_gradient")
+def steps_pile_up(f, x, h):
+    """The steps of the earlier elements are still there when you move the next. Only one element moves at a time."""
+    steps = h * np.tri(x.size).reshape(x.size, *x.shape)
+    return np.reshape([(f(x + step) - f(x - step)) / (2 * h) for step in steps], x.shape)
+
+
+@mistake("numerical_gradient")
+def whole_rows_moved(f, x, h):
+    """With more than one axis, you move a whole row of x at once. One index picks a row; an element needs them all."""
+    gradient = np.zeros(x.shape)
+    for row in range(len(x)):
+        step = np.zeros(x.shape)
+        step[row] = h
+        gradient[row] = (f(x + step) - f(x - step)) / (2 * h)
+    return gradient
+
+
+@mistake("backward")
+def first_slope_missing(layers, Zs, As, dZ, activation_prime):
+    """You leave out the activation's slope on the step back into layer 0. That layer has an activation after it too."""
+    return backward(layers, Zs, As, dZ, lambda Z: 1 if Z is Zs[0] else activation_prime(Z))

@@ -119,8 +119,28 @@ STANDARDIZE = [
         lambda A, B, guard: scaled(A, B, mean(A), guard(std(A, ddof=1))),
     ),
     *guarded(
+        "scaled-by-the-range",
+        "You squeeze each feature between 0 and 1, by its smallest and largest value. Here its mean becomes 0, and its "
+        "deviation 1.",
+        lambda A, B, guard: scaled(A, B, A.min(axis=1, keepdims=True), guard(np.ptp(A, axis=1, keepdims=True))),
+        GUARDS[:1],
+    ),
+    *guarded(
+        "deviation-from-zero",
+        "You divide by the root mean square of the values themselves. A deviation measures distances from the mean.",
+        lambda A, B, guard: scaled(A, B, mean(A), np.sqrt(mean(A**2))),
+        GUARDS[:1],
+    ),
+    *guarded(
+        "small-deviations-raised",
+        "You never divide by less than 1, so a feature in small units is not scaled. Only a deviation of 0 needs help.",
+        lambda A, B, guard: scaled(A, B, mean(A), np.maximum(std(A), 1)),
+        GUARDS[:1],
+    ),
+    *guarded(
         "test-part-unscaled",
-        "Your training part is right, but the test part comes back as it was. Both need the same change of units.",
+        "Your training part is right, but the test part comes back as it was. Either it is never scaled, or by the "
+        "mean and deviation of the training part after its own scaling, which are 0 and 1.",
         lambda A, B, guard: ((A - mean(A)) / guard(std(A)), B),
         GUARDS[:2],
     ),
@@ -242,6 +262,12 @@ def step_in_place(layers, grads, lr):
 EPOCHS = [
     epoch("gradient-added", step=lambda layers, grads, lr: descend(layers, grads, -lr)),
     epoch("biases-frozen", step=lambda layers, grads, lr: descend(layers, [(dW, 0) for dW, _ in grads], lr)),
+    epoch(
+        "biases-without-rate",
+        step=lambda layers, grads, lr: descend(layers, [(dW, db / lr) for dW, db in grads], lr),
+    ),
+    epoch("first-loss-only", report=lambda losses, m: losses[0]),
+    epoch("batches-miscounted", report=lambda losses, m: sum(losses) / max(len(losses) - 1, 1)),
     epoch("wrong-rate", step=lambda layers, grads, lr: descend(layers, grads, 0.01)),
     epoch("changed-argument", step=step_in_place),
     epoch("progress-discarded", carried=False),
@@ -379,6 +405,16 @@ ADAMS = [
         correction=lambda beta, t: 1 - beta,
     ),
     adam(
+        "correction-times-t",
+        "Your correction multiplies β by t, so it soon turns negative. The weight of the zero start is a power of β.",
+        correction=lambda beta, t: 1 - beta * t,
+    ),
+    adam(
+        "correction-in-brackets",
+        "You raise the whole of 1 − β to the power t, so your correction grows without end. It has to fade to 1.",
+        correction=lambda beta, t: (1 - beta) ** t,
+    ),
+    adam(
         "step-counted-twice",
         "Your correction belongs to step t + 1. The caller does the counting, and t is already 1 on the first step.",
         correction=lambda beta, t: 1 - beta ** (t + 1),
@@ -414,3 +450,27 @@ ADAMS = [
         scale=lambda v, eps: np.sqrt(v) + 1e-8,
     ),
 ]
+
+
+@mistake("adam_update")
+def old_averages_used(w, g, m, v, t, lr, beta1, beta2, eps):
+    """Your new m and v are right, but w moves by the old ones, so each gradient acts a step late."""
+    step = m / (1 - beta1**t) / (np.sqrt(v / (1 - beta2**t)) + eps)
+    return w - lr * step, beta1 * m + (1 - beta1) * g, beta2 * v + (1 - beta2) * g**2
+
+
+@mistake("momentum_update")
+def velocity_updated_twice(w, g, v, lr, beta):
+    """Your v is right, but w moves by a velocity that has been updated twice. That is Nesterov's look-ahead."""
+    v = beta * v + g
+    return w - lr * (beta * v + g), v
+
+
+@mistake("train_test_split")
+def rows_counted(X, Y, test_fraction, rng):
+    return cut(X, Y, *halves(rng.permutation(len(X)), test_fraction))
+
+
+@mistake("minibatches")
+def slices_too_short(X, Y, batch_size, rng):
+    return dealt(X, Y, (group[:-1] for group in chunks(rng.permutation(X.shape[1]), batch_size)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chainrule.authoring.mistakes import Mistake, mistake
-from solutions.regularization import batchnorm_forward, l2_penalty
+from solutions.regularization import batchnorm_backward, batchnorm_forward, early_stopping, l2_penalty
 
 
 @mistake("l2_penalty")
@@ -20,7 +20,7 @@ def biases_penalised(layers, lam):
 
 @mistake("l2_penalty")
 def first_layer_only(layers, lam):
-    """Only the first layer is counted. Is your `return` inside the loop?"""
+    """Only the first layer is counted. Every layer adds to the total."""
     return l2_penalty(layers[:1], lam)
 
 
@@ -93,6 +93,8 @@ DROPOUTS = [
     dropout("rng-ignored", lambda rng, shape, p: np.random.rand(*shape) >= p),
     dropout("not-rescaled", gain=lambda p: 1),
     dropout("rescaled-down", gain=lambda p: 1 - p),
+    dropout("rescaled-by-one-plus-p", gain=lambda p: 1 + p),
+    dropout("rescaled-by-p", gain=lambda p: p),
     dropout("always-drops"),
     dropout("scaled-at-test-time", rest=lambda p: 1 - p),
     dropout("scale-inside-mask", stored=lambda mask, p, rng: mask / (1 - p)),
@@ -166,6 +168,16 @@ STOPS = [
     stopping(
         "waits-too-long", "You wait one epoch too many. The epoch that uses up the patience is the last.", extra=1
     ),
+    stopping(
+        "compared-with-the-first",
+        "You compare each epoch with the first loss. A new record replaces the loss that has to be beaten.",
+        better=lambda losses, t, best: losses[t] < losses[0],
+    ),
+    stopping(
+        "highest-is-best",
+        "You take a rising loss for an improvement. A record is a loss below all the earlier ones.",
+        better=lambda losses, t, best: losses[t] > losses[best],
+    ),
     stopping("count-never-reset", "You count bad epochs over the whole run. A new record resets that.", resets=False),
     stopping("past-the-end", "When patience never runs out, your stop is past the end. Epochs count from 0.", end=0),
 ]
@@ -221,6 +233,12 @@ FORWARDS = [
         "flat-statistics",
         "Your statistics have the shape (n,), which NumPy lines up with the samples. They have to be columns.",
         keepdims=False,
+    ),
+    normalising(
+        "sample-variance-eps-outside",
+        "Two things: your variance divides by m − 1 rather than m, and eps is added after the root, not under it.",
+        lambda var, eps: np.sqrt(var) + eps,
+        ddof=1,
     ),
     normalising("sample-variance", "Your variance divides by m − 1. Batch norm's divides by m.", ddof=1),
 ]
@@ -312,3 +330,56 @@ def inferring(id, message, spread):
 
 
 INFERENCES = [inferring(*each) for each in SPREADS]
+
+
+@mistake("l2_penalty")
+def absolute_values(layers, lam):
+    """You add the sizes of the weights, which is the L1 penalty. This one adds their squares."""
+    return lam / 2 * sum(np.abs(W).sum() for W, _ in layers)
+
+
+matrix_squares = [
+    Mistake(
+        "l2_penalty",
+        "matrix-product-summed",
+        "You sum a matrix product of W with itself, which also pairs different weights. Each meets only itself.",
+        lambda layers, lam, square=square: lam / 2 * sum(square(W).sum() for W, _ in layers),
+    )
+    for square in (lambda W: W @ W.T, lambda W: W.T @ W)
+]
+
+
+@mistake("l2_penalty_grad")
+def sum_kept(layers, lam):
+    """Every entry of your dW holds the sum of all the weights. Only one term of the penalty contains a given weight."""
+    return [(np.full(W.shape, lam * W.sum()), 0 * b) for W, b in layers]
+
+
+@mistake("early_stopping")
+def first_epoch_no_record(losses, patience):
+    """You count epoch 0 as one without a record, since it does not beat itself. It always sets one."""
+    best, stop = early_stopping([losses[0], *losses], patience)
+    return max(best - 1, 0), stop - 1
+
+
+@mistake("early_stopping")
+def runs_on_after_stopping(losses, patience):
+    """You go on through the list after patience has run out, and find records that training would never have seen."""
+    best, stop = 0, len(losses) - 1
+    for epoch, loss in enumerate(losses):
+        best = epoch if loss < losses[best] else best
+        stop = epoch if epoch - best == patience else stop
+    return best, stop
+
+
+@mistake("batchnorm_forward")
+def variance_about_zero(Z, gamma, beta, eps):
+    """Your variance is the mean square of Z itself. It measures the distances from the mean."""
+    return gamma * (Z - row_mean(Z)) / np.sqrt(row_mean(Z**2) + eps) + beta
+
+
+@mistake("batchnorm_backward")
+def gamma_in_every_gradient(dout, Z, gamma, eps):
+    """Your dZ is right, but dgamma and dbeta have a factor of gamma too. That belongs only to the path back to Ẑ."""
+    dZ, dgamma, dbeta = batchnorm_backward(dout, Z, gamma, eps)
+    return dZ, gamma * dgamma, gamma * dbeta

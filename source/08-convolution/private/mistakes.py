@@ -576,3 +576,35 @@ truncated = shared(
     conv1d=lambda signal, kernel: right.conv1d(signal, kernel).astype(signal.dtype),
     conv2d_forward=lambda X, *rest: right.conv2d_forward(X, *rest).astype(X.dtype),
 )
+
+
+@mistake("conv1d")
+def window_runs_backwards(signal, kernel):
+    """Your window runs backwards from each output's index, and wraps round the start. Here it runs forwards."""
+    return np.array([kernel @ signal[i - np.arange(len(kernel))] for i in range(len(signal) - len(kernel) + 1)])
+
+
+def one_axis_strided(X, K, b, stride, pad, rows):
+    dense = right.conv2d_forward(X, K, b, 1, pad)
+    height, width = output_shape(X.shape, K.shape, stride, pad)
+    return (dense[:, :, ::stride] if rows else dense[:, :, :, ::stride])[:, :, :height, :width]
+
+
+half_strided = shared(
+    "stride-along-one-axis",
+    "Your windows move by the stride along one axis, but by one pixel along the other. It applies to both.",
+    conv2d_forward=[lambda *args, rows=rows: one_axis_strided(*args, rows) for rows in (True, False)],
+)
+
+
+@mistake("conv2d_grad_kernel")
+def filters_summed(dout, X, kernel_shape, stride, pad):
+    """Every filter gets the sum of all the filters' gradients. Each map of dout belongs to one filter alone."""
+    return np.broadcast_to(right.conv2d_grad_kernel(dout, X, kernel_shape, stride, pad).sum(axis=0), kernel_shape)
+
+
+@mistake("col2im")
+def first_samples_columns(dcols, input_shape, kh, kw, stride, pad):
+    """Every sample gets the columns of the first. The count of columns runs on from one sample to the next."""
+    m = input_shape[0]
+    return right.col2im(np.tile(dcols[:, : dcols.shape[1] // m], m), input_shape, kh, kw, stride, pad)

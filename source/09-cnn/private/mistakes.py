@@ -145,7 +145,7 @@ def backward(id, message, answer, rules=(first, last, equal)):
 
 
 OVERWRITES = "Where windows overlap, a later one replaces what an earlier one handed back. A pixel collects from each."
-RETURNS = "Only the first window gets any gradient. Does your function return from inside its loop?"
+RETURNS = "Only the first window gets any gradient. Every window has to be visited before you return."
 backwards = [
     *backward("assigned-not-accumulated", OVERWRITES, partial(routed, keep=0)),
     *backward("assigned-not-accumulated", OVERWRITES, winner_assigned),
@@ -158,7 +158,7 @@ backwards = [
     *backward("returns-inside-the-loop", RETURNS, partial(routed, only=lambda *index: not any(index))),
     *backward(
         "returns-inside-the-loop",
-        "Only the first row of windows gets any gradient. Does your function return from inside a loop?",
+        "Only the first row of windows gets any gradient. Every row has to be visited before you return.",
         partial(routed, only=lambda n, c, i, j: i == 0),
     ),
     *backward(
@@ -229,3 +229,66 @@ orders = [
 def samples_last(A, shape):
     """Your images are right, but the samples are still on the last axis. Images have them first."""
     return A.reshape(*shape[1:], shape[0])
+
+
+@mistake("max_pool_forward")
+def window_end_from_size(X, size, stride):
+    """Your windows start a stride apart, but end a size apart, so they grow. Each ends `size` after its own start."""
+    P = right.max_pool_forward(X, size, stride)
+    for i, j in np.ndindex(P.shape[2:]):
+        P[:, :, i, j] = X[:, :, stride * i : size * (i + 1), stride * j : size * (j + 1)].max(axis=(2, 3))
+    return P
+
+
+def misplaced(id, message, place):
+    """The right winner, (u, v) within the window (i, j), and the wrong pixel for it."""
+
+    def answer(dout, X, size, stride):
+        dX = np.zeros(X.shape)
+        for n, c, i, j in np.ndindex(dout.shape):
+            u, v = divmod(X[n, c, stride * i : stride * i + size, stride * j : stride * j + size].argmax(), size)
+            dX[n, c, *place(i, j, u, v, stride)] += dout[n, c, i, j]
+        return dX
+
+    return Mistake("max_pool_backward", id, message, answer)
+
+
+misplacements = [
+    misplaced(
+        "window-corner-left-out",
+        "All your gradient lands in the first window. A winner's position counts from its own window's corner, and "
+        "dX counts from the image's.",
+        lambda i, j, u, v, stride: (u, v),
+    ),
+    misplaced(
+        "corner-without-stride",
+        "You find the right winners, but place them as if the windows began one pixel apart. They are a stride apart.",
+        lambda i, j, u, v, stride: (i + u, j + v),
+    ),
+    misplaced(
+        "row-and-column-swapped",
+        "Within each window, your winner's row and column have changed places. A flat position counts along the rows.",
+        lambda i, j, u, v, stride: (stride * i + v, stride * j + u),
+    ),
+    misplaced(
+        "corner-gets-it",
+        "Each window's gradient goes to its top left pixel. It belongs to the pixel that holds the maximum.",
+        lambda i, j, u, v, stride: (stride * i, stride * j),
+    ),
+]
+
+
+@mistake("max_pool_backward")
+def one_winner_for_the_batch(dout, X, size, stride):
+    """You look for one maximum across all samples and channels. Each of them has its own winner in every window."""
+    dX = np.zeros(X.shape)
+    for i, j in np.ndindex(dout.shape[2:]):
+        window = np.s_[:, :, stride * i : stride * i + size, stride * j : stride * j + size]
+        dX[window] += every(X[window]) * dout[:, :, i, j, None, None]
+    return dX
+
+
+@mistake("max_pool_backward")
+def smallest_gets_it(dout, X, size, stride):
+    """The gradient goes to the smallest pixel of each window. Only the maximum affects the output."""
+    return right.max_pool_backward(dout, -X, size, stride)

@@ -256,3 +256,21 @@ def gradients_share_memory(tape, values):
                 else:
                     grads[parent] = share
     return [grads.get(k, np.zeros(value.shape)) for k, value in enumerate(values)]
+
+
+@mistake("elementwise_backward")
+def input_taken_for_output(dout, a, op):
+    """For exp and tanh you use a as if it were the output. It is the input."""
+    return (
+        dout * {"exp": a, "tanh": 1 - a**2}[op] if op in ("exp", "tanh") else autodiff.elementwise_backward(dout, a, op)
+    )
+
+
+@mistake("unbroadcast")
+def axes_shift_while_summing(grad, shape):
+    """Each sum over a stretched axis removes that axis, so the later ones move down, and their numbers no longer fit.
+    An axis of length 1 has to stay."""
+    grad = without_new_axes(grad, shape)
+    for axis in ones_of(shape):
+        grad = grad.sum(axis=axis)
+    return grad.reshape(shape)

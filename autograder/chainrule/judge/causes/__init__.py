@@ -1,16 +1,18 @@
 """Naming the mistake. Each finder returns a cause only when the evidence bears it out."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
-from chainrule.judge.causes import code, containers, errors, known, narrowing, precision, relations
+from chainrule.judge.causes import code, containers, errors, habits, known, narrowing, precision, relations
 from chainrule.judge.evidence import Cause, Evidence
 
 FINDERS: list[Callable[[Evidence], Cause | None]] = [
     code.unfinished,
     code.missing_name,
     code.exhausted,
+    code.stray_symbol,
     code.notebook_global,
     known.by_fingerprint,
     known.named_by_judge,
@@ -19,12 +21,13 @@ FINDERS: list[Callable[[Evidence], Cause | None]] = [
     errors.raised,
     containers.not_numbers,
     containers.misassembled,
-    code.returns_too_early,
     precision.not_finite,
     relations.exact,
     known.derived,
-    known.with_the_sign_too,
-    # From here on, a finder says where the fault lies rather than what it is.
+    known.with_a_factor_too,
+]
+# These say where the fault lies rather than what it is.
+LOCATORS: list[Callable[[Evidence], Cause | None]] = [
     code.unused_argument,
     relations.partial,
     code.overwritten_argument,
@@ -33,9 +36,21 @@ FINDERS: list[Callable[[Evidence], Cause | None]] = [
 ]
 
 
-def diagnose(evidence: Evidence) -> Cause | None:
+def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence) -> Cause | None:
     with np.errstate(all="ignore"):
-        return next(filter(None, (finder(evidence) for finder in FINDERS)), None)
+        return next(filter(None, (finder(evidence) for finder in finders)), None)
+
+
+def diagnose(evidence: Evidence) -> Cause | None:
+    cause, example = _first(FINDERS, evidence), evidence.example
+    habit = None if example.minor else habits.habit_in(evidence.exercise.name, evidence.program)
+    if not habit:
+        return cause or _first(LOCATORS, evidence)
+    if not cause or cause.id == "wrong-number-of-parts":
+        return habit
+    # A message opens with what the values show. The slip in the code replaces the usual reasons that follow.
+    shown = cause.message if example.outcome.fault else re.split(r"(?<=\.) (?=[A-Z])", cause.message)[0]
+    return Cause(cause.id, f"{shown} {habit.message}")
 
 
 def find_cause(evidence: Evidence) -> Cause | None:

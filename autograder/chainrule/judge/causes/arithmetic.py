@@ -11,13 +11,13 @@ from chainrule.judge.parts import Part, Sample, near
 from chainrule.suite.declare import Case, Exercise
 
 _FUNCTIONS: list[tuple[str, str, Callable[[np.ndarray], np.ndarray]]] = [
-    ("complement", "is 1 minus the right one. Two cases, or two terms, have changed places", lambda x: 1 - x),
+    ("complement", "is 1 minus the right one. Check which case, or which term, comes first", lambda x: 1 - x),
     ("absolute-value", "is the absolute value of the right one. The signs matter here", np.abs),
     ("negatives-lost", "is the right one with its negative values set to 0", lambda x: np.maximum(x, 0)),
-    ("reciprocal", "is 1 over the right one. A fraction is upside down", lambda x: 1 / x),
-    ("squared", "is the square of the right one. A root is missing, or a factor comes twice", np.square),
-    ("square-root", "is the square root of the right one. A root is taken that does not belong", np.sqrt),
-    ("exponential", "is the exponential of the right one. A logarithm is missing", np.exp),
+    ("reciprocal", "is 1 over the right one. Check which way up each fraction is", lambda x: 1 / x),
+    ("squared", "is the square of the right one. Look for a missing root, or a factor that comes twice", np.square),
+    ("square-root", "is the square root of the right one. Look for an extra root, or a missing square", np.sqrt),
+    ("exponential", "is the exponential of the right one. Look for an extra exp, or a missing log", np.exp),
     ("logarithm", "is the logarithm of the right one", np.log),
     ("signs-only", "holds only the signs of the right one, and has lost the sizes", np.sign),
 ]
@@ -61,9 +61,9 @@ def constant(part: Part, exercise: Exercise) -> Cause | None:
     value = part.lead.got.item(0) if part.lead.got.size else 0.0
     if not _enough(part) or not part.holds(lambda sample: (np.abs(sample.got - value) < 1e-12).all()):
         return None
-    advice = (
-        "Do two terms cancel, or is your result never stored?" if value == 0 else "Does a step undo or hide the input?"
-    )
+    advice = "Print each step, to find where the input stops mattering."
+    if value == 0:
+        advice = "The usual causes are a result that is never stored, terms that cancel, or a factor that stays 0."
     everywhere = " everywhere" * (part.lead.got.size > 1)
     return Cause(
         "constant-result", f"{part.subject} is {number(value + 0.0)}{everywhere}, whatever the input. {advice}"
@@ -73,7 +73,7 @@ def constant(part: Part, exercise: Exercise) -> Cause | None:
 def argument_itself(part: Part, exercise: Exercise) -> Cause | None:
     for name in part.lead.operands:
         if part.equals(lambda sample: sample.operands[name]):
-            advice = "" if exercise.value else " Is the new value computed, and is it the one that you return?"
+            advice = "" if exercise.value else " Either the change is 0, or it is lost before the `return`."
             return Cause("argument-returned", f"{part.subject} is just `{name}`, as it came in.{advice}")
     return None
 
@@ -97,7 +97,7 @@ def offset(part: Part, exercise: Exercise) -> Cause | None:
     if not fit or not (words := as_amount(*fit, exercise)):
         return None
     counts = part.holds(lambda sample: sample.whole_numbers) and words.endswith(" by 1")
-    advice = "Count from 0, and count both ends." if counts else "A term is missing, extra, or outside its bracket."
+    advice = "Count from 0, and count both ends." if counts else "Look for a missing, extra or misplaced term."
     return Cause("constant-offset", f"{part.subject} is always {words}. {advice}")
 
 

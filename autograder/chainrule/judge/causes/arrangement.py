@@ -47,7 +47,8 @@ def moved(part: Part, exercise: Exercise) -> Cause | None:
         if part.equals(lambda sample: np.flip(sample.expected, axes)):
             words = "backwards" if ndim == 1 else f"flipped along ax{'es' if axes[1:] else 'is'} "
             words += " and ".join(map(str, axes)) * (ndim > 1)
-            return Cause("flipped", f"{part.subject} is the right one {words}. An index runs the wrong way.")
+            advice = "Look for a flip, or an index that runs the wrong way."
+            return Cause("flipped", f"{part.subject} is the right one {words}. {advice}")
     early, late = slice(None, -1), slice(1, None)
     for axis in range(ndim):
         if not any(sample.got.ndim == ndim and sample.got.shape[axis] > 2 for sample in part.failing):
@@ -103,7 +104,11 @@ def region(part: Part, exercise: Exercise) -> Cause | None:
 
         if part.holds(lambda sample: split(sample, True)):
             rest = "the rest is never filled in" if blank else "wrong elsewhere"
-            advice = "Does a loop stop early, or use the same index on every pass?"
+            usual = "a loop that ends early, or an index that is missing or never changes"
+            if not blank:
+                usual = "a total or a counter that is reset in the wrong place, a missing index, or a value that is"
+                usual += " overwritten while later passes still need it"
+            advice = f"The usual causes are {usual}."
             return Cause("partly-right", f"{part.subject} is right in {words}, and {rest}. {advice}")
         if part.holds(lambda sample: split(sample, False)):
             how = "is never filled in" if blank else "is wrong"

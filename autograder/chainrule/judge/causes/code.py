@@ -5,6 +5,7 @@ import re
 
 from chainrule.judge.causes.errors import explain_error
 from chainrule.judge.evidence import Cause, Evidence
+from chainrule.judge.parts import listing
 from chainrule.judge.show import place
 from chainrule.sandbox.protocol import Fault
 from chainrule.submission.program import Program
@@ -79,7 +80,10 @@ def missing_name(evidence: Evidence) -> Cause | None:
         return Cause("not-defined", f"`{name}` is not defined.")
     if any(name in each.reads for each in program.reach(evidence.exercise.name)) and program.set_in_a_demo(name):
         return _leans_on(name, "")
-    return Cause("undefined-name", f"Your code uses `{name}`, which is neither an argument nor defined before it.")
+    message = f"Your code uses `{name}`, which is neither an argument nor defined before it."
+    if re.search(rf"\b{re.escape(name)}\(", fault.frames[-1].source if fault.frames else ""):
+        message += " Check its spelling. A function from another notebook has to be copied into this one."
+    return Cause("undefined-name", message)
 
 
 def unfinished(evidence: Evidence) -> Cause | None:
@@ -126,6 +130,18 @@ def _is_a_setting(name: str, source: Statement) -> bool:
     """A constant such as EPS = 1e-12, which a right answer may well read."""
     value = getattr(getattr(source.node, "value", None), "value", None)
     return (name.isupper() and len(name) > 2) or (isinstance(value, float) and abs(value) < 1e-4)
+
+
+def stray_symbol(evidence: Evidence) -> Cause | None:
+    """A SymPy symbol from outside, in a function that never puts a number in for it."""
+    definition = _function(evidence)
+    if not definition or re.search(r"subs|lambdify|evalf|xreplace", definition.source):
+        return None
+    variables = _variables(definition, evidence.program)
+    if not (names := [f"`{name}`" for name, each in variables.items() if re.search(r"[sS]ymbols?\(", each.source)]):
+        return None
+    message = f"Your function reads {listing(names)} from outside, where {'each' if names[1:] else 'it'} is a SymPy"
+    return Cause("stray-symbol", f"{message} symbol with no value. Take the number from your arguments, or compute it.")
 
 
 def notebook_global(evidence: Evidence) -> Cause | None:
@@ -176,19 +192,6 @@ def overwritten_argument(evidence: Evidence) -> Cause | None:
         return None
     message = f"Your function writes into its argument `{changed[0]}`, so any later line reads the altered values."
     return Cause("overwritten-argument", f"{message} A plain assignment or a slice shares an array; it makes no copy.")
-
-
-def returns_too_early(evidence: Evidence) -> Cause | None:
-    """A `return` that every first pass of a loop reaches."""
-    if not (definition := _function(evidence)) or not re.search(r"\b(for|while)\b.*:", definition.source):
-        return None
-    for loop in ast.walk(definition.node):
-        if not isinstance(loop, ast.For | ast.While) or not isinstance(last := loop.body[-1], ast.Return):
-            continue
-        if not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
-            message = f"The `return` in {place(definition.cell, last.lineno)} is inside a loop"
-            return Cause("return-in-loop", f"{message}, so the loop ends on its first pass. Check its indentation.")
-    return None
 
 
 def pads_every_axis(evidence: Evidence) -> Cause | None:

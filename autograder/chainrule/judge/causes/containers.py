@@ -7,9 +7,14 @@ from typing import Any
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.parts import SLACK, is_sequence, listing
 from chainrule.suite.compare import Wrong, require_close
+from chainrule.suite.fingerprint import leaves
 from chainrule.values import Opaque
 
 _Pairs = list[tuple[Any, Any]]
+_USUAL = {
+    "entry-missing": " Check your ranges and slices, and what is added before or after the loop.",
+    "one-entry-only": " Check which lines are inside the loop: making the list, adding to it, and returning it.",
+}
 
 
 def _strays(value: Any, depth: int = 0) -> Iterator[Any]:
@@ -80,15 +85,19 @@ def _tuple(pairs: _Pairs, name: str, names: list[str]) -> Cause | None:
     return None
 
 
+def _shapes(value: Any) -> list[tuple[int, ...]]:
+    return [array.shape for array in leaves(value)]
+
+
 def _list(pairs: _Pairs, name: str) -> Cause | None:
     repairs: list[tuple[str, str, Callable[[Any, Any], tuple[Any, Any]]]] = [
         ("list-reversed", "has the right entries in reverse order", lambda got, right: (got[::-1], right)),
-        ("entry-missing", "lacks its last entry. Does the loop stop early", lambda got, right: (got, right[:-1])),
-        ("entry-missing", "lacks its first entry. Where does the loop start", lambda got, right: (got, right[1:])),
+        ("entry-missing", "is right, but lacks its last entry", lambda got, right: (got, right[:-1])),
+        ("entry-missing", "is right, but lacks its first entry", lambda got, right: (got, right[1:])),
         ("entry-extra", "is right, but has an extra entry at the end", lambda got, right: (got[:-1], right)),
         ("entry-extra", "is right, but has an extra entry at the start", lambda got, right: (got[1:], right)),
-        ("one-entry-only", "holds only the first entry. Does the loop end early", lambda got, right: (got, right[:1])),
-        ("one-entry-only", "holds only the last entry. Is each one kept", lambda got, right: (got, right[-1:])),
+        ("one-entry-only", "holds the first entry, and no other", lambda got, right: (got, right[:1])),
+        ("one-entry-only", "holds the last entry, and no other", lambda got, right: (got, right[-1:])),
         ("not-a-list", "is the last entry alone, but should list them all", lambda got, right: (got, right[-1])),
         ("not-a-list", "is the first entry alone, but should list them all", lambda got, right: (got, right[0])),
     ]
@@ -103,7 +112,12 @@ def _list(pairs: _Pairs, name: str) -> Cause | None:
         ]  # fmt: skip
     for id, words, repair in repairs:
         if _always(pairs, repair):
-            return Cause(id, f"{name} {words}{'?' if '. ' in words else '.'}")
+            return Cause(id, f"{name} {words}.{_USUAL.get(id, '')}")
+    if all(_shapes(got) == _shapes(right[::-1]) for got, right in pairs) and any(
+        _shapes(got) != _shapes(right) for got, right in pairs
+    ):
+        message = f"By their shapes, the entries of {name.replace('Your', 'your')} are in reverse order."
+        return Cause("list-reversed", f"{message} Some of their values are wrong too.")
     if all(isinstance(got, list | tuple) for got, _ in pairs):
         (gap, *others) = {len(got) - len(right) for got, right in pairs}
         if gap and not others:

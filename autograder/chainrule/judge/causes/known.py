@@ -7,48 +7,61 @@ import numpy as np
 from chainrule.judge.evidence import Cause, Evidence
 from chainrule.judge.trial import Trial
 from chainrule.suite.declare import Case
-from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, leaves, raised
+from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, leaves, raised, sizes_in
 
 
 def by_fingerprint(evidence: Evidence) -> Cause | None:
     """A known wrong answer that behaves as this one does on every public case."""
     trials = evidence.trials
+    # An error that names no sizes is known only by its type, which too many mistakes share.
+    if all((fault := trial.outcome.fault) and not sizes_in(fault.text) for trial in evidence.failed):
+        return None
     for each in evidence.entry.mistakes:
         if all(alike(known, trial.fingerprint) for known, trial in zip(each.fingerprints, trials)):
             return Cause(each.id, each.message)
     return None
 
 
-def _only_match(evidence: Evidence, sign: int) -> Cause | None:
-    """Two ways of writing one mistake can raise different errors, so an error matches any other."""
+def _only_match(evidence: Evidence, factors: Sequence[float]) -> Cause | None:
+    """With a factor for each case. Two ways of writing one mistake can raise different errors, so any two match."""
     if not any(trial.wrong and not trial.outcome.fault and not trial.minor for trial in evidence.ordinary):
         return None
 
-    def matches(known: Fingerprint, trial: Trial) -> bool:
+    def matches(known: Fingerprint, trial: Trial, factor: float) -> bool:
+        if trial.case.label or trial.outcome.fault:
+            return bool(trial.case.label) or raised(known)
         form, size, first, second = known
-        return (
-            raised(known)
-            if trial.outcome.fault
-            else alike((form, size, sign * first, sign * second), trial.fingerprint)
-        )
+        mine = trial.fingerprint
+        return form == mine[0] and alike((form, abs(factor) * size, factor * first, factor * second), mine)
 
     found = {
         each.id: Cause(each.id, each.message)
         for each in evidence.entry.mistakes
-        if all(trial.case.label or matches(known, trial) for known, trial in zip(each.fingerprints, evidence.trials))
+        if all(map(matches, each.fingerprints, evidence.trials, factors))
     }
     return found.popitem()[1] if len(found) == 1 else None
 
 
 def on_ordinary_cases(evidence: Evidence) -> Cause | None:
     """The one known mistake that gives these very values on the ordinary cases, whatever happens at the edges."""
-    return _only_match(evidence, 1)
+    return _only_match(evidence, [1] * len(evidence.trials))
 
 
-def with_the_sign_too(evidence: Evidence) -> Cause | None:
-    """A known mistake, and a lost minus on top of it."""
-    cause = _only_match(evidence, -1)
-    return cause and Cause(cause.id, f"Your sign is reversed, and there is a second mistake. {cause.message}")
+def with_a_factor_too(evidence: Evidence) -> Cause | None:
+    """A known mistake, and on top of it a lost minus, a 2 or the number of samples."""
+    count = len(evidence.trials)
+    factors: dict[str, Sequence[float]] = {
+        "Your sign is reversed": [-1] * count,
+        "Your result has a factor of 2 too many": [2] * count,
+        "Your result lacks a factor of 2": [0.5] * count,
+    }
+    if all(samples := [evidence.dimensions(trial.case).get("m", 0) for trial in evidence.trials]):
+        factors["Your result lacks a division by m, the number of samples"] = samples
+        factors["Your result is divided by m, the number of samples, once too often"] = [1 / m for m in samples]
+    for words, each in factors.items():
+        if cause := _only_match(evidence, each):
+            return Cause(cause.id, f"{words}, and there is a second mistake. {cause.message}")
+    return None
 
 
 def named_by_judge(evidence: Evidence) -> Cause | None:

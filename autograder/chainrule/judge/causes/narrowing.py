@@ -78,9 +78,18 @@ def _wrong_inputs(evidence: Evidence) -> str:
     trials = [trial for trial in evidence.trials if not (trial.wrong and trial.case.label)]
     rows = [quantities(evidence.exercise, trial.case) for trial in trials]
     found = list(_conditions(rows, [not t.wrong for t in trials], any(not t.wrong for t in evidence.ordinary)))
+    # Two sizes are often equal by chance.
+    found = [each for each in found if each.endswith((" = 0", " = 1"))] or found
     if not 0 < len(found) <= 2:
         return ""
-    return f"It is right when {' and '.join(found)}, and wrong otherwise. What does your code take for granted there?"
+    name, _, value = found[0].partition(" = ")
+    if value not in ("0", "1"):
+        advice = "Look for a place where one of the two stands for the other."
+    elif name.strip("`") in evidence.example.case.args:
+        advice = f"Check that {name} enters everywhere it should, along every axis, and only once."
+    else:
+        advice = "So the fault shows only with several: look at how they are indexed, ordered and combined."
+    return f"It is right when {' and '.join(found)}, and wrong otherwise. {advice}"
 
 
 def narrowed(evidence: Evidence) -> Cause | None:

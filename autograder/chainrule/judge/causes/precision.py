@@ -18,13 +18,13 @@ _WARNINGS = [
     ("overflow", "exp", "overflow", OVERFLOW),
     ("overflow", "", "overflow", "A number along the way grows past the largest float, about 1e308."),
     ("divide by zero", "log", "log-of-zero", "You take the logarithm of 0, or of a number so small that it became 0."),
+    ("invalid value", "log", "log-of-negative", "You take the logarithm of a negative number. Print what goes in."),
     (
         "invalid value",
-        "log",
-        "log-of-negative",
-        "You take the logarithm of a negative number. Is it of the right thing?",
+        "sqrt",
+        "root-of-negative",
+        "You take the root of a negative number. Print each factor under it.",
     ),
-    ("invalid value", "sqrt", "root-of-negative", "You take the root of a negative number. Is a square missing in it?"),
     ("divide by zero", "", "division-by-zero", "You divide by zero. Which denominator can vanish on this input?"),
     ("invalid value", "divide", "division-by-zero", "You divide 0 by 0. Which denominator can vanish on this input?"),
     ("Mean of empty slice", "", "empty-slice", "You take the mean of an empty slice."),
@@ -63,7 +63,7 @@ def truncated(part: Part, exercise: Exercise) -> Cause | None:
     elif failing.equals(lambda sample: np.trunc(sample.expected)):
         advice = "It has passed through int, or through an array of integers."
     elif failing.equals(lambda sample: np.floor(sample.expected)):
-        advice = "It is rounded down, as by //."
+        advice = "It is rounded down, as by // or floor."
     else:
         return None
     return Cause("integer-truncation", f"{part.subject} has lost its fractions. {advice}")
@@ -101,6 +101,5 @@ def slightly_off(part: Part, exercise: Exercise) -> Cause | None:
     if not all(each < 5e-3 for each in errors):
         return None
     message = f"{part.subject} is close, but off by up to {100 * max(errors):.1g}%, which is more than rounding error."
-    return Cause(
-        "slightly-off", f"{message} Look for an approximated constant, or a small number added in the wrong place."
-    )
+    usual = "an approximated constant, a small number added in the wrong place, or a value used after its update"
+    return Cause("slightly-off", f"{message} The usual causes are {usual}.")

@@ -142,7 +142,7 @@ def described(part: Part, exercise: Exercise) -> Cause | None:
             "An index is left that should have been summed over, or one was added by broadcasting.",
         )
     elif mine_real < right_real:
-        id, advice = "wrong-shape", "An index is gone that should stay. Does a sum or a maximum take in too much?"
+        id, advice = "wrong-shape", "An index is gone that should stay. Check each sum, product and subscript."
     elif mine_real == right_real:
         id, advice = "wrong-shape", "The sizes are the right ones, but they are not on the right axes."
     else:
