@@ -7,7 +7,6 @@ def elementwise_backward(dout: np.ndarray, a: np.ndarray, op: str) -> np.ndarray
     """∂L/∂a for out = op(a), where op is "negative", "exp", "log" (natural) or "tanh".
 
     a is the input of the operation. dout, a and the result have the same shape, which may be ().
-    Here and in every rule below, the arguments must not be changed.
     """
     if op == "negative":
         return -dout
@@ -60,13 +59,13 @@ def matmul_backward(dout: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.
 def pull_back(op: str, dout: np.ndarray, operands: list[np.ndarray]) -> tuple[np.ndarray, ...]:
     """One operation's contribution to the gradient of each operand, given the values of those operands."""
     binary = {"add": add_backward, "multiply": multiply_backward, "divide": divide_backward, "matmul": matmul_backward}
-    axes = {"sum": None, "sum_axis0": 0, "sum_axis1": 1}
     dout = np.asarray(dout)
     if op in binary:
         shares = binary[op](dout, *operands)
         return np.asarray(shares[0]), np.asarray(shares[1])
-    if op in axes:
-        return (np.asarray(sum_backward(dout, operands[0], axes[op])),)
+    if op.startswith("sum"):
+        axis = None if op == "sum" else int(op.removeprefix("sum_axis"))
+        return (np.asarray(sum_backward(dout, operands[0], axis)),)
     return (np.asarray(elementwise_backward(dout, operands[0], op)),)
 
 
@@ -74,7 +73,7 @@ def backpropagate(tape: list[tuple[str, tuple[int, ...]]], values: list[np.ndarr
     """The gradient of the last node, L, with respect to every node.
 
     tape[k] is (op, parents), where parents holds the positions of node k's operands, all below k. An input is
-    ("input", ()). values[k] is node k's array, and L has the shape (). Neither list may be changed.
+    ("input", ()). values[k] is node k's array, and L has the shape ().
     A node may be used many times, even twice in one operation, or not at all.
     Returns a list whose entry k is ∂L/∂values[k], in the shape of values[k]: zeros if L does not depend on it.
     """

@@ -5,20 +5,20 @@ import numpy as np
 
 
 def sigmoid_prime(Z: np.ndarray) -> np.ndarray:
-    """The slope of the sigmoid at each pre-activation. Z: (n, m). Returns (n, m)."""
+    """The slope of the sigmoid at each pre-activation. Z: (n, m), with values up to ±30. Returns (n, m)."""
     A = np.exp(-np.logaddexp(0, -Z))  # the sigmoid, without overflow
     return A * (1 - A)
 
 
 def tanh_prime(Z: np.ndarray) -> np.ndarray:
-    """The slope of tanh at each pre-activation. Z: (n, m). Returns (n, m)."""
+    """The slope of tanh at each pre-activation. Z: (n, m), with values up to ±30. Returns (n, m)."""
     return 1 - np.tanh(Z) ** 2
 
 
 def relu_prime(Z: np.ndarray) -> np.ndarray:
     """The slope of ReLU at each pre-activation. At exactly 0, any value in [0, 1] is right.
 
-    Z: (n, m), which must not be changed. Returns (n, m).
+    Z: (n, m). Returns (n, m).
     """
     return np.where(Z > 0, 1.0, 0.0)
 
@@ -26,7 +26,7 @@ def relu_prime(Z: np.ndarray) -> np.ndarray:
 def grad_z(dA: np.ndarray, Z: np.ndarray, activation_prime: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """dZ, for A = f(Z) applied element by element. `activation_prime` is the function f′.
 
-    dA: (n, m), which must not be changed. Z: (n, m). Returns (n, m).
+    dA: (n, m). Z: (n, m). Returns (n, m).
     """
     return dA * activation_prime(Z)
 
@@ -93,7 +93,7 @@ def backward(
 
     As[k] is the input of layer k, so As[0] is X, and Zs[k] is its pre-activation. Samples are columns.
     dZ: (n_out, m), the gradient for Zs[-1], which already carries the 1/m of the loss.
-    `activation_prime` is the slope of the activation between the layers. No argument may be changed.
+    `activation_prime` is the slope of the activation between the layers.
     """
     grads = []
     for k in reversed(range(len(layers))):
@@ -123,6 +123,6 @@ def sgd_update(
     """One step of gradient descent, with the learning rate lr.
 
     layers: [(W, b), ...]. grads: [(dW, db), ...], in the same order and with the same shapes.
-    Returns a new list of (W, b). The old list and its arrays must not be changed.
+    Returns a new list of (W, b).
     """
     return [(W - lr * dW, b - lr * db) for (W, b), (dW, db) in zip(layers, grads)]

@@ -33,7 +33,10 @@ def max_pool_backward(dout: np.ndarray, X: np.ndarray, size: int, stride: int) -
 
 
 def flatten(X: np.ndarray) -> np.ndarray:
-    """Images (m, C, H, W) as columns, (C·H·W, m). Column n holds sample n in C order: the last index changes fastest."""
+    """Images (m, C, H, W) as columns, (C·H·W, m).
+
+    Column n holds sample n in C order: the last index changes fastest.
+    """
     return X.reshape(len(X), -1).T
 
 

@@ -37,7 +37,7 @@ def tanh(Z: np.ndarray) -> np.ndarray:
 
 
 def relu(Z: np.ndarray) -> np.ndarray:
-    """Each element, or 0 where it is negative. Z: (n, m), which must not be changed. Returns (n, m)."""
+    """Each element, or 0 where it is negative. Z: (n, m). Returns (n, m)."""
     return np.maximum(Z, 0)
 
 
@@ -72,7 +72,7 @@ def init_layers(sizes: list[int], rng: np.random.Generator) -> list[tuple[np.nda
 def softmax(Z: np.ndarray) -> np.ndarray:
     """Probabilities from logits, for each column on its own, so that every column sums to 1.
 
-    Z: (k, m), which must not be changed. Any logit may be as far out as ±1000. Returns (k, m).
+    Z: (k, m). Any logit may be as far out as ±1000. Returns (k, m).
     """
     weights = np.exp(Z - Z.max(axis=0, keepdims=True))
     return weights / weights.sum(axis=0, keepdims=True)

@@ -36,7 +36,7 @@ def cross_entropy(P: np.ndarray, Y: np.ndarray) -> float:
     """The mean over the m samples of -ln(the probability of the true class). Returns one number.
 
     P: (k, m), whose columns sum to 1. Y: (k, m), one-hot. P may hold exact zeros, and the loss must then be finite,
-    and large if the true class has one. To get there, you may move any probability by up to 1e-6.
+    and a sample whose true class has one must cost at least -ln(1e-6). You may move any probability by up to 1e-6.
     """
     return float(-np.sum(Y * np.log(np.maximum(P, 1e-12))) / Y.shape[1])
 

@@ -34,14 +34,17 @@ def xor_network() -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
 
 
 def soft_perceptron(w: np.ndarray, x: np.ndarray, b: float) -> float:
-    """The sigmoid of the weighted sum with the bias b. w, x: (n,). Returns one number from 0 to 1."""
+    """The sigmoid of the weighted sum with the bias b. w, x: (n,). Returns one number from 0 to 1.
+
+    The sum may be as far out as ±40.
+    """
     return float(1 / (1 + np.exp(-weighted_sum(w, x, b))))
 
 
 def perceptron_update(w: np.ndarray, b: float, x: np.ndarray, y: int, lr: float) -> tuple[np.ndarray, float]:
     """One step of Rosenblatt's rule, for the example x with the label y (0 or 1), and the learning rate lr.
 
-    The neuron answers 1 if its weighted sum, with the bias, is above 0. w, x: (n,), which must not be changed.
+    The neuron answers 1 if its weighted sum, with the bias, is above 0. w, x: (n,).
     Returns the new (w, b).
     """
     step = lr * (y - perceptron(w, x, -b))

@@ -19,7 +19,7 @@ def l2_penalty_grad(layers: list[tuple[np.ndarray, np.ndarray]], lam: float) -> 
 def dropout_forward(
     A: np.ndarray, p_drop: float, rng: np.random.Generator, training: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Inverted dropout. Returns (out, mask), both with the shape of A, which is (n, m) and must not be changed.
+    """Inverted dropout. Returns (out, mask), both with the shape of A, which is (n, m).
 
     In training, each element is dropped independently with probability p_drop (0 ≤ p_drop < 1), and the survivors
     are scaled so that the expected value of out is A. The mask is 1 for a survivor and 0 otherwise.
@@ -34,7 +34,7 @@ def dropout_forward(
 def dropout_backward(dout: np.ndarray, mask: np.ndarray, p_drop: float) -> np.ndarray:
     """∂L/∂A for dropout_forward in training, given dout = ∂L/∂out and the 0/1 mask that it returned.
 
-    dout, mask and the result are all (n, m). The arguments must not be changed.
+    dout, mask and the result are all (n, m).
     """
     return dout * mask / (1 - p_drop)
 
@@ -59,7 +59,7 @@ def early_stopping(losses: list[float], patience: int) -> tuple[int, int]:
 def batchnorm_forward(Z: np.ndarray, gamma: np.ndarray, beta: np.ndarray, eps: float) -> np.ndarray:
     """Normalise each unit over the samples of this batch, then scale by gamma and shift by beta.
 
-    Z: (n, m), one sample per column, which must not be changed. gamma, beta: (n, 1). Returns (n, m).
+    Z: (n, m), one sample per column. gamma, beta: (n, 1). Returns (n, m).
     The variance is the population one, which divides by m. eps is added to it, under the square root.
     """
     sigma = np.sqrt(Z.var(axis=1, keepdims=True) + eps)
@@ -71,7 +71,7 @@ def batchnorm_backward(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The gradients through batchnorm_forward, given dout = ∂L/∂out, which already carries the loss's 1/m.
 
-    dout, Z: (n, m). gamma: (n, 1). None may be changed.
+    dout, Z: (n, m). gamma: (n, 1).
     Returns (dZ, dgamma, dbeta), of shapes (n, m), (n, 1) and (n, 1).
     """
     sigma = np.sqrt(Z.var(axis=1, keepdims=True) + eps)
@@ -84,7 +84,7 @@ def batchnorm_backward(
 def running_average(old: np.ndarray, new: np.ndarray, momentum: float) -> np.ndarray:
     """The average after one more batch. `momentum` is the weight of the old value.
 
-    old, new and the result are (n, 1). The arguments must not be changed.
+    old, new and the result are (n, 1).
     """
     return momentum * old + (1 - momentum) * new
 
@@ -94,6 +94,6 @@ def batchnorm_inference(
 ) -> np.ndarray:
     """Batch norm after training: as batchnorm_forward, but with this stored mean and variance.
 
-    Z: (n, m), which must not be changed. gamma, beta, mean, var: (n, 1). Returns (n, m).
+    Z: (n, m). gamma, beta, mean, var: (n, 1). Returns (n, m).
     """
     return gamma * (Z - mean) / np.sqrt(var + eps) + beta

@@ -10,7 +10,7 @@ def train_test_split(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Deal the samples at random into two parts. Each sample lands in exactly one, with its own label.
 
-    X: (n, m) and Y: (k, m), one sample per column. Neither may be changed.
+    X: (n, m) and Y: (k, m), one sample per column.
     The test part gets test_fraction · m samples, rounded either way. Draw only from `rng`.
     Returns (X_train, Y_train, X_test, Y_test).
     """
@@ -22,9 +22,10 @@ def train_test_split(
 def standardize(X_train: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Shift and scale each feature of both parts, by its mean and deviation in X_train.
 
-    X_train: (n, m) and X_test: (n, m_test), one sample per column. Neither may be changed.
+    X_train: (n, m) and X_test: (n, m_test), one sample per column.
     The deviation is the population one, which divides by m.
-    A feature that is constant in X_train must come out as 0 there, and as anything finite in X_test.
+    A feature that is constant in X_train must stay finite in both parts, and be 0 in X_train if its computed
+    deviation is exactly 0. Any guard will do that moves the other deviations by no more than 1e-5.
     Returns the new (X_train, X_test).
     """
     mean, deviation = X_train.mean(axis=1, keepdims=True), X_train.std(axis=1, keepdims=True)
@@ -38,7 +39,7 @@ def minibatches(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Shuffle the samples, and cut them into batches. Each sample is in exactly one, with its own label.
 
-    X: (n, m) and Y: (k, m), one sample per column. Neither may be changed. Draw only from `rng`.
+    X: (n, m) and Y: (k, m), one sample per column. Draw only from `rng`.
     Every batch has batch_size columns, except that the last is shorter if that is all that is left.
     Yield the pairs (X_b, Y_b), or return a list of them.
     """
@@ -59,9 +60,9 @@ def train_epoch(
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], float]:
     """One pass through the samples in shuffled minibatches, with one step of gradient descent for each.
 
-    layers: a list of (W, b). Neither the list nor its arrays may be changed. X: (n, m) and Y: (k, m).
+    layers: a list of (W, b). X: (n, m) and Y: (k, m).
     loss_and_grads(layers, X_b, Y_b) returns (loss, grads), where grads has a (dW, db) for each layer.
-    Call it once for each minibatch, and for nothing else.
+    Call it once for each minibatch, and for nothing else. Draw only from `rng`.
     Returns (layers, loss): the new layers, and the mean of the minibatches' losses (weighted by their sizes or not).
     """
     losses = []
@@ -84,6 +85,7 @@ def fit(
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[float]]:
     """Train for `epochs` epochs, each with a fresh shuffle. The other arguments are those of train_epoch.
 
+    Draw only from `rng`.
     Returns (layers, losses): the final layers, and a list with the loss of each epoch.
     """
     losses = []
@@ -96,9 +98,9 @@ def fit(
 def momentum_update(
     w: np.ndarray, g: np.ndarray, v: np.ndarray, lr: float, beta: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One step with momentum: v ← β·v + g, and then w ← w − lr·v.
+    """One step with momentum, as above: the velocity adds up plain gradients, and the new one moves w.
 
-    w, its gradient g and its velocity v have the same shape. None may be changed. Returns the new (w, v).
+    w, its gradient g and its velocity v have the same shape. Returns the new (w, v).
     """
     v = beta * v + g
     return w - lr * v, v
@@ -110,7 +112,7 @@ def adam_update(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Step number t of Adam, where the first step has t = 1. eps is added outside the square root.
 
-    w, its gradient g and the running averages m and v have the same shape. None may be changed.
+    w, its gradient g and the running averages m and v have the same shape.
     Returns the new (w, m, v), with m and v uncorrected.
     """
     m = beta1 * m + (1 - beta1) * g

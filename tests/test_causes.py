@@ -237,9 +237,10 @@ def test_a_slip_that_loops_for_ever_is_dropped():
 
 def test_the_wrong_element_is_written_out_term_by_term():
     result = marked("05-backprop", "grad_weights", "def grad_weights(dZ, A): return np.sin(dZ) @ A.T")
-    (line,) = (line for line in result.message.split("\n") if line.startswith("∂L/∂W[0,0] = "))
-    _, symbols, numbers, value = line.partition(", but")[0].split(" = ")
-    assert symbols.startswith("dZ[0,0]·A_prev[0,0] + dZ[0,1]·A_prev[0,1]")
+    (line,) = (line for line in result.message.split("\n") if line.startswith("∂L/∂W["))
+    element, symbols, numbers, value = line.partition(", but")[0].split(" = ")
+    i, j = element[-4], element[-2]
+    assert symbols.startswith(f"dZ[{i},0]·A_prev[{j},0] + dZ[{i},1]·A_prev[{j},1]")
     python = str.maketrans("·−", "*-")
     assert eval(numbers.translate(python)) == pytest.approx(float(value.translate(python)))
 

@@ -96,7 +96,8 @@ def has_the_truth_table(result, case):
         )
         require(
             (totals > -threshold).tolist() != TABLES[name],
-            f"Your {name.upper()} works with the opposite threshold. Did you return a bias? That has the other sign.",
+            f"Your {name.upper()} works with the opposite threshold. A threshold changes sign with the weights, "
+            "and has the opposite sign to a bias.",
             "bias-for-threshold",
         )
     require_table(name, totals > threshold)
@@ -137,7 +138,7 @@ def computes_xor(result, case):
         )
         require(
             outputs(W1, sign=-1) != TABLES["xor"],
-            "Your network works with the opposite thresholds. Did you return biases? Those have the other sign.",
+            "Your network works with the opposite thresholds. A threshold has the opposite sign to a bias.",
             "bias-for-threshold",
         )
         require(
@@ -226,8 +227,8 @@ def separates(result, case):
     w, b = numbers(w, "w", (len(X),)), numbers(b, "b", ())
     require(
         w.any() or b,
-        "Your w and b are still 0. Is each update's result kept? And at the start, where z = 0, does any sample "
-        "count as a mistake?",
+        "Your w and b are still 0. Either no update's result is kept, or at the start, where z = 0, no sample "
+        "counts as a mistake.",
         "never-starts",
     )
     heights = np.einsum("j,js->s", w, X) + b

@@ -150,6 +150,14 @@ OTHER_VARIANCES = {
         lambda n_in, n_out: 2 / (n_in + n_out),
         "is 2 / (n_in + n_out), which is Glorot's rule. He's counts the inputs alone",
     ),
+    "divided-by-the-deviation": (
+        lambda n_in, n_out: n_in / 2,
+        "is n_in / 2, which is upside down. The more inputs a neuron has, the smaller each weight must be",
+    ),
+    "inputs-outside-the-root": (
+        lambda n_in, n_out: 2 / n_in**2,
+        "is 2 / n_in². Scaling random numbers by a factor scales their variance by its square",
+    ),
     "uniform-too-narrow": (
         lambda n_in, n_out: 2 / (3 * n_in),
         "is a third of what it should be. A uniform draw between -a and a has the variance a² / 3",
@@ -185,6 +193,15 @@ def require_he_statistics(weights):
             for mistake, (variance, story) in OTHER_VARIANCES.items():
                 if all(has_variance(each, variance(*each.shape[::-1])) for each in weights.values()):
                     raise Wrong(f"The variance of your weights {story}.", mistake)
+            one_for_all = len({each.shape[1] for each in weights.values()}) > 1 and all(
+                has_variance(each, np.mean(W**2)) for each in weights.values()
+            )
+            require(
+                not one_for_all,
+                f"All your layers have about the same variance, {W.var():.2g}. Each needs its own, from the number of "
+                "inputs of that layer.",
+                "one-variance-for-all",
+            )
             raise Wrong(
                 f"The weights of layer {k} have the variance {W.var():.3g}, but with {W.shape[1]} inputs "
                 f"it should be about {2 / W.shape[1]:.3g}.",

@@ -81,13 +81,16 @@ def judge_split(result, case):
         raise Wrong(message, "results-reordered")
     train, test = traced([parts[:2], parts[2:]], case, [names[:2], names[2:]])
     require_no_repeats([train, test])
-    lost = f"Your two parts hold {len(train) + len(test)} of the {m} samples. None may fall between them."
-    require(len(train) + len(test) == m, lost, "samples-lost")
+    lost = f"Your two parts hold {len(train) + len(test)} of the {m} samples."
+    counted = "That is the number of rows, which len() and shape[0] give. The samples are the columns."
+    require(len(X) == m or sorted(train + test) != list(range(len(X))), f"{lost} {counted}", "rows-counted")
+    require(len(train) + len(test) == m, f"{lost} None may fall between them.", "samples-lost")
     if abs(len(test) - fraction * m) > 1 + 1e-9:
         found = f"Your test part has {len(test)} of {m} samples, but test_fraction = {fraction} asks for about"
         found += f" {fraction * m:.0f}."
         require(abs(len(train) - fraction * m) > 1, f"{found} That share went to training.", "fraction-swapped")
-        raise Wrong(found)
+        usual = "a size taken from the number of rows, a fixed share, or a separate draw for each sample"
+        raise Wrong(f"{found} The usual causes are {usual}.")
     require(
         not (orders_to_spare([len(train), len(test)]) and in_one_run(test, m)),
         "Your test part is a block of neighbouring samples. Tables are often sorted, so shuffle before you cut.",
@@ -113,6 +116,9 @@ def test_train_test_split(draw):
     yield Case(X=X, Y=Y, test_fraction=draw.rate(0.2, 0.35), rng=draw.rng()).edge("integer input")
 
 
+NARROW = "features whose deviation is below 1"
+
+
 def judge_standardize(result, case):
     names = ("X_train", "X_test")
     train, test = (as_array(part, name, case[name].shape) for part, name in zip(as_parts(result, "result", 2), names))
@@ -124,7 +130,8 @@ def judge_standardize(result, case):
         )
         # Every finite value is right for such a feature in the test part.
         test = np.where(constant[:, None], case.expected[1], test)
-    require_close((train, test), case.expected, names)
+    # Beside a small deviation, a guard of 1e-5 shows more.
+    require_close((train, test), case.expected, names, slack=100 if case.label == NARROW else 1)
 
 
 def measurements(draw, n, m):
@@ -149,9 +156,13 @@ def test_standardize(draw):
     yield Case(X_train=measurements(draw, 3, 5), X_test=measurements(draw, 3, 1)).edge("a single test sample")
     whole = {"X_train": measurements(draw, 2, 5).astype(int), "X_test": measurements(draw, 2, 3).astype(int)}
     yield Case(**whole).edge("integer input")
+    yield Case(X_train=(measurements(draw, 2, 4) / 50).round(4), X_test=draw.normal(2, 3)).edge(NARROW)
     X_train = measurements(draw, 3, 4)
     X_train[1] = draw.integers(2, 9)
     yield Case(X_train=X_train, X_test=measurements(draw, 3, 2)).edge("a constant feature")
+
+
+SHORT_SLICES = "There are enough of them, so look at where each slice ends. A slice leaves out its end."
 
 
 def batches_of(batches, case):
@@ -164,10 +175,9 @@ def batches_of(batches, case):
     if sum(sizes) < m:
         if sizes == [size] * (m // size):
             raise Wrong(f"{found} The samples left over make a last, shorter batch.", "short-batch-lost")
-        require(
-            len(sizes) != 1, f"{found} You stop after the first. Is a `return` inside the loop?", "first-batch-only"
-        )
-        raise Wrong(f"{found} Every sample has to be in one.")
+        require(len(sizes) != 1, f"{found} Only the first batch is there.", "first-batch-only")
+        require(len(sizes) < math.ceil(m / size), f"{found} {SHORT_SLICES}", "slices-too-short")
+        raise Wrong(f"{found} Every sample has to be in one. Check how many batches you count, and along which axis.")
     require(all(sizes), f"{found} When no samples are left over, there is no further batch.", "empty-batch")
     if not all(each == size for each in sizes[:-1]) or sizes[-1] > size:
         require(len(sizes) != size, f"{found} batch_size counts samples, not batches.", "size-taken-as-count")
@@ -267,6 +277,7 @@ def require_descent(states, grads, case):
             raise Wrong(f"{message} Each step has to build on the one before.", "progress-discarded")
         require(not moved(-lr, -lr), "You step along the gradient, and that is the way uphill.", "gradient-added")
         require(not moved(lr, 0), "Your weights move, but your biases stay. They have gradients too.", "biases-frozen")
+        require(not moved(lr, 1), "Your biases move by their whole gradient. lr scales it too.", "biases-without-rate")
         if moved(rate_W[0], rate_W[0]) and abs(rate_W[0]) > 1e-4:
             found = f"Your step is {rate_W[0]:.4g} times the gradient, but lr is {lr}."
             raise Wrong(f"{found} The gradient is a mean over the batch already, so only lr scales it.", "wrong-rate")
@@ -285,6 +296,12 @@ def require_mean_loss(got, losses, groups, name):
                 sum(losses) / sum(map(len, groups)),
                 "losses-divided-by-m",
                 "Each loss is a mean over its samples already.",
+            ),
+            (losses[0], "first-loss-only", "That is the loss of the first minibatch alone."),
+            (
+                sum(losses) / max(len(losses) - 1, 1),
+                "batches-miscounted",
+                "You divide by one less than their number. A short last batch counts too, and so does batch 0.",
             ),
         ):
             require(not same(got, np.asarray(value)), f"{found} {reason}", id)

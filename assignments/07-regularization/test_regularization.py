@@ -74,6 +74,8 @@ def require_gain(gain, p):
     for value, id, message in (
         (1, "not-rescaled", "Your survivors keep their size, so the mean signal falls. They have to make up for it."),
         (1 / p, "keep-and-drop-confused", "You rescale by the chance of being dropped. Which share survives?"),
+        (1 + p, "rescaled-by-one-plus-p", "You scale by 1 + p_drop, which is too little. Work out the expected value."),
+        (p, "rescaled-by-p", "You scale the survivors by p_drop. They have to grow, to make up for the others."),
         (1 - p, "rescaled-down", "You make the survivors smaller. They have to grow, to make up for the others."),
     ):
         require(not near(gain, value), message, id)
@@ -103,7 +105,8 @@ def judge_dropout(result, case):
         raise Wrong("Your mask should hold only 0 and 1.")
     if not np.array_equal(out != 0, kept):
         require(not np.array_equal(out == 0, kept), "Your mask has its 1s at the dropped elements.", "mask-inverted")
-        require((out == 0).any(), "Your mask has zeros, but nothing in your out is dropped.", "mask-not-applied")
+        unused = "Your mask has zeros, but your out has none. Either the mask is not applied, or a term is added after."
+        require((out == 0).any(), unused, "mask-not-applied")
         message = "The zeros of your out are not those of your mask. The backward pass needs the very mask you used."
         raise Wrong(message, "mask-not-the-one-used")
     if p == 0:
@@ -150,7 +153,7 @@ def judge_dropout_backward(result, case):
         gain = (case.expected / case["dout"])[kept][0]
         require(
             explained or not near(dA[passed] / case["dout"][passed], gain),
-            "Your zeros are not where the mask has them. Do you draw a new one? The gradient has to go back through "
+            "Your zeros are not where the mask has them. The gradient has to go back through "
             "the same thinned network that the signal came through.",
             "new-mask",
         )

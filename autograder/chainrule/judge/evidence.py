@@ -35,7 +35,7 @@ class Evidence:
 
     @cached_property
     def example(self) -> Trial:
-        """The failure to show: an ordinary case if there is one, an error if there is one, and the smallest plain one."""
+        """The failure to show: by preference an ordinary case, an error, a plain difference, and a small input."""
         sizes = dict(zip(map(id, self.trials), self.entry.sizes))
         return min(
             self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, _faint(t), sizes[id(t)])

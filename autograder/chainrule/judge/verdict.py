@@ -60,7 +60,7 @@ def stopped(test: Exercise | PlainTest, stop: Stopped, seconds: float) -> Exerci
     if stop.reason == "crash":
         message = "Your code ended the Python process, by a crash or by a call such as os._exit."
         return verdict(test, 0, Cause("crash", message))
-    message = f"Your code timed out: it was still running after {seconds:g} s. Either a loop never ends, or it is far too slow."
+    message = f"Your code timed out: it was still running after {seconds:g} s. Look for a loop that never ends."
     return verdict(test, 0, Cause("time-limit", message), *(trace(stop.where) if stop.where else []))
 
 

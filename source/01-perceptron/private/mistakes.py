@@ -275,8 +275,15 @@ def trained_with(update, X, labels, lr, epochs):
 
 bad_updates = [
     Mistake("train_perceptron", each.id, each.message, partial(trained_with, each.answer))
-    for each in (correction_reversed, rule_for_plus_and_minus_one, never_starts)
+    for each in (correction_reversed, rule_for_plus_and_minus_one)
 ]
+
+
+@mistake("train_perceptron", "never-starts")
+def stays_at_zero(X, labels, lr, epochs):
+    """Your w and b are still 0. Either no update's result is kept, or at the start, where z = 0, no sample counts as
+    a mistake."""
+    return trained_with(never_starts.answer, X, labels, lr, epochs)
 
 
 @mistake("train_perceptron")

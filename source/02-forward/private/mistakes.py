@@ -23,16 +23,9 @@ def bias_subtracted(W, b, A_prev):
 
 @mistake("dense_forward")
 def flat_bias(W, b, A_prev):
-    """Your bias lies along a row, so NumPy lines it up with the samples instead of the neurons. It arrives as a
+    """Your bias is flat or a row, so NumPy lines it up with the samples instead of the neurons. It arrives as a
     column, which is the shape that broadcasts properly."""
     return W @ A_prev + b.ravel()
-
-
-@mistake("dense_forward")
-def bias_transposed(W, b, A_prev):
-    """You turn the bias into a row, so NumPy lines it up with the samples instead of the neurons. Each neuron has one
-    bias, which every sample shares."""
-    return W @ A_prev + b.T
 
 
 @mistake("dense_forward")
@@ -342,7 +335,7 @@ initialisers = [
         "two-outside-the-root": deviation(lambda n_in, n_out: 2 / np.sqrt(n_in)),
         "scaled-by-outputs": deviation(lambda n_in, n_out: np.sqrt(2 / n_out)),
         "glorot-variance": deviation(lambda n_in, n_out: np.sqrt(2 / (n_in + n_out))),
-        "wrong-variance": deviation(lambda n_in, n_out: 0.01),
+        "one-variance-for-all": deviation(lambda n_in, n_out: 0.01),
         "zero-weights": deviation(lambda n_in, n_out: 0),
         "uniform-too-narrow": initialiser(
             lambda rng, n_in, n_out: rng.uniform(-1, 1, (n_out, n_in)) * (2 / n_in) ** 0.5

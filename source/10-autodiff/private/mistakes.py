@@ -274,3 +274,9 @@ def axes_shift_while_summing(grad, shape):
     for axis in ones_of(shape):
         grad = grad.sum(axis=axis)
     return grad.reshape(shape)
+
+
+@mistake("divide_backward")
+def quotient_treated_as_product(dout, a, b):
+    """Your da is right, but your db has the wrong sign, and one power of b too few. What is the derivative of 1/b?"""
+    return unbroadcast(dout / b, a.shape), unbroadcast(dout * a / b, b.shape)

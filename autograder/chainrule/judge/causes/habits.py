@@ -1,6 +1,7 @@
 """Slips that the syntax tree shows. Each message states only what the code does, and where."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -94,17 +95,19 @@ def _quoted(node: ast.AST) -> str:
     return f"`{text if len(text) < 60 else text[:57] + '...'}`"
 
 
+def _written_within(name: str, code: _Code) -> bool:
+    """Whether an entry of this list is itself changed, rather than replaced."""
+    changed = [each.target for each in code.statements if isinstance(each, ast.AugAssign)]
+    changed += [cell.value for each in code.statements for cell, _ in _stores(each) if isinstance(cell, ast.Subscript)]
+    return any(isinstance(each, ast.Subscript) and _base(each) == name for each in changed)
+
+
 def _aliased_rows(code: _Code) -> _Found:
     for statement in code.statements:
         for target, value in _stores(statement):
             match value:
                 case ast.BinOp(ast.List([row]), ast.Mult()) | ast.BinOp(op=ast.Mult(), right=ast.List([row])):
-                    changes = (each.target for each in code.statements if isinstance(each, ast.AugAssign))
-                    cells = (cell for each in code.statements for cell, _ in _stores(each))
-                    nested = (c for c in cells if isinstance(c, ast.Subscript) and isinstance(c.value, ast.Subscript))
-                    if isinstance(row, ast.BinOp | ast.List | ast.Call) and _base(target) in map(
-                        _base, (*changes, *nested)
-                    ):
+                    if isinstance(row, ast.BinOp | ast.List | ast.Call) and _written_within(_base(target), code):
                         fact = f"{_quoted(value)} repeats one and the same entry, without copying it"
                         yield statement, f"{fact}. Whatever you write into one of them shows in all."
 
@@ -122,11 +125,12 @@ def _shared_object(code: _Code) -> _Found:
             yield code.function, f"{fact}, so it keeps the entries of every earlier call."
     for _, body in code.loops:
         for statement in body:
-            if (pair := _appended(statement)) and isinstance(item := pair[1], ast.Name) and item.id in _filled(body):
-                if not any(_is(target, item.id) for each in body for target, _ in _stores(each)):
-                    if not any(item.id in _names(loop.target) for loop, _ in code.loops):
-                        fact = f"the same `{item.id}` goes into the list on every pass, and no copy is made"
-                        yield statement, f"{fact}. Whatever you write into it shows in all the entries."
+            if not (pair := _appended(statement)) or (name := getattr(pair[1], "id", "")) not in _filled(body):
+                continue
+            renewed = any(_is(target, name) for each in body for target, _ in _stores(each))
+            if not renewed and not any(name in _names(loop.target) for loop, _ in code.loops):
+                fact = f"the same `{name}` goes into the list on every pass, and no copy is made"
+                yield statement, f"{fact}. Whatever you write into it shows in all the entries."
 
 
 def _result_dropped(code: _Code) -> _Found:
@@ -223,23 +227,21 @@ def _scaled_on_every_pass(code: _Code) -> _Found:
             totals.add(_gathered(statement))
 
 
+def _starts_a_search(node: ast.expr | None) -> bool:
+    """An infinity, or a first element."""
+    return node is not None and bool(re.fullmatch(r"-?\w+[.(]'?-?inf'?\)?|\w+\[0(, \w+)?\]", ast.unparse(node)))
+
+
 def _record_not_updated(code: _Code) -> _Found:
     for loop, body in code.loops:
         for statement in body:
             match statement:
                 case ast.If(ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]), then):
-                    noted = (value for each in then for _, value in _stores(each) if isinstance(value, ast.Name))
-                    if not any(each.id in _names(loop.target) for each in noted):
-                        continue
-                    for side in (each for each in (left, right) if isinstance(each, ast.Name)):
-                        start = code.start(side.id, loop)
-                        first = isinstance(start, ast.Subscript) and "0" in ast.unparse(start.slice).strip("()").split(
-                            ", "
-                        )
-                        if (first or (_is_blank(start) and "inf" in ast.dump(start or side))) and not any(
-                            _is(target, side.id) for each in body for target, _ in _stores(each)
-                        ):
-                            fact = f"you compare with `{side.id}`, which keeps its starting value throughout the loop"
+                    noted = {getattr(value, "id", "") for each in then for _, value in _stores(each)}
+                    changed = {_base(target) for each in body for target, _ in _stores(each)}
+                    for name in sorted({getattr(side, "id", "") for side in (left, right)} - changed):
+                        if noted & _names(loop.target) and _starts_a_search(code.start(name, loop)):
+                            fact = f"you compare with `{name}`, which keeps its starting value throughout the loop"
                             yield statement, f"{fact}. A new record has to replace it."
 
 
@@ -271,9 +273,10 @@ def _always_returns(statement: ast.stmt) -> bool:
 
 def _return_in_loop(code: _Code) -> _Found:
     for loop in code.statements:
-        if isinstance(loop, ast.For | ast.While) and _always_returns(last := loop.body[-1]):
-            if not any(isinstance(each, ast.Continue) for each in _inside(loop)):
-                yield last, "the `return` is inside a loop, so the loop ends on its first pass."
+        if not isinstance(loop, ast.For | ast.While) or not _always_returns(last := loop.body[-1]):
+            continue
+        if not any(isinstance(each, ast.Continue) for each in _inside(loop)):
+            yield last, "the `return` is inside a loop, so the loop ends on its first pass."
 
 
 _HABITS: dict[str, Callable[[_Code], _Found]] = {
