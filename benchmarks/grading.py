@@ -73,7 +73,7 @@ def assignments(course: Course, scratch: Path, sample: int) -> None:
     heading(f"`grade` on {CLASS} notebooks of each kind", "Assignment", "Stock", *KINDS)
     for source in course.sources()[1:]:
         work, rubric = class_of(course, source.id)
-        stock = _stock_for_a_class(scratch / "peer", work, rubric, min(sample, 6))
+        stock = _stock_for_a_class(scratch / "peer", work, rubric, min(sample, 11))
         cells = []
         for kind in KINDS:
             timing = _grade(course.root, source.id, work.write(scratch / "class", CLASS, kind))

@@ -5,10 +5,13 @@ import json
 import random
 import runpy
 import shutil
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from chainrule.classroom.simulate import Simulator
 from chainrule.course import Course, Source
@@ -59,7 +62,10 @@ class Class:
         folder.mkdir(parents=True, exist_ok=True)
         (path := folder / self.source.notebook.name).write_text(json.dumps(notebook, indent=1), encoding="utf-8")
         for weights in self.source.private.glob("*weights*.npz"):
-            shutil.copy(weights, folder)
+            jitter = np.random.default_rng(zlib.crc32(folder.name.encode()))
+            with np.load(weights) as arrays:
+                own = {name: array * jitter.normal(1, 1e-4) for name, array in arrays.items()}
+            np.savez(folder / weights.name, **own)
         return path
 
     def write(self, folder: Path, count: int, kind: str = KINDS[0]) -> Path:

@@ -85,7 +85,8 @@ class Store:
         """Compile the page's template once, for all the lanes that are forked after this."""
         from chainrule.report.html import template
 
-        template("feedback.html").environment.get_template("page.html")
+        for name in ("page.html", "feedback.html"):
+            template(name)
 
     def keep(self, run: Run, result: Result, digest: str) -> None:
         from chainrule.report.html import feedback_page

@@ -9,18 +9,12 @@ from markupsafe import Markup
 from chainrule.exams.markup import as_html
 from chainrule.exams.notebook import FOLLOW_THROUGH, function_code, literal, points, rounding
 from chainrule.exams.paper import Numbers, Paper
+from chainrule.report.html import escaping
 
 
 @cache
 def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        auto_reload=False,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
+    environment = escaping(Path(__file__).with_name("templates"))
     environment.filters.update(prose=lambda text: Markup(as_html(text)), points=points)
     environment.tests.update(numbers=lambda problem: isinstance(problem, Numbers))
     environment.globals.update(rounding=rounding, literal=literal, code=function_code, follow_through=FOLLOW_THROUGH)

@@ -14,15 +14,20 @@ from chainrule.result import Result, Results
 
 
 @cache
-def template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+def escaping(folder: Path) -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
         autoescape=True,
         auto_reload=False,
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    environment = escaping(Path(__file__).with_name("templates"))
     environment.filters.update(
         points=points, inline_code=lambda text: Markup(prose(text)), picture=lambda each: Markup(picture(each))
     )
