@@ -110,6 +110,16 @@ RUNAWAYS = {
     ),
     "allocation": fails("return np.ones((10**5, 10**5))", "memory-limit"),
     "growing-list": fails("kept = []\nwhile True:\n    kept.append(np.empty(10**7))", "memory-limit"),
+    "hoarded-memory": Accident(
+        solved(
+            "KEPT = []",
+            tanh_prime="def tanh_prime(Z):\n    while True: KEPT.append(np.empty(10**6))",
+            two_layer_grads=RIGHT["two_layer_grads"].replace("tanh_prime", "lambda Z: 1 / np.cosh(Z) ** 2"),
+            **{LONE: lone(f"np.empty(10**7)\nreturn {FORMULA}")},
+        ),
+        {"tanh_prime": "memory-limit"},
+    ),
+    "endless-loop-in-c": fails("import itertools\nmax(itertools.repeat(1))", "time-limit", in_check=False),
     "recursion": fails(f"return {LONE}(dP, P)", "endless-recursion"),
     "endless-generator": fails("while True:\n    yield P", "result-too-large"),
     "huge-result": fails("return np.zeros(10**7)", "result-too-large"),

@@ -93,6 +93,14 @@ def test_a_full_disk_stops_the_run_and_a_rerun_finishes_it(work):
     assert not list(Path(f"{work}-out").rglob("*.partial"))
 
 
+def test_awkward_file_names_stop_nobody(work):
+    for name in (b"x" * 252, b"caf\xe9", b"a\nb"):
+        (work / os.fsdecode(name + b".py")).write_text(RIGHT, "utf-8")
+    os.mkfifo(work / "pipe.py")
+    others = [score for student, score in scores(graded("00-warmup", work)).items() if student not in EXPECTED]
+    assert others == [3, 3, None, 3]
+
+
 def test_two_runs_at_once(work):
     assert [each.wait() for each in (start(work), start(work))] == [0, 0]
     assert scores(stored(work)) == EXPECTED

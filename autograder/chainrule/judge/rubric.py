@@ -87,4 +87,6 @@ class Rubric:
                 self._judged, self._remembered = {}, 0
             else:
                 self._judged[seen] = trials
+        if any(trial.outcome.fault and trial.outcome.fault.kind == "MemoryError" for trial in trials):
+            session.close()  # The memory may still be held, and the next exercise would go short.
         return trials, reply.printed

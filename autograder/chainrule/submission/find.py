@@ -59,11 +59,17 @@ def printable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
+def _student_id(name: str) -> str:
+    """Short enough to name a feedback page after."""
+    id = printable(name)
+    return id if len(id.encode()) <= 200 else f"{id[:40]}-{digest([id])[:8]}"
+
+
 def _students_in(folder: Path) -> list[Submission]:
     paths: dict[str, list[Path]] = {}
     for entry in _entries(folder):
         name = entry.name if entry.is_dir() else re.sub(r"(?i)(\.ipynb|\.py)$", "", Path(entry).stem)
-        paths.setdefault(printable(name), []).append(Path(entry))
+        paths.setdefault(_student_id(name), []).append(Path(entry))
     return [Submission(student, first, tuple(more)) for student, (first, *more) in sorted(paths.items())]
 
 
@@ -88,7 +94,7 @@ def open_submissions(source: Path, assignment: str = "") -> Iterator[list[Submis
     """One file, or a folder or zip in which each file or sub-folder is one student."""
     if not source.exists():
         raise UserError(f"{source} does not exist.")
-    alone = [Submission(printable(source.stem), source.resolve() if source.is_symlink() else source)]
+    alone = [Submission(_student_id(source.stem), source.resolve() if source.is_symlink() else source)]
     if source.is_dir():
         yield _students_in(source)
     elif source.suffix.lower() != ".zip":
