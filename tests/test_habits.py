@@ -31,6 +31,11 @@ SLIPS = [
     ("never-reset", 5, "t = -np.inf; " + ROWS.format("t = max(t, v)")),
     ("overwritten-total", 4, "t = 0; for v in x:;     t = +v; return t"),
     ("overwritten-total", 4, "t = np.zeros(3); for i, j in np.ndindex(3, 2):;     t[i] = x[i, j]; return t"),
+    ("reset-in-loop", 3, "for v in x:;     t = 0;     t += v; return t"),
+    ("left-out-of-loop", 5, "t = 0; for v in x:;     e = v * v; t += e; return t"),
+    ("left-out-of-loop", 4, "for k in x:;     y += 1; out[k] = y; return out"),
+    ("loop-variable-misused", 3, "for v in x:;     v = 0; return x"),
+    ("loop-variable-misused", 3, "for i in x:;     for i in y:;         out[i] += 1; return out"),
     ("scaled-on-every-pass", 5, "t = 0; for v in x:;     t += v;     t /= len(x); return t"),
     ("record-not-updated", 4, "top = x[0]; for k, v in enumerate(x):;     if v > top:;         out = k; return out"),
     ("argument-replaced", 3, "x = x - x.mean(); y = y - x.mean(); return x, y"),
@@ -47,6 +52,8 @@ HARMLESS = [
     "t = np.zeros(3); for k, v in enumerate(x):;     t[k] = v; return t",
     "t = np.zeros(9); for i in range(3):;     k = 3 * i;     t[k] = x[i]; return t",
     "for k, v in enumerate(x):;     if v > y:;         return k; return -1",
+    "for v in x:;     v = 2 * v;     out.append(v); return out",
+    "for v in x:;     y = y * v; out.append(y); return out",
     "mean = x.mean(); x = x - mean; y = y - mean; return x, y",
 ]
 
@@ -80,6 +87,12 @@ def test_the_slip_in_the_code_replaces_the_usual_reasons():
     """
     cause = marked("03", "one_hot", code).message.split("\n")[0]
     assert cause.startswith("Whole rows of your result are ones. In cell 2, line 3, `[[0] * len(labels)] * n` repeats")
+
+
+def test_a_value_that_goes_nowhere_is_mentioned_only_when_no_cause_is_found():
+    code = "def grad_bias(dZ):\n    spare = 2 * dZ\n    return {}.sum(1, keepdims=True)"
+    assert "`spare` is worked out, and then never used" in marked("05", "grad_bias", code.format("np.cos(dZ)")).message
+    assert "spare" not in marked("05", "grad_bias", code.format("-dZ")).message
 
 
 def test_a_stray_symbol_is_named():

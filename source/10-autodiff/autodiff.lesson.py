@@ -294,7 +294,7 @@ with demo():
 with demo():
     def softmax_loss(z):
         weights = z.exp()
-        miss = weights / weights.sum() - np.array([1, 0, 0])
+        miss = weights / weights.sum(-1) - np.array([1, 0, 0])
         return (miss * miss).sum() / 2
 
     print("Gradient through softmax:", np.round(value_and_grad(softmax_loss, [1, 2, 3])[1][0], 3))

@@ -317,3 +317,9 @@ def correction_always_upwards(w, b, x, y, lr):
     """After any wrong answer you move the same way. A neuron that fired when it should not needs the opposite."""
     step = lr * (int(w @ x + b > 0) != y)
     return w + step * x, b + step
+
+
+@mistake("soft_perceptron")
+def each_term_squashed(w, x, b):
+    """You put each weighted input through the sigmoid, and then add. They are summed first, and squashed once."""
+    return np.sum(1 / (1 + np.exp(-(w * x + b))))

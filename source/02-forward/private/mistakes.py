@@ -581,3 +581,9 @@ def every_layer_gets_x(layers, X, activation):
 def forward_without_biases(layers, X, activation):
     """Your layers never add their biases."""
     return forward([(W, 0 * b) for W, b in layers], X, activation)
+
+
+@mistake("softmax")
+def sigmoids_normalised(Z):
+    """You normalise the sigmoids of the logits. Softmax normalises their exponentials."""
+    return normalised(np.exp(-np.logaddexp(0, -Z)), 0)

@@ -207,7 +207,7 @@ def entropies_not_averaged(P, Y):
 
 @mistake("cross_entropy", "all-pairs-of-samples")
 def outer_product_summed(P, Y):
-    """Your matrix product pairs the label of every sample with the probabilities of every other, and you sum all of
+    """You pair the label of every sample with the probabilities of every other, and you sum all of
     it. Each label belongs with its own column only."""
     return -np.sum(Y.T @ log(P)) / Y.shape[1]
 
@@ -525,6 +525,25 @@ wrong_terms = [
         "You shift the true class's logit, but the logarithm of the sum is unshifted, or has had its shift added "
         "back. The shift cancels only if both terms have it.",
         lambda Z, Y: log_sum(Z) - (Y * (Z - Z.max(axis=0))).sum(axis=0),
+    ),
+    *per_sample(
+        "cross_entropy",
+        "logarithm-missing",
+        "You use the true class's probability itself. The surprise is minus its logarithm.",
+        lambda P, Y: 1 - (P * Y).sum(axis=0),
+        lambda P, Y: -(P * Y).sum(axis=0),
+    ),
+    *per_sample(
+        "softmax_cross_entropy",
+        "softmax-applied-twice",
+        "You apply softmax twice. The logarithm of the sum of exponentials does its work already.",
+        lambda Z, Y: log_sum(P := np.exp(Z - log_sum(Z))) - (Y * P).sum(axis=0),
+    ),
+    *per_sample(
+        "softmax_cross_entropy",
+        "sigmoid-for-softmax",
+        "You put each logit through a sigmoid of its own. The classes of a sample compete, through softmax.",
+        lambda Z, Y: (Y * np.logaddexp(0, -Z)).sum(axis=0),
     ),
     *per_sample(
         "softmax_cross_entropy",

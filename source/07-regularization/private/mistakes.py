@@ -174,8 +174,9 @@ STOPS = [
         better=lambda losses, t, best: losses[t] < losses[0],
     ),
     stopping(
-        "highest-is-best",
-        "You take a rising loss for an improvement. A record is a loss below all the earlier ones.",
+        "no-record-found",
+        "Your best stays at epoch 0 although the loss falls. The usual causes are a comparison that points the wrong "
+        "way, or a lowest loss so far that starts at 0.",
         better=lambda losses, t, best: losses[t] > losses[best],
     ),
     stopping("count-never-reset", "You count bad epochs over the whole run. A new record resets that.", resets=False),
@@ -383,3 +384,10 @@ def gamma_in_every_gradient(dout, Z, gamma, eps):
     """Your dZ is right, but dgamma and dbeta have a factor of gamma too. That belongs only to the path back to Ẑ."""
     dZ, dgamma, dbeta = batchnorm_backward(dout, Z, gamma, eps)
     return dZ, gamma * dgamma, gamma * dbeta
+
+
+@mistake("early_stopping")
+def loss_returned(losses, patience):
+    """Your best is the lowest loss itself. It should be the epoch that had it."""
+    best, stop = early_stopping(losses, patience)
+    return losses[best], stop

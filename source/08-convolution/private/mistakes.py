@@ -608,3 +608,9 @@ def first_samples_columns(dcols, input_shape, kh, kw, stride, pad):
     """Every sample gets the columns of the first. The count of columns runs on from one sample to the next."""
     m = input_shape[0]
     return right.col2im(np.tile(dcols[:, : dcols.shape[1] // m], m), input_shape, kh, kw, stride, pad)
+
+
+@mistake("conv2d_forward")
+def summed_before_multiplying(X, K, b, stride, pad):
+    """You multiply the sum of a window by the sum of the kernel. Each pixel meets only the weight in its own place."""
+    return right.conv2d_forward(X, np.ones(K.shape) * K.sum(axis=(1, 2, 3), keepdims=True), b, stride, pad)

@@ -292,3 +292,9 @@ def one_winner_for_the_batch(dout, X, size, stride):
 def smallest_gets_it(dout, X, size, stride):
     """The gradient goes to the smallest pixel of each window. Only the maximum affects the output."""
     return right.max_pool_backward(dout, -X, size, stride)
+
+
+@mistake("max_pool_forward")
+def position_instead_of_value(X, size, stride):
+    """You return where each window's maximum is. The layer passes on the value itself."""
+    return pooled(X, size, stride, np.argmax)

@@ -41,11 +41,16 @@ def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence
         return next(filter(None, (finder(evidence) for finder in finders)), None)
 
 
+def _located(evidence: Evidence) -> Cause | None:
+    where, loose = _first(LOCATORS, evidence), habits.loose_end_in(evidence.exercise.name, evidence.program)
+    return Cause(where.id, f"{where.message} {loose.message}") if where and loose else where or loose
+
+
 def diagnose(evidence: Evidence) -> Cause | None:
     cause, example = _first(FINDERS, evidence), evidence.example
     habit = None if example.minor else habits.habit_in(evidence.exercise.name, evidence.program)
     if not habit:
-        return cause or _first(LOCATORS, evidence)
+        return cause or _located(evidence)
     if not cause or cause.id == "wrong-number-of-parts":
         return habit
     # A message opens with what the values show. The slip in the code replaces the usual reasons that follow.

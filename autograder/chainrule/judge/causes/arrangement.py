@@ -104,7 +104,7 @@ def region(part: Part, exercise: Exercise) -> Cause | None:
 
         if part.holds(lambda sample: split(sample, True)):
             rest = "the rest is never filled in" if blank else "wrong elsewhere"
-            usual = "a loop that ends early, or an index that is missing or never changes"
+            usual = "a loop that ends early, a line on the wrong side of a loop, or an index that never changes"
             if not blank:
                 usual = "a total or a counter that is reset in the wrong place, a missing index, or a value that is"
                 usual += " overwritten while later passes still need it"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 
 from chainrule.judge.evidence import Cause
 from chainrule.judge.show import place
@@ -31,6 +32,20 @@ class _Code:
     def loops(self) -> list[tuple[ast.For, list[ast.stmt]]]:
         """Each loop with all the statements in it, inner loops first."""
         return [(each, _inside(each)) for each in reversed(self.statements) if isinstance(each, ast.For)]
+
+    @cached_property
+    def reads(self) -> list[ast.Name]:
+        """Each use of a name's value, other than to store into it or to append to it."""
+        passive: list[ast.AST] = [each.target for each in self.statements if isinstance(each, ast.AugAssign)]
+        passive += [target for each in self.statements for target, _ in _stores(each)]
+        nodes = list(ast.walk(self.function))
+        passive += [each for each in nodes if isinstance(each, ast.Attribute) and each.attr in ("append", "insert")]
+        written = {each.value for each in passive if isinstance(each, ast.Subscript | ast.Attribute)}
+        return [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load) and n not in written]
+
+    def read_in(self, name: str, statement: ast.stmt) -> bool:
+        last = statement.end_lineno or statement.lineno
+        return any(each.id == name and statement.lineno <= each.lineno <= last for each in self.reads)
 
     def start(self, name: str, loop: ast.For) -> ast.expr | None:
         """What a name was last set to before a loop."""
@@ -97,7 +112,7 @@ def _quoted(node: ast.AST) -> str:
 
 def _written_within(name: str, code: _Code) -> bool:
     """Whether an entry of this list is itself changed, rather than replaced."""
-    changed = [each.target for each in code.statements if isinstance(each, ast.AugAssign)]
+    changed: list[ast.expr] = [each.target for each in code.statements if isinstance(each, ast.AugAssign)]
     changed += [cell.value for each in code.statements for cell, _ in _stores(each) if isinstance(cell, ast.Subscript)]
     return any(isinstance(each, ast.Subscript) and _base(each) == name for each in changed)
 
@@ -180,6 +195,48 @@ def _never_reset(code: _Code) -> _Found:
                 if used and not any(_is(target, name) for each in around for target, _ in _stores(each)):
                     fact = f"`{name}` still holds what the previous pass of the loop over {_quoted(outer.target)} left"
                     yield statement, f"{fact}. It has to start afresh for each result."
+
+
+def _reset_in_loop(code: _Code) -> _Found:
+    for loop, body in code.loops:
+        built = _filled(body) | set(map(_gathered, body))
+        for statement in loop.body:
+            for target, value in _stores(statement):
+                if not isinstance(target, ast.Name) or not _is_blank(value) or target.id not in built:
+                    continue
+                if not code.read_in(target.id, loop) and code.read_in(target.id, code.function):
+                    fact = f"`{target.id}` starts afresh on every pass of the loop over {_quoted(loop.target)}"
+                    yield statement, f"{fact}, but is used only after it. One of those two lines is on the wrong side."
+
+
+def _left_out_of_loop(code: _Code) -> _Found:
+    for parent in (code.function, *code.statements):
+        for loop, after in pairwise(getattr(parent, "body", ())):
+            if not isinstance(loop, ast.For) or any(isinstance(each, ast.Break | ast.If) for each in _inside(loop)):
+                continue
+            cells = [target for target, _ in _stores(after) if isinstance(target, ast.Subscript)]
+            if not cells and not _gathered(after) or isinstance(after, ast.If):
+                continue
+            made = {target.id for each in loop.body for target, _ in _stores(each) if isinstance(target, ast.Name)}
+            stale = {name for name in made & _names(after) if not code.read_in(name, loop)}
+            stale |= {name for cell in cells for name in _names(cell.slice) & _names(loop.target)}
+            if stale:
+                fact = f"you use `{min(stale)}` after the loop over {_quoted(loop.target)} has ended"
+                yield after, f"{fact}, so only its last value counts. Check the indentation."
+
+
+def _loop_variable_misused(code: _Code) -> _Found:
+    for loop, body in code.loops:
+        own = _names(loop.target) - {"_"}
+        for statement in body:
+            if isinstance(statement, ast.For):
+                for name in sorted(own & _names(statement.target)):
+                    if code.read_in(name, statement):
+                        yield statement, f"this loop and one around it both count with `{name}`. Each needs its own."
+            for name in sorted(own & {getattr(target, "id", "") for target, _ in _stores(statement)}):
+                end = (statement.end_lineno or 0, statement.end_col_offset or 0)
+                if not any(each.id == name and (each.lineno, each.col_offset) > end for each in code.reads):
+                    yield statement, f"the loop's variable `{name}` gets a new value, which changes no list or array."
 
 
 def _moving_with(variable: str, body: list[ast.stmt], names: Callable[[ast.AST], set[str]]) -> set[str]:
@@ -285,6 +342,9 @@ _HABITS: dict[str, Callable[[_Code], _Found]] = {
     "shared-object": _shared_object,
     "result-dropped": _result_dropped,
     "never-reset": _never_reset,
+    "reset-in-loop": _reset_in_loop,
+    "left-out-of-loop": _left_out_of_loop,
+    "loop-variable-misused": _loop_variable_misused,
     "overwritten-total": _overwritten_total,
     "scaled-on-every-pass": _scaled_on_every_pass,
     "record-not-updated": _record_not_updated,
@@ -292,13 +352,30 @@ _HABITS: dict[str, Callable[[_Code], _Found]] = {
 }
 
 
+def _never_used(code: _Code) -> _Found:
+    for statement in code.statements:
+        for target, value in _stores(statement):
+            computed = isinstance(target, ast.Name) and isinstance(value, ast.BinOp)
+            if computed and not code.read_in(name := _base(target), code.function):
+                yield statement, f"`{name}` is worked out, and then never used."
+
+
 def habit_in(name: str, program: Program) -> Cause | None:
     """The first such slip in the function of this name."""
+    return _first(_HABITS, name, program)
+
+
+def loose_end_in(name: str, program: Program) -> Cause | None:
+    """A value that goes nowhere. Right answers have those too, so it is worth saying only when little else is."""
+    return _first({"never-used": _never_used}, name, program)
+
+
+def _first(habits: dict[str, Callable[[_Code], _Found]], name: str, program: Program) -> Cause | None:
     definition = program.definition(name)
     if not definition or not isinstance(definition.node, ast.FunctionDef):
         return None
     code = _Code(definition.node, program)
-    for id, find in _HABITS.items():
+    for id, find in habits.items():
         for statement, text in find(code):
             return Cause(id, f"In {place(definition.cell, statement.lineno)}, {text}")
     return None
