@@ -22,22 +22,24 @@ ORDERS = {
 @cache
 def held_out():
     with np.load(Path(__file__).with_name("mnist_test.npz")) as stored:
-        return stored["images"][..., None] / 255, stored["labels"]
+        parts = np.array_split(stored["images"].astype(np.float32) / 255, 32)
+        return [part.transpose(1, 2, 0)[None].copy() for part in parts], stored["labels"]
 
 
 def block(A, K, b):
-    """Convolution, pooling and ReLU, on images with their channels last."""
-    Z = np.tensordot(sliding_window_view(A, K.shape[2:], axis=(1, 2)), K, ([3, 4, 5], [1, 2, 3]))
+    """Convolution, pooling and ReLU, on (C, H, W, m). With the samples last, every copy is of long runs."""
+    Z = np.tensordot(K, sliding_window_view(A, K.shape[2:], axis=(1, 2)), ([1, 2, 3], [0, 4, 5]))
     rows = np.maximum(Z[:, :-1:2], Z[:, 1::2])
-    return np.maximum(np.maximum(rows[:, :, :-1:2], rows[:, :, 1::2]) + b, 0)
+    return np.maximum(np.maximum(rows[:, :, :-1:2], rows[:, :, 1::2]) + b.reshape(-1, 1, 1, 1), 0)
 
 
 def readings(K1, b1, K2, b2, W3, b3):
     """The accuracy as specified, and then as it is under the slips that other exercises have charged for already."""
-    images, labels = held_out()
+    parts, labels = held_out()
+    K1, b1, K2, b2 = (array.astype(np.float32) for array in (K1, b1, K2, b2))
     for step, flipped in ((1, ""), (-1, "flipped kernels")):
         first, second = K1[..., ::step, ::step], K2[..., ::step, ::step]
-        maps = np.concatenate([block(block(part, first, b1), second, b2) for part in np.array_split(images, 50)])
+        maps = np.concatenate([block(block(part, first, b1), second, b2).transpose(3, 1, 2, 0) for part in parts])
         for order, reordered in ORDERS.items():
             logits = maps.transpose(order).reshape(len(maps), -1) @ W3.T + b3.T
             yield np.mean(logits.argmax(axis=1) == labels), " and ".join(filter(None, (flipped, reordered)))
