@@ -144,15 +144,30 @@ def test_a_suite_edited_since_the_build_is_not_graded_with(work, course):
     assert "chainrule build" in done.stderr
 
 
-def test_one_late_file_keeps_the_class_and_a_withdrawn_one_leaves_it(work):
+def test_one_late_file_joins_the_class_and_a_folder_replaces_it(work):
     graded("00-warmup", work)
     (late := work.parent / "s100.py").write_text(RIGHT, "utf-8")
     done = chainrule("grade", "00-warmup", late, "--out", f"{work}-out", "--json")
     assert [each["student"] for each in json.loads(done.stdout)["submissions"]] == ["s100"]
     assert scores(stored(work)) == EXPECTED | {"s100": 3}
     (work / "s000.py").unlink()
+    graded("00-warmup", work, "--student", "s001", env={"CHAINRULE_SEED": "another"})
+    assert [len(stored(work)[student]["flags"]) for student in ("s001", "s100")] == [0, 1]
     graded("00-warmup", work)
-    assert stored(work).keys() == {*EXPECTED, "s100"} - {"s000"}
+    assert stored(work).keys() == EXPECTED.keys() - {"s000"}
+
+
+def test_an_lms_download_is_pointed_to_collect(tmp_path):
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class/onesim_101_9001_warmup.py").write_text(RIGHT, "utf-8")
+    assert "from Canvas" in chainrule("grade", "00", tmp_path / "class", "--out", tmp_path / "out").stdout
+
+
+def test_export_overwrites_nothing_but_a_table(work, course):
+    assert chainrule("grade", "00", work, cwd=course).returncode == 0
+    (course / "notes.db").write_text("marks")
+    assert chainrule("export", "00", "--out", "notes.db", cwd=course).returncode == 2
+    assert (course / "notes.db").read_text() == "marks"
 
 
 def test_waiting_for_a_core_does_not_count_as_time(tmp_path, course):

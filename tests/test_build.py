@@ -51,6 +51,7 @@ def warmup(course):
         ("warmup.lesson.py", "X - feature_means(X)", "X - feature_mean(X)", "the solution fails"),
         ("warmup.lesson.py", '(n, m).\n    """\n', '(n, m).\n    """\n    return X - X.mean(1)[:, None]\n', "stub"),
         ("test_warmup.py", '["Write down df/du and du/dx apart, then put them together."]', "[]", "hints"),
+        ("warmup.lesson.py", "import check, demo", "import demo", "import check"),
         ("private/mistakes.py", "X - X.mean()", "X - X.mean(1)[:, None]", "passes every case"),
     ],
 )
@@ -91,6 +92,29 @@ def test_an_edit_to_a_generated_file_needs_force(warmup, file):
     warmup.refused("was edited")
     warmup.build(force=True)
     assert "My own words" not in (warmup.root / file).read_text(encoding="utf-8")
+
+
+def test_no_copy_of_the_lesson_is_released_and_withdrawn_data_goes(warmup):
+    copies = ["warmup.lesson.py~", "#warmup.lesson.py#", "warmup.ipynb.orig", "warmup.html", "warmup.py", "old.txt"]
+    for name in copies:
+        (warmup.source.folder / name).write_bytes(warmup.source.lesson.read_bytes())
+    (warmup.source.folder / "warmup.pdf").write_bytes(b"%PDF")
+    (data := warmup.source.folder / "warmup.csv").write_text("1,2")
+    before = {path.name for path in warmup.released.folder.iterdir()}
+    warmup.build()
+    assert {path.name for path in warmup.released.folder.iterdir()} == before | {data.name}
+    data.unlink()
+    warmup.build()
+    assert not (warmup.released.folder / data.name).exists()
+
+
+def test_the_authoring_guide_starts_an_assignment(course):
+    guide = (ROOT / "docs/authoring.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", guide, re.S)
+    (folder := course / "source/11-leaky/private").mkdir(parents=True)
+    for name, exercise, start in zip(("leaky.lesson.py", "test_leaky.py", "private/formulas.py"), blocks, blocks[3:]):
+        (folder.parent / name).write_text(f"{start}\n{exercise}", encoding="utf-8")
+    assert "1 checked by SymPy" in build(Course(course), Course(course).sources()[-1])
 
 
 def test_the_authoring_guide_adds_an_exercise(course, tmp_path):

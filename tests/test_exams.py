@@ -241,3 +241,14 @@ def test_the_manuals_own_exam_is_set_graded_and_exported(course):
     done = chainrule("grade", "quiz", "--json", cwd=course)
     assert [each["score"] for each in json.loads(done.stdout)["submissions"]] == [6, 0], done.stderr
     assert "quiz,s001,,graded,6,6," in chainrule("export", "quiz", "--out", "-", cwd=course).stdout
+
+
+def test_answers_are_never_put_where_they_would_be_released(root):
+    done = issue(root, IDS, "--answers", "source/05-backprop/answers")
+    assert (done.returncode, (root / "source/05-backprop/answers").exists()) == (2, False)
+
+
+def test_another_kind_of_roster_gives_nobody_a_second_paper(root):
+    (root / "canvas.csv").write_text('Student,ID,SIS User ID,SIS Login ID,Section\n"One, Sim",101,7001,s001,A\n')
+    done = chainrule("exam", "midterm", "--roster", "canvas.csv", "--out", "papers", cwd=root)
+    assert "101 has a paper already, as s001" in done.stderr

@@ -49,8 +49,12 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (UserError, OSError) as error:
+    except UserError as error:
         print(f"chainrule: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        file = error.filename2 or error.filename
+        print(f"chainrule: {file}: {error.strerror}." if file else f"chainrule: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -35,7 +35,7 @@ def build(course: Course, source: Source, *, check: bool = False, force: bool = 
         return path.relative_to(course.root).as_posix()
 
     def edited(path: Path) -> bool:
-        return path.is_file() and built.files.get(name(path)) != now.files.get(name(path))
+        return path.is_file() and built.files.get(name(path)) != content_digest(path)
 
     # Imported here, since nbgrader and SymPy take seconds to load.
     from chainrule.authoring.generate import generate

@@ -22,7 +22,7 @@ from chainrule.sandbox.forkserver import ForkServer
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.selftest import prove_confinement
-from chainrule.submission.find import Submission, printable, submission_digest
+from chainrule.submission.find import Submission, submission_digest
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Batch:
     confined: bool = True
     secrets: tuple[Path, ...] = ()
     """Where the submissions lie."""
+    partial: bool = False
+    """The submissions are only some of the class, and the results folder keeps the others."""
     _grounds: str = field(default_factory=engine_digest)
 
     @cached_property
@@ -55,8 +57,7 @@ class Batch:
 
     @cached_property
     def run(self) -> Run:
-        source = printable(", ".join(str(path.resolve()) for path in self.secrets))
-        return Run(self.job.terms.id, source, self.job.terms.digest)
+        return Run(self.job.terms.id, self.job.terms.digest)
 
     def _digest(self, submission: Submission) -> str:
         return digest([self._grounds, self.job.terms.digest, str(self.confined), submission_digest(submission)])
@@ -163,5 +164,5 @@ def grade_class(batch: Batch, lanes: int | None = None, progress: Callable[[], o
             progress()
         terms = batch.job.terms
         results = Results(assignment=terms.id, cases=terms.cases, submissions=[settled[i] for i in sorted(settled)])
-        batch.store.finish(batch.run, results)
+        batch.store.finish(batch.run, results, batch.partial)
     return results

@@ -82,7 +82,7 @@ def _earned(
 ) -> tuple[str, float | None, str]:
     """The status, the points so far, and the reason if they are not final."""
     if result and marks and not math.isclose(sum(each.score for each in result.exercises), marks.auto, abs_tol=1e-4):
-        return NOT_GRADED, None, "results.json and gradebook.db disagree. Grade again, without SOURCE."
+        return NOT_GRADED, None, "results.json and gradebook.db disagree. Grade again, without SOURCE or --out."
     if marks and not marks.ungraded:
         earned, pending = (marks.auto, []) if rules.autograded_only else (marks.total, list(marks.pending))
         if rules.autograded_only and result and result.score is None:
@@ -151,6 +151,8 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
         status, earned, note = _earned(result, marks, written, rules)
         if (result or marks) and _is_newer(receipt, submitted, marks, path if result else gradebook):
             status, earned, note = NOT_GRADED, None, "Newer work has come in since it was graded. Grade again."
+        if result and status == GRADED:
+            note = " ".join(result.flags)
         standing = Standing(student, sender, status, note, earned, submitted=submitted)
         if deadline:
             standing = _timed(standing, receipt, deadline, max_score, [student, *sender.ids])

@@ -18,8 +18,6 @@ from chainrule.result import RESULTS_VERSION, Result, Results
 
 class Run(msgspec.Struct, frozen=True):
     assignment: str
-    source: str
-    """Where the submissions lay."""
     terms: str
     """A digest of the suite, the references and the seed."""
 
@@ -33,6 +31,7 @@ class Record(msgspec.Struct):
 
 
 _DECODER = msgspec.json.Decoder(Record)
+_OUTDATED = "The assignment has changed since this was graded."
 
 
 def engine_digest() -> str:
@@ -96,19 +95,24 @@ class Store:
         write_whole(self.page(result.student), feedback_page(run.assignment, result))
         write_whole(self._record(result.student), msgspec.json.encode(Record(RESULTS_VERSION, run, digest, result)))
 
-    def _from_other_sources(self, run: Run, results: Results) -> Iterator[Result]:
-        """Grading one late file must not drop the rest of the class."""
-        others = {path.stem for path in self.folder.glob("records/*.json")} - {r.student for r in results.submissions}
-        for record in filter(None, map(self.record, others)):
-            if record.run.assignment == run.assignment and record.run.source != run.source:
-                if record.run.terms != run.terms:
-                    record.result.flags.append(f"The assignment changed after {record.run.source} was graded.")
-                yield record.result
+    def _rest_of_the_class(self, run: Run, results: Results) -> Iterator[Result]:
+        try:
+            last = msgspec.json.decode((self.folder / "results.json").read_bytes(), type=Results)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return
+        regraded = {result.student for result in results.submissions}
+        for result in last.submissions if last.assignment == run.assignment else ():
+            if result.student not in regraded:
+                record = self.record(result.student)
+                if record and record.run != run and _OUTDATED not in result.flags:
+                    result.flags.append(_OUTDATED)
+                yield result
 
-    def finish(self, run: Run, results: Results) -> None:
-        """Write the files about the whole class."""
-        everyone = sorted([*results.submissions, *self._from_other_sources(run, results)], key=lambda r: r.student)
-        results = replace(results, submissions=everyone)
+    def finish(self, run: Run, results: Results, partial: bool) -> None:
+        """Write the files about the whole class. A `partial` run adds to the last one, and any other replaces it."""
+        if partial:
+            everyone = [*results.submissions, *self._rest_of_the_class(run, results)]
+            results = replace(results, submissions=sorted(everyone, key=lambda result: result.student))
         encoded, path = msgspec.json.encode(results), self.folder / "results.json"
         if path.exists() and self.report.exists() and self.grades.exists() and path.read_bytes() == encoded:
             path.touch()  # `export` compares its date with that of the collected work.

@@ -1,10 +1,11 @@
 import sys
 import traceback
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from chainrule.authoring.build import build
 from chainrule.commands.options import add_course
-from chainrule.course import pick_id, require_course
+from chainrule.course import Source, pick_id, require_course
 from chainrule.errors import UserError
 
 
@@ -19,6 +20,9 @@ def run(args: Namespace) -> int:
     course = require_course(args.course)
     sources = {source.id: source for source in course.sources()}
     failed = False
+    for folder in (course.root / "source" / Path(name).name for name in args.assignments):
+        if folder.is_dir() and folder.name not in sources:
+            raise UserError(f"{folder} has no lesson. It needs a {Source(folder.name, folder).lesson.name}.")
     for id in [pick_id(name, sources) for name in args.assignments] or sources:
         try:
             print(f"{id}: {build(course, sources[id], check=args.check, force=args.force)}", flush=True)

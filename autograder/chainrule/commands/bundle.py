@@ -25,6 +25,8 @@ def run(args: Namespace) -> int:
     if args.out.suffix.lower() != ".zip" or args.out.is_dir():
         raise UserError(f"--out must name a .zip file, and {args.out} does not.")
     ids = sorted({pick_id(name, known) for name in args.assignments} or known)
+    if args.kind in ("gradescope", "classroom50") and not args.assignments:
+        ids = [id for id in ids if not id.startswith("00")] or ids  # The warm-up has no grade.
     bundle = KINDS[args.kind]([known[id] for id in ids], course)
     write_whole(args.out, data := zipped(bundle.files))
     if args.kind == "gradescope":

@@ -31,12 +31,20 @@ def run(args: Namespace) -> int:
     record = issued_file(course, args.name)
     answers = args.answers or record.with_name("staff")
     require_apart(args.out, [answers, record, course.root / "source", course.root / "solutions"])
+    for released in (course.root / "source", course.root / "assignments"):
+        require_apart(released, [answers])
     seed = course.seed()
     course.seed_file.parent.mkdir(mode=0o700, exist_ok=True)
     with Store(record.parent).lock():
         issued = load_papers(record)
         require_no_work_in(args.out, issued, [person.id for person in people])
         known = {} if args.redraw else current(issued)
+        ids = {person.id.casefold() for person in people}
+        for person in (person for person in people if person.id.casefold() not in known):
+            if twin := next((id for id in person.aliases if id.casefold() in known.keys() - ids), None):
+                raise UserError(
+                    f"{person.id} has a paper already, as {twin}. Use the kind of roster that you did before."
+                )
         new = new_papers(exam, [person for person in people if person.id.casefold() not in known], seed, issued)
         # The record goes first, so that no paper exists which cannot be graded.
         if new:

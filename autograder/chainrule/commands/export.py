@@ -7,7 +7,7 @@ from chainrule.classroom.deadlines import course_zone
 from chainrule.classroom.lms.listing import grades_csv, whole_class
 from chainrule.classroom.lms.sheet import Sheet
 from chainrule.classroom.roster import Person, read_class_table, read_roster
-from chainrule.classroom.standing import NEEDS_MARKING, NEEDS_TIME, Rules, Standings, standings
+from chainrule.classroom.standing import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, Rules, Standings, standings
 from chainrule.commands.options import add_course
 from chainrule.commands.term import term_course
 from chainrule.course import Course, pick_id
@@ -15,8 +15,10 @@ from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.report.terminal import emit, inert
 
+_LISTED = 10
 _WAYS_FORWARD = {
-    NEEDS_MARKING: "Mark the written answers in formgrader, or leave them out with --autograded-only.",
+    NEEDS_MARKING: "Mark the written answers in formgrader, or leave them out with --autograded-only. Formgrader "
+    "shows the work in submitted/, after `chainrule grade` without SOURCE.",
     NEEDS_TIME: "Write each missing timestamp.txt, or leave lateness to the LMS with --no-late-penalty.",
 }
 
@@ -52,6 +54,8 @@ def run(args: Namespace) -> int:
     out = args.out or course.root / "graded" / (f"{args.into.stem}-filled.csv" if args.into else "grades.csv")
     if out.resolve() in (given.resolve() for given in (args.into, args.roster) if given):
         raise UserError(f"{out} is one of the inputs. Give another --out, so that you keep the original.")
+    if out.is_dir() or (out.exists() and out.suffix.lower() not in (".csv", ".tsv", ".txt")):
+        raise UserError(f"{out} exists, and is not a CSV file. Give another --out.")
     roster = read_roster(args.roster) if args.roster else []
     everything = [standings(course, id, Rules(args.autograded_only, not args.no_late_penalty), roster) for id in ids]
 
@@ -66,6 +70,10 @@ def run(args: Namespace) -> int:
     else:
         text, lines = _plain(course, everything, roster)
     lines += [f"{grades.assignment}: {note}" for grades in everything for note in grades.notes]
+    for grades in everything:
+        doubts = [each for each in grades.students if each.note and each.status in (GRADED, NOT_GRADED)]
+        lines += [f"  {each.student} ({each.status}): {each.note}" for each in doubts[:_LISTED]]
+        lines += [f"  and {len(doubts) - _LISTED} more notes."] * (len(doubts) > _LISTED)
     statuses = {each.status for grades in everything for each in grades.students}
     lines += [advice for status, advice in _WAYS_FORWARD.items() if status in statuses]
 

@@ -9,6 +9,7 @@ import msgspec
 
 from chainrule.classroom.batch import Batch, grade_class
 from chainrule.classroom.job import Job, NotebookJob
+from chainrule.classroom.lms.download import lms_of
 from chainrule.classroom.store import Store
 from chainrule.classroom.summary import progress_bar, summary_text
 from chainrule.commands.jobs import choose_job
@@ -68,10 +69,9 @@ def _grade(args: Namespace, job: Job, found: list[Submission], store: Store, pla
         raise UserError(f"{place} holds no submissions" + (f" from {args.student}." if found else "."))
     for each in submissions if args.force else ():
         store.forget(each.student)
-    # The store keeps the results of other places, which here are the students that were left out.
-    places = (place,) if len(submissions) == len(found) else (place, *(each.path for each in submissions))
+    partial = args.student is not None or found[0].path in (place, place.resolve())
     with progress_bar(len(submissions)) as progress:
-        return grade_class(Batch(job, submissions, store, not args.unconfined, places), args.jobs, progress)
+        return grade_class(Batch(job, submissions, store, not args.unconfined, (place,), partial), args.jobs, progress)
 
 
 def _from_source(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
@@ -86,7 +86,9 @@ def _from_source(args: Namespace, root: Path | None, course: Course | None) -> t
     with open_submissions(args.source, job.terms.id) as found:
         submissions = [each for each in found if not out.is_relative_to(each.path.resolve())]
         results = _grade(args, job, submissions, store, args.source)
-    return results, summary_text(results, store)
+        lms = lms_of([each.path for each in submissions])
+    advice = f"\nThese look like files from {lms}. To name them by student, use `chainrule collect` first." * bool(lms)
+    return results, summary_text(results, store) + advice
 
 
 def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
@@ -99,6 +101,8 @@ def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -
     job = _job(args.assignment, layout, course)
     id = job.terms.id
     store = Store(args.out or Path(os.path.relpath(layout.root / "graded" / id)))
+    if store.folder.resolve().is_relative_to(layout.folder("submitted").resolve()):
+        raise UserError("--out must be another folder than the submissions' own.")
     if not (found := layout.submissions(id)):
         raise UserError(
             f"There is no {layout.folder('submitted', 'STUDENT', id)}. Collect the work first, or give SOURCE."

@@ -1,7 +1,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import count
 
 from chainrule.commands.options import positive
@@ -46,6 +48,9 @@ def _questions(problem: Problem) -> list[tuple[str, Callable[[str], Mark]]]:
 
 
 def run(args: Namespace) -> int:
+    if sys.stdin.isatty():
+        with suppress(ImportError):  # Makes the arrow keys work. Windows has its own.
+            import_module("readline")
     outcomes: list[bool] = []
     finished = False
     for number in count(1):

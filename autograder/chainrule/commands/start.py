@@ -6,11 +6,12 @@ from chainrule.student.workspace import WORKSPACE, lay_out
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("dir", nargs="?", type=Path, default=WORKSPACE, help="default: %(default)s")
+    parser.add_argument("dir", nargs="?", type=Path, help=f"default: {WORKSPACE}")
     parser.add_argument("--py", action="store_true", help="plain modules in place of notebooks")
 
 
 def run(args: Namespace) -> int:
+    args.dir = args.dir or (Path() if Path.cwd().name == WORKSPACE.name else WORKSPACE)
     assignments = known_assignments()
     created = [path for assignment in assignments for path in lay_out(assignment, args.dir, args.py)]
     kept = len(assignments) - len(created)

@@ -1,7 +1,7 @@
 """Working out which assignment a piece of work belongs to."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,10 +45,12 @@ def _in_hand(assignments: list[Assignment]) -> Assignment:
 
 def _meant_as_id(path: Path) -> str:
     """`chainrule check 05` can only mean that assignment."""
-    with suppress(UserError):
-        if len(path.parts) == 1:
-            return pick_assignment(path.name, Path()).id
-    raise Unreadable(f"{path} does not exist.")
+    if len(path.parts) > 1 or path.suffix:
+        raise Unreadable(f"{path} does not exist.")
+    try:
+        return pick_assignment(path.name, Path()).id
+    except UserError as error:
+        raise Unreadable(f"{path} does not exist. {error}") from None
 
 
 @contextmanager

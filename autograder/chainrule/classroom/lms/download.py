@@ -113,6 +113,11 @@ _READERS: dict[str, Callable[[list[Path]], list[Piece]]] = {
 }
 
 
+def lms_of(paths: list[Path]) -> str | None:
+    """The LMS whose names most of these have."""
+    return next((lms for lms, read in _READERS.items() if 2 * len(read(paths)) > len(paths)), None)
+
+
 def read_download(folder: Path, title: str) -> Download:
     """One LMS is chosen for the whole download, so a file that a student named like another's changes nothing."""
     tops = sorted({folder / path.relative_to(folder).parts[0] for path in files_of(folder)})

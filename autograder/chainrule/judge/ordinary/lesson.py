@@ -1,5 +1,6 @@
 """A lesson's notebook as a template, for the ordinary nbgrader cells that it may have beside its exercises."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,15 @@ from chainrule.submission.find import files_of
 from chainrule.suite.load import Suite
 
 
+def _may_be_the_lesson(path: Path, stem: str) -> bool:
+    """Editors, merge tools and Jupyter's exports all leave copies of a solved lesson beside it."""
+    name = path.name.lower()
+    if re.search(r"\.lesson\b|\.ipynb|[~#]$|\.(bak|orig|rej|old)$", name):
+        return True
+    is_export = name.startswith(stem.lower()) and name.endswith((".py", ".html", ".pdf", ".md", ".tex", ".zip"))
+    return is_export or b"BEGIN SOLUTION" in path.read_bytes()
+
+
 def handouts(assignment: Assignment, suite: Suite) -> dict[Path, Path]:
     """The files of an assignment's folder that students may have, by their place in it."""
     source = Source(assignment.id, assignment.folder)
@@ -19,8 +29,9 @@ def handouts(assignment: Assignment, suite: Suite) -> dict[Path, Path]:
     answers = {exercise.file for exercise in suite.exercises.values()}
 
     def is_private(name: Path, path: Path) -> bool:
-        solved = name.name.endswith(".lesson.py") or (name.suffix == ".ipynb" and path != source.notebook)
-        return solved or name.name in answers or path.is_relative_to(source.private) or (source.private / name).exists()
+        if name.name in answers or path.is_relative_to(source.private) or (source.private / name).exists():
+            return True
+        return path not in (source.notebook, source.suite, source.key) and _may_be_the_lesson(path, source.stem)
 
     return {name: path for name, path in files.items() if not is_private(name, path)}
 
