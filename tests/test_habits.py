@@ -39,9 +39,12 @@ SLIPS = [
     ("scaled-on-every-pass", 5, "t = 0; for v in x:;     t += v;     t /= len(x); return t"),
     ("record-not-updated", 4, "top = x[0]; for k, v in enumerate(x):;     if v > top:;         out = k; return out"),
     ("argument-replaced", 3, "x = x - x.mean(); y = y - x.mean(); return x, y"),
+    ("wrong-name-updated", 4, "d = y; for v in x:;     y = v * d;     out.append(d); return out"),
     ("return-in-loop", 3, "for v in x:;     if v:;         return 1;     else:;         return 0"),
 ]
 HARMLESS = [
+    "d = y; for v in x:;     y = v * d;     out.append(y); return out",
+    "d = y; for v in x:;     y = v * d;     d = y; return d",
     "t = [0] * 3; t[x] += 1; return t",
     "t = [np.zeros(2)] * 3; t[x] = t[x] + y; return t",
     "a = b = 0; a += x; b += y; return a, b",

@@ -76,6 +76,15 @@ def judge_split(result, case):
     X, m, fraction = case["X"], case["X"].shape[1], case["test_fraction"]
     names = ("X_train", "Y_train", "X_test", "Y_test")
     parts = [as_array(part, name) for part, name in zip(as_parts(result, "result", 4), names)]
+    if fraction * m < 1:
+        require(
+            parts[0].size or not parts[2].size,
+            "When the test part rounds to 0 samples, yours gets them all, and none are left for training. "
+            "In a slice, -0 is the same as 0: it means the start, not the end.",
+            "minus-zero-slice",
+        )
+        # An empty part need not remember how many rows it would have had.
+        parts = [part if part.size else whole[:, :0] for part, whole in zip(parts, (X, case["Y"]) * 2)]
     if len(X) != len(case["Y"]) and [part.shape[:1] for part in parts] == [X.shape[:1]] * 2 + [case["Y"].shape[:1]] * 2:
         message = "You return both parts of X first, as scikit-learn does. Here the order is " + ", ".join(names) + "."
         raise Wrong(message, "results-reordered")
@@ -114,9 +123,12 @@ def test_train_test_split(draw):
     yield Case(**labelled(draw, 1, 2, 61), test_fraction=draw.rate(0.58, 0.68), rng=draw.rng())
     X, Y = draw.random.permutation(40).reshape(2, 20), draw.targets(3, 20).astype(int)
     yield Case(X=X, Y=Y, test_fraction=draw.rate(0.2, 0.35), rng=draw.rng()).edge("integer input")
+    few = labelled(draw, 2, 3, 5)
+    yield Case(**few, test_fraction=draw.rate(0.04, 0.09), rng=draw.rng()).edge("a test part of less than one sample")
 
 
 NARROW = "features whose deviation is below 1"
+TINY = "features whose deviation is below 0.001"
 
 
 def judge_standardize(result, case):
@@ -130,6 +142,17 @@ def judge_standardize(result, case):
         )
         # Every finite value is right for such a feature in the test part.
         test = np.where(constant[:, None], case.expected[1], test)
+    if case.label == TINY:
+        # A guard weighs heavily here: 1e-5 under the root leaves a tenth of the spread. So only the size is judged.
+        require(
+            not (train.std(axis=1) < 0.03).any(),
+            "A feature with a small deviation stays small. It is not constant, only measured in large units, so it "
+            "has to be scaled like any other. Your guard takes too much for 0.",
+            "guard-too-wide",
+        )
+        gain = np.clip(train.std(axis=1, keepdims=True), 0.03, 1.05)
+        require_close((train, test), tuple(gain * part for part in case.expected), names, slack=100)
+        return
     # Beside a small deviation, a guard of 1e-5 shows more.
     require_close((train, test), case.expected, names, slack=100 if case.label == NARROW else 1)
 
@@ -157,6 +180,8 @@ def test_standardize(draw):
     whole = {"X_train": measurements(draw, 2, 5).astype(int), "X_test": measurements(draw, 2, 3).astype(int)}
     yield Case(**whole).edge("integer input")
     yield Case(X_train=(measurements(draw, 2, 4) / 50).round(4), X_test=draw.normal(2, 3)).edge(NARROW)
+    tiny = (draw.distinct(2, 1) * 10 + draw.random.permuted([[-8, -2, 3, 7], [-6, -4, 1, 9]], axis=1)) / 1e4
+    yield Case(X_train=tiny.round(6), X_test=draw.integers(-9, 9, 2, 2) / 1e4).edge(TINY)
     X_train = measurements(draw, 3, 4)
     X_train[1] = draw.integers(2, 9)
     yield Case(X_train=X_train, X_test=measurements(draw, 3, 2)).edge("a constant feature")

@@ -82,7 +82,7 @@ def require_gain(gain, p):
     raise Wrong(f"With p_drop = {p}, your survivors are not scaled so that each element's expected value is unchanged.")
 
 
-def judge_dropout(result, case):
+def judge_mask(result, case):
     A, p = case["A"], case["p_drop"]
     out, mask = as_parts(result, "result, (out, mask),", 2)
     out, mask = as_array(out, "out", A.shape), as_array(mask, "mask")
@@ -103,6 +103,14 @@ def judge_dropout(result, case):
         message = "Your mask includes the scale factor. Some libraries store it so, but here it holds only 0 and 1."
         require(not near(mask[kept] * (1 - p), 1), message, "scale-inside-mask")
         raise Wrong("Your mask should hold only 0 and 1.")
+    if (silent := A == 0).any():
+        require(
+            0 < kept[silent].mean() < 1,
+            "Where A is 0, as it often is after a ReLU, your mask is the same everywhere. The mask records the "
+            "draws, and cannot be read off the output: an element can survive and still be 0.",
+            "mask-from-output",
+        )
+        kept &= ~silent
     if not np.array_equal(out != 0, kept):
         require(not np.array_equal(out == 0, kept), "Your mask has its 1s at the dropped elements.", "mask-inverted")
         unused = "Your mask has zeros, but your out has none. Either the mask is not applied, or a term is added after."
@@ -121,8 +129,35 @@ def judge_dropout(result, case):
         require_rate(mask, p)
 
 
+def is_repeated(A):
+    return A.shape == (2, 5)
+
+
+def dropped(answer, A, p_drop, rng, training):
+    """One mask cannot show whether its count was left to chance, so one small case is run many times."""
+    if is_repeated(A):
+        return [answer(A.copy(), p_drop, rng, training) for _ in range(30)]
+    return answer(A, p_drop, rng, training)
+
+
+def judge_dropout(result, case):
+    if not is_repeated(case["A"]):
+        judge_mask(result, case)
+        return
+    results = as_parts(result, "result", 30)
+    for each in results:
+        judge_mask(each, case)
+    require(
+        len({np.count_nonzero(mask) for _, mask in results}) > 1,
+        "In 30 calls, you drop exactly the same number of elements every time. Each element takes its chance "
+        "independently of the others, so that number has to vary.",
+        "count-fixed",
+    )
+
+
 @exercise(
     points=3,
+    probe=dropped,
     judge=judge_dropout,
     shapes={"A": "n m"},
     hints=[
@@ -142,6 +177,8 @@ def test_dropout_forward(draw):
     yield case(draw.integers(1, 9, 50, 64) - 4.5, draw.rate(0.66, 0.7))
     yield case(draw.integers(1, 9, 70, 48) - 4.5, draw.rate(0.2, 0.24))
     yield case(draw.normal(3, 4), 0.0).edge("p_drop = 0")
+    yield case(draw.integers(1, 9, 8, 12) * (np.arange(12) % 2) / 2, draw.rate(0.42, 0.45)).edge("inputs of exactly 0")
+    yield case(draw.normal(2, 5), draw.rate(0.3, 0.45)).edge("repeated calls")
     yield case(draw.integers(1, 9, 4, 7), draw.rate(0.21, 0.24)).edge("integer input")
 
 
@@ -204,6 +241,10 @@ def test_early_stopping(draw):
     yield Case(losses=curve(1, 1, 2, 1, 0), patience=3).edge("a tie with the best loss")
     yield Case(losses=np.cumsum(draw.uniform(1, 3, 5)).round(2).tolist(), patience=2).edge("a best first epoch")
     yield Case(losses=[float(draw.uniform(1, 3))], patience=1).edge("a single epoch")
+    dip = np.array(curve(2, 1, 0, 3, 4, 5))
+    yield Case(losses=(dip * 1e12).round().tolist(), patience=2).edge("very large losses")
+    yield Case(losses=(dip / 1e12).round(14).tolist(), patience=2).edge("very small losses")
+    yield Case(losses=(dip - dip.min()).round(2).tolist(), patience=2).edge("a loss of exactly 0")
 
 
 def units(draw, n, m):

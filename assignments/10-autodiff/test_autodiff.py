@@ -65,6 +65,8 @@ def test_add_backward(draw):
 )
 def test_multiply_backward(draw):
     yield from operands(draw)
+    a, b = draw.uniform(0.5, 2, 2, 3) * [[0, 1, 1], [1, 0, 1]]
+    yield Case(dout=draw.normal(3), a=a, b=b).edge("values of exactly 0")
 
 
 @exercise(
@@ -74,6 +76,9 @@ def test_multiply_backward(draw):
 )
 def test_divide_backward(draw):
     yield from operands(draw)
+    dout, a = draw.normal(2, 3)
+    yield Case(dout=dout, a=np.where([1, 0, 1], a, 0), b=away_from_zero(draw, 3)).edge("a numerator of exactly 0")
+    yield Case(dout=dout, a=a, b=draw.integers(2, 9, 3) / 1e9).edge("a very small divisor")
 
 
 @exercise(
@@ -123,6 +128,7 @@ def test_elementwise_backward(draw):
             a = away_from_zero(draw, *shape)
             yield Case(dout=draw.normal(*shape), a=np.asarray(abs(a)) if op == "log" else a, op=op)
         yield Case(dout=draw.normal(4), a=draw.integers(2, 3, 4), op=op).edge("integer input")
+    yield Case(dout=draw.normal(3), a=draw.integers(2, 9, 3) / 1e9, op="log").edge("the log of a very small number")
 
 
 BINARY = ("add", "multiply", "divide", "matmul")

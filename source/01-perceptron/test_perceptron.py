@@ -146,6 +146,13 @@ def computes_xor(result, case):
             "Your network works with W1 transposed. Each hidden neuron's weights go in a row.",
             "transposed",
         )
+        sums, fires = (at_the_corners(W1.T) > t1) @ w2, np.array(TABLES["xor"]) == 1
+        require(
+            sums[fires].min() <= sums[~fires].max(),
+            "Your hidden layer and w2 would do, but t2 does not tell the corners apart. At (0, 0), (0, 1), (1, 0) "
+            f"and (1, 1), the output neuron's sums are {sums.round(3).tolist()}. Which of them should exceed t2?",
+            "output-threshold",
+        )
     require_table("xor", outputs(W1))
 
 
@@ -188,8 +195,8 @@ def follows_the_rule(result, case):
                 require_close(outcome, moved, ("w", "b"))
                 moves += 1
     except Wrong as wrong:
-        shown = {name: value for name, value in case.args.items() if name != "y" or case["w"].any()}
-        wrong.message += " The call had " + ", ".join(f"{name} = {value}" for name, value in shown.items()) + "."
+        if on_the_border(case["w"], case["b"]):
+            wrong.message += " At z = 0, try both y = 0 and y = 1."
         raise
     require(
         moves,
@@ -269,6 +276,11 @@ def test_train_perceptron(draw):
     # By Novikoff's bound the rule makes fewer than 40 mistakes on each of these, in any order.
     for n, m, near_class in [(2, 6, 0), (3, 8, 1), (2, 7, 1), (4, 4, 0)]:
         yield Case(**two_classes(draw, n, m, near_class), lr=draw.rate(0.2), epochs=40)
+    # One class has a single sample, at either end, so a loop that misses it cannot succeed.
+    for end in (1, -1):
+        X, labels = two_classes(draw, 2, 6, 1).values()
+        chosen = np.argsort(-labels, kind="stable")[:4][::end]
+        yield Case(X=X[:, chosen], labels=labels[chosen], lr=draw.rate(0.2), epochs=40)
     corners = draw.random.permutation(4)
     X, labels = np.transpose(CORNERS)[:, corners], np.array(TABLES["or"])[corners]
     yield Case(X=X, labels=labels, lr=0.375, epochs=40).edge("integer input")

@@ -301,5 +301,6 @@ def test_predict(draw):
     yield Case(Z=draw.distinct(4, 12))
     yield Case(Z=draw.distinct(4, 1)).edge("a single sample")
     yield Case(Z=(draw.distinct(3, 7) - 5).round(2)).edge("logits that are all negative")
+    yield Case(Z=(draw.distinct(3, 5) * 10 - 50).round() * 1e11).edge("logits that are hugely negative")
     yield Case(Z=(draw.distinct(3, 7) + 990).round(2)).edge("logits near 1000")
     yield Case(Z=draw.random.permutation(15).reshape(3, 5) - 7).edge("integer input")

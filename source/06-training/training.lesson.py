@@ -84,7 +84,7 @@ def train_test_split(
     """Deal the samples at random into two parts. Each sample lands in exactly one, with its own label.
 
     X: (n, m) and Y: (k, m), one sample per column.
-    The test part gets test_fraction · m samples, rounded either way. Draw only from `rng`.
+    The test part gets test_fraction · m samples, rounded either way, which may be none. Draw only from `rng`.
     Returns (X_train, Y_train, X_test, Y_test).
     """
     ### BEGIN SOLUTION

@@ -34,6 +34,7 @@ def pools(draw):
     yield peaked, (2, 2), 2, 1, ""
     yield draw.distinct(2, 2, 5, 7), (2, 3), 3, 2, ""
     yield (draw.distinct(1, 2, 4, 2) - 5).round(2), (2, 1), 2, 2, "windows that are entirely negative"
+    yield (draw.distinct(1, 1, 2, 4) * 20 - 50).round() * 1e11, (1, 2), 2, 2, "values that are hugely negative"
     yield draw.distinct(2, 1, 5, 7), (2, 3), 2, 2, "a stride that leaves a remainder"
     yield draw.distinct(1, 2, 6, 8), (2, 3), 2, 3, "a stride that is larger than the window"
     yield draw.distinct(2, 3, 3, 3), (1, 1), 3, 2, "a window as large as the image"

@@ -1,5 +1,6 @@
 """Putting one exercise's verdict into words."""
 
+import ast
 import difflib
 
 from msgspec.structs import replace
@@ -81,6 +82,14 @@ def _written_out(evidence: Evidence) -> str | None:
     return f"{worst.text}, but you returned {f'{wrong.got[worst.element]:.6g}'.replace('-', '−')}."
 
 
+def _takes_the_case(evidence: Evidence) -> bool:
+    """Whether the answer can be called on a probe's case as it stands."""
+    definition = evidence.program.definition(evidence.exercise.name)
+    if not definition or not isinstance(definition.node, ast.FunctionDef):
+        return False
+    return [each.arg for each in definition.node.args.args] == list(evidence.example.case.args)
+
+
 def explained(evidence: Evidence, share: float) -> ExerciseResult:
     """The cause if one is found, then a small counterexample or a traceback."""
     exercise, example = evidence.exercise, evidence.example
@@ -98,7 +107,7 @@ def explained(evidence: Evidence, share: float) -> ExerciseResult:
         # An ordinary case can fail in a minor way, by changing an argument.
         said = (cause and ORDINARY_PASS in cause.message) or any(trial.wrong for trial in evidence.ordinary)
         lines.append(f"{'' if said else ORDINARY_PASS + ' '}This one tests {example.case.label}.")
-    if not exercise.probe:
+    if not exercise.probe or _takes_the_case(evidence):
         lines.append(call_of(exercise.name, example.case))
     elif exercise.value and isinstance(example.wrong, Mismatch):
         lines.append(point_of(example.case))

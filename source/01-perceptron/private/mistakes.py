@@ -323,3 +323,15 @@ def correction_always_upwards(w, b, x, y, lr):
 def each_term_squashed(w, x, b):
     """You put each weighted input through the sigmoid, and then add. They are summed first, and squashed once."""
     return np.sum(1 / (1 + np.exp(-(w * x + b))))
+
+
+@mistake("train_perceptron")
+def last_sample_skipped(X, labels, lr, epochs):
+    """You never learn from the last sample. A range already stops one short of its end."""
+    return train_perceptron(X[:, :-1], labels[:-1], lr, epochs)
+
+
+@mistake("train_perceptron")
+def first_sample_skipped(X, labels, lr, epochs):
+    """You never learn from the first sample. Python counts from 0."""
+    return train_perceptron(X[:, 1:], labels[1:], lr, epochs)

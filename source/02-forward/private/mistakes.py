@@ -587,3 +587,9 @@ def forward_without_biases(layers, X, activation):
 def sigmoids_normalised(Z):
     """You normalise the sigmoids of the logits. Softmax normalises their exponentials."""
     return normalised(np.exp(-np.logaddexp(0, -Z)), 0)
+
+
+@mistake("predict")
+def running_maximum_starts_at_a_guess(Z):
+    """Your search starts from a fixed low number, and logits can be lower still. Start from one of the logits."""
+    return np.maximum(Z, -1e9).argmax(axis=0)

@@ -833,3 +833,11 @@ def whole_rows_moved(f, x, h):
 def first_slope_missing(layers, Zs, As, dZ, activation_prime):
     """You leave out the activation's slope on the step back into layer 0. That layer has an activation after it too."""
     return backward(layers, Zs, As, dZ, lambda Z: 1 if Z is Zs[0] else activation_prime(Z))
+
+
+@mistake("relu_prime")
+def second_mask_sees_the_first(Z):
+    """Your slope is 1 everywhere. If you overwrite an array in two steps, the second test sees what the first one
+    wrote, and the new zeros count as "not negative". Make both decisions from Z itself."""
+    slope = np.where(Z < 0, 0, Z)
+    return np.where(slope >= 0, 1, slope)

@@ -474,3 +474,16 @@ def rows_counted(X, Y, test_fraction, rng):
 @mistake("minibatches")
 def slices_too_short(X, Y, batch_size, rng):
     return dealt(X, Y, (group[:-1] for group in chunks(rng.permutation(X.shape[1]), batch_size)))
+
+
+@mistake("train_test_split")
+def minus_zero_slice(X, Y, test_fraction, rng):
+    order, size = rng.permutation(X.shape[1]), int(test_fraction * X.shape[1])
+    return cut(X, Y, order[:-size], order[-size:])
+
+
+@mistake("standardize")
+def guard_too_wide(X_train, X_test):
+    """A feature with a small deviation stays small. It is not constant, only measured in large units, so it has to be
+    scaled like any other. Your guard takes too much for 0."""
+    return scaled(X_train, X_test, mean(X_train), np.where(std(X_train) < 1e-3, 1, std(X_train)))

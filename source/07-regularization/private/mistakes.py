@@ -3,7 +3,7 @@
 import numpy as np
 
 from chainrule.authoring.mistakes import Mistake, mistake
-from solutions.regularization import batchnorm_backward, batchnorm_forward, early_stopping, l2_penalty
+from solutions.regularization import batchnorm_backward, batchnorm_forward, dropout_forward, early_stopping, l2_penalty
 
 
 @mistake("l2_penalty")
@@ -391,3 +391,49 @@ def loss_returned(losses, patience):
     """Your best is the lowest loss itself. It should be the epoch that had it."""
     best, stop = early_stopping(losses, patience)
     return losses[best], stop
+
+
+def mask_from_output(A, p_drop, rng, training):
+    out, mask = dropout_forward(A, p_drop, rng, training)
+    return out, mask * (out != 0)
+
+
+def fixed_count(rng, shape, p):
+    ranks = rng.permutation(np.prod(shape)).reshape(shape)
+    return ranks >= round(p * ranks.size)
+
+
+DROPOUTS += [Mistake("dropout_forward", "mask-from-output", "", mask_from_output), dropout("count-fixed", fixed_count)]
+
+
+@mistake("l2_penalty")
+def spectral_norm(layers, lam):
+    """You use the 2-norm of each matrix, which is its largest singular value. Only for a vector is that the root of
+    the sum of squares. Every weight has to count."""
+    return lam / 2 * sum(np.linalg.norm(W, 2) ** 2 for W, _ in layers)
+
+
+def from_a_guess(first_counts):
+    def answer(losses, patience):
+        if min(losses) < 1e9:
+            return early_stopping(losses, patience)
+        return 0, patience - first_counts
+
+    message = "Your best loss starts at a fixed number, and losses can be larger still. Epoch 0 always sets a record."
+    return Mistake("early_stopping", "best-starts-at-a-guess", message, answer)
+
+
+GUESSES = [
+    from_a_guess(False),
+    from_a_guess(True),
+    stopping(
+        "margin-required",
+        "You ignore an improvement that is very small. Any loss strictly below the best is a record, at any scale.",
+        better=lambda losses, t, best: losses[t] < losses[best] - 1e-8,
+    ),
+    stopping(
+        "zero-taken-for-none",
+        'You take a best loss of 0 for "no best yet". Python counts 0 as false, just as it does None.',
+        better=lambda losses, t, best: not losses[best] or losses[t] < losses[best],
+    ),
+]

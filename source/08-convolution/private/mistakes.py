@@ -614,3 +614,10 @@ def first_samples_columns(dcols, input_shape, kh, kw, stride, pad):
 def summed_before_multiplying(X, K, b, stride, pad):
     """You multiply the sum of a window by the sum of the kernel. Each pixel meets only the weight in its own place."""
     return right.conv2d_forward(X, np.ones(K.shape) * K.sum(axis=(1, 2, 3), keepdims=True), b, stride, pad)
+
+
+@mistake("conv_output_size")
+def last_start_left_out(size, kernel, stride, pad):
+    """You miss the window that ends exactly at the edge. It fits, so its start counts, but a range leaves out its
+    end, and so does a strict comparison."""
+    return len(range(0, size + 2 * pad - kernel, stride))

@@ -217,10 +217,14 @@ def one_long_vector(X):
     return X.ravel()
 
 
-FORTRAN = "Each sample is in its column, but with the channel changing fastest. In C order the last index does."
+FORTRAN = (
+    "Each sample is in its column, but its axes are taken in reverse, which is Fortran order. Transposing an array of "
+    "four axes reverses all four. In C order the last index changes fastest."
+)
+CHANNELS_LAST = "Each sample is in its column, but with the channel changing fastest. In C order the last index does."
 orders = [
     Mistake("flatten", "fortran-order", FORTRAN, lambda X: X.T.reshape(-1, len(X))),
-    Mistake("flatten", "channels-last", FORTRAN, lambda X: X.transpose(2, 3, 1, 0).reshape(-1, len(X))),
+    Mistake("flatten", "channels-last", CHANNELS_LAST, lambda X: X.transpose(2, 3, 1, 0).reshape(-1, len(X))),
     Mistake("unflatten", "fortran-order", FORTRAN, lambda A, shape: A.reshape(shape[::-1]).T),
 ]
 
@@ -298,3 +302,23 @@ def smallest_gets_it(dout, X, size, stride):
 def position_instead_of_value(X, size, stride):
     """You return where each window's maximum is. The layer passes on the value itself."""
     return pooled(X, size, stride, np.argmax)
+
+
+GUESS = "Your search starts from a fixed low number, and a window can be lower still. Start from one of its own values."
+
+
+def floored(start, X, size, stride):
+    return np.maximum(right.max_pool_forward(X, size, stride), start)
+
+
+def floored_backward(dout, X, size, stride):
+    return right.max_pool_backward(dout * (right.max_pool_forward(X, size, stride) > -1e9), X, size, stride)
+
+
+guesses = [
+    *(
+        Mistake("max_pool_forward", "maximum-starts-at-a-guess", GUESS, partial(floored, -start))
+        for start in (100, 999, 1000, 9999, 1e6, 1e9, 1e10)
+    ),
+    Mistake("max_pool_backward", "maximum-starts-at-a-guess", GUESS, floored_backward),
+]

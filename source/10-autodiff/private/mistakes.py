@@ -280,3 +280,33 @@ def axes_shift_while_summing(grad, shape):
 def quotient_treated_as_product(dout, a, b):
     """Your da is right, but your db has the wrong sign, and one power of b too few. What is the derivative of 1/b?"""
     return unbroadcast(dout / b, a.shape), unbroadcast(dout * a / b, b.shape)
+
+
+@mistake("sum_backward")
+def axis_zero_taken_for_none(dout, a, axis):
+    """You treat axis=0 as if it were None. Python counts both as false, but 0 is an axis like any other."""
+    return autodiff.sum_backward(dout, a, axis) if axis else np.full(a.shape, np.sum(dout))
+
+
+@mistake("multiply_backward")
+def product_divided_by_factor(dout, a, b):
+    """You get one factor by dividing the product by the other, which is 0/0 where that is 0. You have both already."""
+    return unbroadcast(dout * a * b / a, a.shape), unbroadcast(dout * a * b / b, b.shape)
+
+
+def guarded(eps):
+    def log(dout, a, op):
+        return autodiff.elementwise_backward(dout, a + eps if op == "log" else a, op)
+
+    def divide(dout, a, b):
+        return autodiff.divide_backward(dout, a, b + eps)
+
+    message = (
+        "You add a small constant to a divisor, which spoils the slope where the divisor is small too. The forward "
+        "operation has no such guard, so its derivative has none."
+    )
+    answers = {"elementwise_backward": log, "divide_backward": divide}
+    return [Mistake(exercise, "guard-in-the-slope", message, answer) for exercise, answer in answers.items()]
+
+
+guards = [each for eps in (1e-7, 1e-8, 1e-9, 1e-10, 1e-12) for each in guarded(eps)]

@@ -322,6 +322,20 @@ def _argument_replaced(code: _Code) -> _Found:
                     yield later, f"{fact}. Keep what you need of the old one first."
 
 
+def _wrong_name_updated(code: _Code) -> _Found:
+    for loop, body in code.loops:
+        stores = [(each, *pair) for each in body for pair in _stores(each)]
+        changed = {_base(target) for _, target, _ in stores} | _filled(body) | set(map(_gathered, body))
+        for statement, target, value in stores:
+            name = getattr(target, "id", "")
+            if not name or any(each.id == name and each.lineno >= loop.lineno for each in code.reads):
+                continue
+            for stale in sorted(_names(value) - changed):
+                if (start := code.start(stale, loop)) and _is(start, name):
+                    fact = f"the new value goes into `{name}`, but the loop goes on reading `{stale}`"
+                    yield statement, f"{fact}, which keeps the value that it had before the loop."
+
+
 def _always_returns(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.If):
         return bool(statement.orelse) and _always_returns(statement.body[-1]) and _always_returns(statement.orelse[-1])
@@ -349,6 +363,7 @@ _HABITS: dict[str, Callable[[_Code], _Found]] = {
     "scaled-on-every-pass": _scaled_on_every_pass,
     "record-not-updated": _record_not_updated,
     "argument-replaced": _argument_replaced,
+    "wrong-name-updated": _wrong_name_updated,
 }
 
 
