@@ -15,7 +15,11 @@ import numpy as np
 
 from chainrule.classroom.simulate import Simulator
 from chainrule.course import Course, Source
+from chainrule.student.checking import check_work, public_rubric
+from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
+from chainrule.submission.program import Program
+from chainrule.submission.work import Work
 
 ROOT = Path(__file__).resolve().parents[1]
 KINDS = ("a fifth wrong", "all right", "all wrong", "loops", "stored plots")
@@ -29,10 +33,16 @@ class Class:
         self._styles, self._wrong = defaultdict(list), defaultdict(list)
         for name, text in runpy.run_path(str(ROOT / "tests/answers" / f"{source.stem}.py"))["RIGHT"]:
             # Helpers of the same name in two answers would replace each other.
-            if names_defined_in(text) == {name}:
+            if names_defined_in(text) == {name} and self._runs_with({name: text.strip()}, course):
                 self._styles[name].append(text.strip())
         for name, text in self._simulator.wrong:
             self._wrong[name].append(text)
+
+    def _runs_with(self, answers: dict[str, str], course: Course) -> bool:
+        """An answer that returns lists can be right alone, and still crash the notebook's later functions."""
+        cells = self._simulator.notebook(answers)["cells"]
+        program = Program([Cell(cell["cell_type"], cell["source"], number) for number, cell in enumerate(cells, 1)])
+        return check_work(public_rubric(course.released(self.source.id)), Work("", program, self.source.private)).passed
 
     def _answers(self, kind: str, number: int, rng: random.Random) -> dict[str, str]:
         answers = {}
