@@ -89,7 +89,7 @@ def observe(function: Callable[..., Any], calls: list[Any], is_own: IsOwn) -> li
         warnings.simplefilter("default", RuntimeWarning)
         for trees in calls:
             try:
-                outcomes.append(_call(function, trees, caught))
+                outcomes.append(_call(function, trees, caught, bool(outcomes) and outcomes[-1].varies))
             except BaseException as error:
                 outcomes.append(Outcome(fault=fault_of(error, is_own)))
                 if outcomes[-1].fault and outcomes[-1].fault.kind in ("TooLarge", "MemoryError"):
@@ -97,7 +97,9 @@ def observe(function: Callable[..., Any], calls: list[Any], is_own: IsOwn) -> li
     return outcomes
 
 
-def _call(function: Callable[..., Any], trees: list[Any], caught: list[warnings.WarningMessage]) -> Outcome:
+def _call(
+    function: Callable[..., Any], trees: list[Any], caught: list[warnings.WarningMessage], varies: bool
+) -> Outcome:
     def with_seed(shift: int) -> tuple[list[Any], Any]:
         args = unpack(trees, find_function, lambda seed: np.random.default_rng(seed + shift))
         return args, pack(function(*args))
@@ -108,4 +110,4 @@ def _call(function: Callable[..., Any], trees: list[Any], caught: list[warnings.
     warning = clip(caught[0].message) if caught else ""
     if not any(type(tree) is dict and "rng" in tree for tree in trees):
         return Outcome(value, None, changed, warning)
-    return Outcome(value, None, changed, warning, with_seed(0)[1] == value, with_seed(1)[1] != value)
+    return Outcome(value, None, changed, warning, with_seed(0)[1] == value, varies or with_seed(1)[1] != value)

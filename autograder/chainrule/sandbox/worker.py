@@ -37,6 +37,7 @@ from chainrule.sandbox.protocol import (
 from chainrule.values import TooLarge, find_function
 
 _DECODER = msgspec.msgpack.Decoder(protocol.ToWorker)
+_SMALL_QUESTION, _REMEMBERED = 2000, 2000
 
 
 class Worker:
@@ -46,14 +47,23 @@ class Worker:
         self.folder = Path.cwd()
         self.printed = Printed()
         self.peer = Peer(self.ask)
+        self.references = 0
+        """How many functions are served. They have the first handles."""
+        self.replies: dict[bytes, Returned] = {}
 
     def is_own(self, frame: FrameType) -> bool:
         """Whether a frame is in the student's notebook, or in a helper module beside it."""
         return frame.f_globals is self.namespace or Path(str(frame.f_globals.get("__file__"))).parent == self.folder
 
     def ask(self, request: Invoke) -> Returned:
-        protocol.send(self.connection, request)
-        return self.serve()
+        # References are pure, and a training loop that has converged asks them the same things again and again.
+        question = msgspec.msgpack.encode(request) if request.handle < self.references else b""
+        if (reply := self.replies.get(question)) is None:
+            protocol.send(self.connection, request)
+            reply = self.serve()
+            if 0 < len(question) < _SMALL_QUESTION and len(self.replies) < _REMEMBERED:
+                self.replies[question] = reply
+        return reply
 
     def serve(self) -> Returned:
         """Answer requests until one of our own is answered. Raises EOFError at the end."""
@@ -64,6 +74,7 @@ class Worker:
     def answer(self, request: Load | Run | Fetch | Execute | Invoke) -> msgspec.Struct:
         if isinstance(request, Load):
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
+            self.references = len(served)
             errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
             return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
         if isinstance(request, Run):
