@@ -51,7 +51,6 @@ def warmup(course):
         ("warmup.lesson.py", "X - feature_means(X)", "X - feature_mean(X)", "the solution fails"),
         ("warmup.lesson.py", '(n, m).\n    """\n', '(n, m).\n    """\n    return X - X.mean(1)[:, None]\n', "stub"),
         ("test_warmup.py", '["Write down df/du and du/dx apart, then put them together."]', "[]", "hints"),
-        ("warmup.lesson.py", "import check, demo", "import demo", "import check"),
         ("private/mistakes.py", "X - X.mean()", "X - X.mean(1)[:, None]", "passes every case"),
     ],
 )
@@ -75,6 +74,12 @@ def test_an_edited_answer_is_proved_again_with_those_that_use_it(warmup):
     edit(warmup.source.lesson, "X.mean(axis=1, keepdims=True)", "X.sum(axis=1, keepdims=True) / X.shape[1]")
     assert "1 unchanged" in warmup.build()
     warmup.build(check=True)
+
+
+def test_a_lesson_that_does_not_import_check_is_given_the_import(warmup):
+    edit(warmup.source.lesson, "import check, demo", "import demo")
+    warmup.build()
+    assert "from chainrule import check" in warmup.released.notebook.read_text(encoding="utf-8")
 
 
 def test_edits_to_both_paired_files_are_both_kept(warmup):

@@ -93,8 +93,6 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     stubs = student_version(notebook)
     solution = lesson.solution_text(source, notebook)
     rubric, summary = _verified_rubric(course, source, suite, solution, reuse)
-    if "check" not in lesson.program_of(notebook).binders:
-        raise UserError("the lesson's first code cell needs `from chainrule import check`.")
     cells, given = (lesson.program_of(each).cells for each in (notebook, stubs))
     rubric.template = lesson_template(source, suite, cells, given)
     solved = Work(

@@ -57,7 +57,7 @@ def _inferred_role(cell: Any, suite: Suite) -> dict[str, Any] | None:
 
 
 def _with_checks(cells: list[Any], suite: Suite) -> list[Any]:
-    """Give each test that has no check cell one, after its answer or else at the end."""
+    """Give each test that has no check cell one, after its answer or else at the end, and import `check`."""
     checked = {match[1] for cell in cells if (match := _CHECK.fullmatch(cell.source.strip()))}
     homes = {
         name: index
@@ -72,7 +72,11 @@ def _with_checks(cells: list[Any], suite: Suite) -> list[Any]:
             added.setdefault(homes.get(name, len(cells) - 1), []).append(
                 nbformat.v4.new_code_cell(f"check({argument})")
             )
-    return [each for index, cell in enumerate(cells) for each in (cell, *added.get(index, []))]
+    cells = [each for index, cell in enumerate(cells) for each in (cell, *added.get(index, []))]
+    code = [index for index, cell in enumerate(cells) if cell.cell_type == "code"]
+    if code and "check" not in Program([Cell("code", cells[index].source, index + 1) for index in code]).binders:
+        cells.insert(code[0], nbformat.v4.new_code_cell("from chainrule import check"))
+    return cells
 
 
 def normalised(notebook: Any, suite: Suite) -> Any:
