@@ -57,6 +57,11 @@ class Result(Struct, kw_only=True):
         return self.status == "graded" and all(each.status == "passed" for each in self.exercises)
 
     @property
+    def started(self) -> bool:
+        """Work that could not be graded counts as started."""
+        return self.status != "graded" or any(each.status != "not_started" for each in self.exercises)
+
+    @property
     def needs_human(self) -> list[str]:
         return self.flags if self.status == "graded" else [self.message, *self.flags]
 

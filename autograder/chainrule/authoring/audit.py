@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from chainrule.authoring.manifest import edited_sources
+from chainrule.authoring.manifest import is_source, require_built
 from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.verify import try_answer
@@ -138,8 +138,7 @@ def _findings(rubric: Rubric, solution: str, reasons: dict[tuple[str, str], str]
 
 def audit(course: Course, source: Source) -> Audit:
     """On the public cases alone: what only a lucky hidden draw catches, a student's own check lets through."""
-    if edited := [name for name in edited_sources(course, source) if not name.endswith(RECORDS)]:
-        raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+    require_built(course, source, lambda name: is_source(name) and not name.endswith(RECORDS))
     rubric, reasons = Rubric.public_only(course.released(source.id), course.settings.limits), _reasons(source)
     load_solution(course, source)
     mistakes, exercises = load_mistakes(source), rubric.suite.exercises

@@ -1,6 +1,7 @@
 """A record of what `build` last read and wrote, by which it tells an edit from a stale file."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import msgspec
 
 from chainrule.course import Course, Source
-from chainrule.errors import Unreadable
+from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.find import files_of
@@ -80,9 +81,13 @@ def survey(course: Course, source: Source) -> Manifest:
     )
 
 
-def edited_sources(course: Course, source: Source) -> list[str]:
-    """The files under source/ that have changed since the last build."""
-    built, now = read_manifest(source).files, survey(course, source).files
-    return sorted(
-        name for name in built.keys() | now.keys() if name.startswith("source/") and built.get(name) != now.get(name)
-    )
+def is_source(name: str) -> bool:
+    return name.startswith("source/")
+
+
+def require_built(course: Course, source: Source, matters: Callable[[str], bool] = is_source) -> Manifest:
+    """The last build's record. Raises `UserError` if a file that matters has changed since."""
+    built, now = read_manifest(source), survey(course, source)
+    if edited := sorted({name for name, _ in built.files.items() ^ now.files.items() if matters(name)}):
+        raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+    return built

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from chainrule.bundles.checkout import ADVISORY, check_checkout
-from chainrule.bundles.markdown import is_started, page
+from chainrule.bundles.markdown import page
 from chainrule.files import write_whole
 from chainrule.report.terminal import emit, inert, result_text
 from chainrule.result import ExerciseResult, Result
@@ -46,7 +46,7 @@ def junit(results: dict[str, Result]) -> bytes:
     suites = Element("testsuites")
     for assignment, result in results.items():
         suite = SubElement(suites, "testsuite", name=assignment)
-        unfinished = "failure" if is_started(result) else "skipped"
+        unfinished = "failure" if result.started else "skipped"
         cases = [
             (each.name, {"passed": "", "not_graded": "error"}.get(each.status, unfinished), each.message)
             for each in result.exercises
@@ -63,7 +63,7 @@ def junit(results: dict[str, Result]) -> bytes:
 
 
 def log(root: Path, results: dict[str, Result]) -> None:
-    started = {id: result for id, result in results.items() if is_started(result)}
+    started = {id: result for id, result in results.items() if result.started}
     # Between these two lines, the runner obeys nothing that a message may quote.
     token = os.urandom(16).hex()
     texts = [result_text(id, result) for id, result in started.items()] or ["No assignment is started yet."]
@@ -82,7 +82,7 @@ def main() -> int:
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
             file.write(page(results, ADVISORY))
-    started = list(filter(is_started, results.values()))
+    started = [result for result in results.values() if result.started]
     if any(result.status != "graded" for result in started):
         return 2
     return 0 if started and all(result.passed for result in started) else 1

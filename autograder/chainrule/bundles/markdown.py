@@ -26,16 +26,12 @@ def feedback(exercise: ExerciseResult) -> str:
     return "\n\n".join(filter(None, [prose(cause), evidence and _block(evidence), *map(prose, exercise.advice)]))
 
 
-def is_started(result: Result) -> bool:
-    return result.status != "graded" or any(each.status != "not_started" for each in result.exercises)
-
-
 def section(assignment: str, result: Result) -> str:
     """A table of the exercises, and then whatever there is to say about each."""
     title = f"## {prose(assignment)}: "
     if not result.exercises:
         return f"{title}not graded\n\n{prose(result.message)}"
-    if not is_started(result):
+    if not result.started:
         return f"{title}not started"
     rows = [
         f"| `{each.name}` | {MARKS[each.status]} {each.status.replace('_', ' ')} | {points(each)} |"

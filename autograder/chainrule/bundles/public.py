@@ -2,7 +2,7 @@
 
 import json
 
-from chainrule.authoring.manifest import read_manifest, survey
+from chainrule.authoring.manifest import require_built
 from chainrule.bundles.wheel import Files
 from chainrule.course import Assignment, Course, Source
 from chainrule.errors import UserError
@@ -16,9 +16,7 @@ def _names(assignment: Assignment, course: Course | None) -> list[str]:
     """Trying a lesson out leaves answers and other files in assignments/. Only what `build` wrote may go out."""
     present = [path.relative_to(assignment.folder).as_posix() for path in files_of(assignment.folder)]
     if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
-        built, now = read_manifest(source).files, survey(course, source).files
-        if edited := sorted(name for name in built.keys() | now.keys() if built.get(name) != now.get(name)):
-            raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+        built = require_built(course, source, lambda name: True).files
         return [name for name in present if f"assignments/{assignment.id}/{name}" in built]
     program = Program(read_cells(assignment.notebook))
     if answered := [name for name in exercise_names(assignment.key) if program.started(name)]:

@@ -81,7 +81,7 @@ class Batch:
         except Exception as error:
             reason = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
             result = self.ungraded(submission, "not_graded", reason)
-        if result.exercises and all(each.status == "not_started" for each in result.exercises):
+        if result.exercises and not result.started:
             result.flags.append(f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one.")
         self.store.keep(self.run, result, grounds)
         return result

@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
-from chainrule.authoring.manifest import edited_sources
+from chainrule.authoring.manifest import require_built
 from chainrule.course import Course, Limits, Source, pick_assignment
-from chainrule.errors import UserError
 from chainrule.files import digest, digest_files
 from chainrule.judge.marking import mark
 from chainrule.judge.ordinary.lesson import lesson_template
@@ -94,8 +93,7 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
     rubric = Rubric.public_only(assignment, course.settings.limits if course else None)
     inputs = [digest_files([assignment.suite, assignment.key]), repr(rubric.limits)]
     if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
-        if edited := edited_sources(course, source):
-            raise UserError(f"{', '.join(edited)} changed after the last build. Run `chainrule build` first.")
+        require_built(course, source)
         seed = seed or course.seed()
         exercises = rubric.suite.exercises
         rubric.reference = reference = load_reference(source, exercises, load_solution(course, source))

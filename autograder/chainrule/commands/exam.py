@@ -39,13 +39,14 @@ def run(args: Namespace) -> int:
         issued = load_papers(record)
         require_no_work_in(args.out, issued, [person.id for person in people])
         known = {} if args.redraw else current(issued)
-        ids = {person.id.casefold() for person in people}
-        for person in (person for person in people if person.id.casefold() not in known):
-            if twin := next((id for id in person.aliases if id.casefold() in known.keys() - ids), None):
+        newcomers = [person for person in people if person.id.casefold() not in known]
+        unlisted = known.keys() - {person.id.casefold() for person in people}
+        for person in newcomers:
+            if twin := next((id for id in person.aliases if id.casefold() in unlisted), None):
                 raise UserError(
                     f"{person.id} has a paper already, as {twin}. Use the kind of roster that you did before."
                 )
-        new = new_papers(exam, [person for person in people if person.id.casefold() not in known], seed, issued)
+        new = new_papers(exam, newcomers, seed, issued)
         # The record goes first, so that no paper exists which cannot be graded.
         if new:
             save_papers(record, issued + new)

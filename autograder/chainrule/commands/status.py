@@ -28,8 +28,7 @@ def run(args: Namespace) -> int:
         marks = "".join(MARKS[each.status] for each in result.exercises)
         emit(f"{assignment.id:<{width}}  {points(result):>9}  {marks}", sys.stdout)
         if left := [each for each in result.exercises if each.status != "passed"]:
-            begun = any(each.status != "not_started" for each in result.exercises)
-            (started if begun else untouched).append(f"Next: {left[0].name} in {assignment.id}.")
+            (started if result.started else untouched).append(f"Next: {left[0].name} in {assignment.id}.")
     legend = "   ".join(f"{MARKS[status]} {status.replace('_', ' ')}" for status in list(MARKS)[:4])
     emit(f"\n{legend}\n{[*started, *untouched, 'Everything that could be read passes.'][0]}", sys.stdout)
     return 0
