@@ -1,5 +1,6 @@
 """Nothing is lost, and nothing is graded twice."""
 
+import csv
 import json
 import os
 import signal
@@ -161,6 +162,22 @@ def test_an_lms_download_is_pointed_to_collect(tmp_path):
     (tmp_path / "class").mkdir()
     (tmp_path / "class/onesim_101_9001_warmup.py").write_text(RIGHT, "utf-8")
     assert "from Canvas" in chainrule("grade", "00", tmp_path / "class", "--out", tmp_path / "out").stdout
+
+
+def test_grading_one_student_does_not_make_anothers_old_grade_final(course, tmp_path):
+    def statuses():
+        rows = csv.DictReader(chainrule("export", "00", "--out", "-", cwd=course).stdout.splitlines())
+        return [row["status"] for row in rows]
+
+    (download := tmp_path / "download").mkdir()
+    for text, chosen in ((RIGHT + SLOW.format(2), []), (RIGHT, ["--student", "101"])):
+        for id in (101, 102):
+            (download / f"sim_{id}_9{id}_warmup.py").write_text(text, "utf-8")
+        assert chainrule("collect", "00", download, cwd=course).returncode == 0
+        assert chainrule("grade", "00", *chosen, cwd=course).returncode == 0
+    assert statuses() == ["graded", "not graded"]
+    assert chainrule("grade", "00", cwd=course).returncode == 0
+    assert statuses() == ["graded", "graded"]
 
 
 def test_export_overwrites_nothing_but_a_table(work, course):

@@ -132,6 +132,7 @@ def _settle_all(batch: Batch, lanes: int) -> Iterator[tuple[int, Result]]:
     waiting: dict[int, None] = {}
     for index in range(len(batch.submissions)):
         if result := batch.recall(index):
+            batch.store.page(result.student).touch()  # `export` compares its date with that of the collected work.
             yield index, result
         else:
             waiting[index] = None

@@ -149,7 +149,10 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
         submitted = handed_in(folders[student], receipt, zone) if student in folders else None
         submitted = submitted or (marks.timestamp if marks and not receipt else None)
         status, earned, note = _earned(result, marks, written, rules)
-        if (result or marks) and _is_newer(receipt, submitted, marks, path if result else gradebook):
+        # A run on one student rewrites results.json, and says nothing of the others' newer work.
+        page = path.parent / "feedback" / f"{student}.html"
+        graded = gradebook if result is None else page if page.exists() else path
+        if (result or marks) and _is_newer(receipt, submitted, marks, graded):
             status, earned, note = NOT_GRADED, None, "Newer work has come in since it was graded. Grade again."
         if result and status == GRADED:
             note = " ".join(result.flags)

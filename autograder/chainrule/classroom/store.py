@@ -115,7 +115,6 @@ class Store:
             results = replace(results, submissions=sorted(everyone, key=lambda result: result.student))
         encoded, path = msgspec.json.encode(results), self.folder / "results.json"
         if path.exists() and self.report.exists() and self.grades.exists() and path.read_bytes() == encoded:
-            path.touch()  # `export` compares its date with that of the collected work.
             return
         from chainrule.report.html import report_page
 
