@@ -8,7 +8,7 @@ from benchmarks.peer import plain_course
 from benchmarks.timing import Timing, duration, heading, median, ratio, row, timed
 from benchmarks.work import KINDS, Class
 from chainrule.course import Course
-from chainrule.judge.rubric import Rubric
+from chainrule.judge.criteria import Rubric
 
 HEADLINE = "05-backprop"
 CLASS = 200

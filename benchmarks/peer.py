@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.timing import timed
 from benchmarks.work import Class, Notebook
-from chainrule.judge.rubric import Rubric
+from chainrule.judge.criteria import Rubric
 from chainrule.values import Seeded
 
 _SAME = """

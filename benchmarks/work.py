@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.classroom.simulate import Simulator
+from chainrule.authoring.simulate import Simulator
 from chainrule.course import Course, Source
 from chainrule.student.checking import check_work, public_rubric
 from chainrule.submission.cells import Cell

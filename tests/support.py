@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
-from chainrule.classroom.job import assignment_job
 from chainrule.course import Course
-from chainrule.judge.marking import Marking
+from chainrule.grading.job import assignment_job
+from chainrule.judge.scoring import Marking
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program

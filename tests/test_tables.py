@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chainrule import tables
-from chainrule.classroom.roster import Person, read_roster
 from chainrule.errors import UserError
+from chainrule.lms.roster import Person, read_roster
 from chainrule.tables import number, read_table
 
 

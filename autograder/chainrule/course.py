@@ -31,7 +31,7 @@ class LatePolicy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DeadlineSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Times are as TOML gives them. classroom/deadlines.py reads them."""
+    """Times are as TOML gives them. grading/deadlines.py reads them."""
 
     due: Any
     extensions: dict[str, Any] = {}

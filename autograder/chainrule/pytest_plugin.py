@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from chainrule.judge.marking import Marking
+    from chainrule.judge.scoring import Marking
 
 _MARKINGS = pytest.StashKey[dict[Path, "Marking"]]()
 
@@ -26,7 +26,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _marking(config: pytest.Config, suite: Path) -> "Marking":
     from chainrule.errors import UserError
-    from chainrule.judge.marking import Marking
+    from chainrule.judge.scoring import Marking
     from chainrule.sandbox.local import Local
     from chainrule.student.checking import public_rubric
     from chainrule.student.locate import open_own_work, own_assignment
@@ -68,7 +68,7 @@ def pytest_pycollect_makeitem(collector: pytest.Module, name: str, obj: object) 
 @pytest.fixture
 def student(request: pytest.FixtureRequest) -> Iterator[Any]:
     """The student's code, in a worker process: `student.relu(Z)`."""
-    from chainrule.judge.plain import Student
+    from chainrule.judge.pytest_functions import Student
 
     with _marking(request.config, request.path).session([request.node.originalname]) as session:
         session.begin()

@@ -11,11 +11,10 @@ from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.verify import try_answer
 from chainrule.course import Course, Source
+from chainrule.diagnosis import localise
 from chainrule.errors import UserError
-from chainrule.judge.causes import narrowing
-from chainrule.judge.marking import Marking
-from chainrule.judge.rubric import Rubric
-from chainrule.judge.trial import share_earned
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import Marking
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell
@@ -23,6 +22,7 @@ from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 from chainrule.submission.work import Work
 from chainrule.suite.reference import load_solution
+from chainrule.trials import share_earned
 
 AUDIT_VERSION = 1
 RECORDS = "equivalent.toml"
@@ -86,7 +86,7 @@ def _fate(result: ExerciseResult, rubric: Rubric) -> Fate:
     entry = rubric.public.get(result.name)
     if result.mistake is None:
         return "unnamed"
-    if result.mistake in narrowing.IDS:
+    if result.mistake in localise.IDS:
         return "narrowed"
     if entry and any(result.message.startswith(each.message) for each in entry.mistakes):
         return "known"

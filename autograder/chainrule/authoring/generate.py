@@ -14,8 +14,8 @@ from chainrule.authoring.slips import derive_slips
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
-from chainrule.judge.ordinary.lesson import handouts, lesson_template
-from chainrule.judge.rubric import Rubric
+from chainrule.gradebook.cells.lesson import handouts, lesson_template
+from chainrule.judge.criteria import Rubric
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work

@@ -14,14 +14,14 @@ import numpy as np
 
 from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.variants import Args, Variant, variants
-from chainrule.judge.causes.known import signature
-from chainrule.judge.trial import assess
+from chainrule.diagnosis.known_mistakes import signature
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import Fingerprint, alike, leaves
 from chainrule.suite.key import Entry, Slip
+from chainrule.trials import assess
 from chainrule.values import pack, unpack
 
 _LEAST_DIFFERENCE = 2e-3

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.judge.evidence import dimensions
+from chainrule.diagnosis.evidence import dimensions
 from chainrule.suite.declare import Case, Exercise
 
 Args = dict[str, Any]

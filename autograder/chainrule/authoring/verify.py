@@ -9,9 +9,8 @@ from chainrule.authoring.mistakes import Mistake
 from chainrule.authoring.oracle import consult
 from chainrule.authoring.workings import write_out
 from chainrule.errors import UserError
-from chainrule.judge.marking import mark
-from chainrule.judge.rubric import Rubric
-from chainrule.judge.trial import Trial, assess, judge_outcomes, share_earned
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import mark
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.observe import observe
 from chainrule.submission.work import Work
@@ -19,6 +18,7 @@ from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import alike, leaves
 from chainrule.suite.key import Entry, KnownMistake, Working, size_of
+from chainrule.trials import Trial, assess, judge_outcomes, share_earned
 
 ORACLE_CASES = 6
 ORACLE_NUMBERS = 160

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from chainrule.course import KIT, Assignment, Course, assignments_in
 from chainrule.errors import Unreadable
-from chainrule.judge.marking import mark
-from chainrule.judge.rubric import Rubric
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import mark
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
 from chainrule.submission.work import open_work

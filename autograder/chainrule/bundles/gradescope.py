@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from chainrule.bundles.markdown import feedback, prose
-from chainrule.classroom.batch import Batch, grade_class
-from chainrule.classroom.job import assignment_job
-from chainrule.classroom.store import Store
 from chainrule.course import Course
 from chainrule.files import write_whole
+from chainrule.grading.batch import Batch, grade_class
+from chainrule.grading.job import assignment_job
+from chainrule.grading.store import Store
 from chainrule.result import Result
 from chainrule.submission.find import Submission
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from chainrule.bundles.public import public_files
 from chainrule.bundles.wheel import Files, engine_wheel, zipped
-from chainrule.classroom.job import assignment_job
 from chainrule.course import Assignment, Course, Limits
 from chainrule.errors import UserError
+from chainrule.grading.job import assignment_job
 from chainrule.student.workspace import WORKSPACE
 from chainrule.submission.find import files_of
 

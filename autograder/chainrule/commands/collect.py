@@ -3,13 +3,13 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from chainrule.classroom.lms.download import read_download
-from chainrule.classroom.lms.filing import EARLIER
-from chainrule.classroom.lms.intake import take_in
 from chainrule.commands.options import add_course
 from chainrule.commands.term import term_course
 from chainrule.course import pick_id
 from chainrule.errors import UserError
+from chainrule.lms.download import read_download
+from chainrule.lms.filing import EARLIER
+from chainrule.lms.intake import take_in
 from chainrule.report.terminal import emit, inert
 from chainrule.submission.archive import extract
 

@@ -3,15 +3,15 @@ import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from chainrule.classroom.batch import Batch, grade_class
-from chainrule.classroom.job import assignment_job
-from chainrule.classroom.simulate import Simulator
-from chainrule.classroom.store import Store
-from chainrule.classroom.summary import progress_bar, summary_text
+from chainrule.authoring.simulate import Simulator
 from chainrule.commands.options import add_course, positive
 from chainrule.course import KIT, Course, find_course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
+from chainrule.grading.batch import Batch, grade_class
+from chainrule.grading.job import assignment_job
+from chainrule.grading.store import Store
+from chainrule.grading.summary import progress_bar, summary_text
 from chainrule.report.terminal import emit, exercise_text, has_colour
 from chainrule.sandbox.forkserver import CannotConfine
 from chainrule.submission.find import Submission

@@ -2,8 +2,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from chainrule.classroom.roster import read_roster
-from chainrule.classroom.store import Store
 from chainrule.commands.options import add_course
 from chainrule.course import require_course
 from chainrule.errors import UserError
@@ -11,6 +9,8 @@ from chainrule.exams import exams_in
 from chainrule.exams.handout import require_apart, require_no_work_in, write_answers, write_handout
 from chainrule.exams.issuing import current, load_exam, new_papers, repeats
 from chainrule.exams.paper import issued_file, load_papers, save_papers
+from chainrule.grading.store import Store
+from chainrule.lms.roster import read_roster
 from chainrule.report.terminal import emit
 
 

@@ -3,16 +3,16 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from chainrule.classroom.deadlines import course_zone
-from chainrule.classroom.lms.listing import grades_csv, whole_class
-from chainrule.classroom.lms.sheet import Sheet
-from chainrule.classroom.roster import Person, read_class_table, read_roster
-from chainrule.classroom.standing import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, Rules, Standings, standings
 from chainrule.commands.options import add_course
 from chainrule.commands.term import term_course
 from chainrule.course import Course, pick_id
 from chainrule.errors import UserError
 from chainrule.files import write_whole
+from chainrule.grading.deadlines import course_zone
+from chainrule.grading.final import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, Rules, Standings, standings
+from chainrule.grading.listing import grades_csv, whole_class
+from chainrule.lms.roster import Person, read_class_table, read_roster
+from chainrule.lms.sheet import Sheet
 from chainrule.report.terminal import emit, inert
 
 _LISTED = 10

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from chainrule.classroom.batch import Batch, grade_class
-from chainrule.classroom.job import Job, NotebookJob
-from chainrule.classroom.lms.download import lms_of
-from chainrule.classroom.store import Store
-from chainrule.classroom.summary import progress_bar, summary_text
 from chainrule.commands.jobs import choose_job
 from chainrule.commands.options import add_course, positive
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.gradebook.layout import CONFIG, Layout, find_root, read_layout
+from chainrule.grading.batch import Batch, grade_class
+from chainrule.grading.job import Job, NotebookJob
+from chainrule.grading.store import Store
+from chainrule.grading.summary import progress_bar, summary_text
+from chainrule.lms.download import lms_of
 from chainrule.report.terminal import emit
 from chainrule.result import Results
 from chainrule.submission.find import Submission, open_submissions
@@ -50,7 +50,7 @@ def _is_plain(source: Path) -> bool:
 
 def _job(name: str, layout: Layout | None, course: Course | None) -> Job:
     if layout and _is_plain(layout.folder("source", assignment=Path(name).name)):
-        from chainrule.gradebook.plain import plain_job
+        from chainrule.grading.nbgrader_job import plain_job
 
         return plain_job(layout, Path(name).name, course)
     try:
@@ -92,8 +92,8 @@ def _from_source(args: Namespace, root: Path | None, course: Course | None) -> t
 
 
 def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
-    from chainrule.classroom.deadlines import course_zone
-    from chainrule.gradebook.filing import Filing
+    from chainrule.grading.deadlines import course_zone
+    from chainrule.grading.filing import Filing
 
     if root is None:
         raise UserError("There is no course directory here. Give the submissions as SOURCE, or give --course DIR.")

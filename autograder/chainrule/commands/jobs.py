@@ -1,8 +1,8 @@
 """What `grade NAME` means."""
 
-from chainrule.classroom.job import Job, assignment_job
 from chainrule.course import Course
 from chainrule.exams import exams_in
+from chainrule.grading.job import Job, assignment_job
 
 
 def choose_job(name: str, course: Course | None) -> Job:

@@ -2,14 +2,14 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from chainrule.classroom.deadlines import Deadline, deadline_of
-from chainrule.classroom.marks import read_marks
-from chainrule.classroom.reveal import revealed_module
+from chainrule.authoring.reveal import revealed_module
 from chainrule.commands.options import add_course
 from chainrule.commands.term import term_course
 from chainrule.course import pick_id
 from chainrule.errors import UserError
 from chainrule.files import write_whole
+from chainrule.gradebook.marks import read_marks
+from chainrule.grading.deadlines import Deadline, deadline_of
 from chainrule.submission.work import REVEALED
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from chainrule.exams.following import mark_numbers, tolerance
 from chainrule.exams.formula import number
-from chainrule.exams.marking import Script
 from chainrule.exams.paper import Function, Numbers, Paper, Problem
+from chainrule.exams.scoring import Script
 from chainrule.suite.compare import close
 
 # Variants that differ in fewer picks can be a misread constant or two apart.

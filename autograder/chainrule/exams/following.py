@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chainrule.diagnosis.evidence import Cause
 from chainrule.exams.formula import Bounded, bounded, names_in, number, substitute
 from chainrule.exams.markup import plain
 from chainrule.exams.paper import Numbers, Part
-from chainrule.judge.evidence import Cause
 
 Written = Mapping[str, np.ndarray]
 """The student's numbers by part, without the parts that are blank."""

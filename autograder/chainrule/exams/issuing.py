@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from chainrule.classroom.roster import Person
 from chainrule.course import ENGINE
 from chainrule.errors import UserError
 from chainrule.exams.family import Family
@@ -17,6 +16,7 @@ from chainrule.exams.markup import as_text
 from chainrule.exams.paper import Paper
 from chainrule.exams.setting import answers_of, set_problem
 from chainrule.files import digest, digest_files
+from chainrule.lms.roster import Person
 from chainrule.suite.load import run_module
 
 _PACKAGE = "chainrule_exam"

@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from functools import partial
 
-from chainrule.classroom.job import Terms
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
 from chainrule.exams.copying import Classmates, Fit
-from chainrule.exams.marking import Script
 from chainrule.exams.paper import Paper, issued_file, load_papers
+from chainrule.exams.scoring import Script
 from chainrule.files import digest
-from chainrule.judge.marking import summarise
+from chainrule.grading.job import Terms
+from chainrule.judge.scoring import summarise
 from chainrule.result import FOR_STAFF, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.find import Submission

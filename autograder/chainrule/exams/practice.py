@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from chainrule.diagnosis.evidence import Cause
 from chainrule.errors import UserError
 from chainrule.exams.drills import TOPICS
 from chainrule.exams.following import Mark, mark_numbers
@@ -18,7 +19,6 @@ from chainrule.exams.markup import as_markdown, as_text
 from chainrule.exams.notebook import question, rounding
 from chainrule.exams.paper import Function, Numbers, Part, Problem
 from chainrule.exams.setting import set_problem
-from chainrule.judge.evidence import Cause
 from chainrule.report.terminal import MARKS, emit, inert
 from chainrule.suite.compare import Wrong, as_array, close
 from chainrule.suite.fingerprint import alike, fingerprint

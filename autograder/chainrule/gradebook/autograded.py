@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from chainrule.judge.ordinary.restore import Placed
-from chainrule.judge.ordinary.scoring import headline, where
-from chainrule.judge.ordinary.template import Slot, Template, role_of
+from chainrule.gradebook.cells.restore import Placed
+from chainrule.gradebook.cells.scoring import headline, where
+from chainrule.gradebook.cells.source import Slot, Template, role_of
 from chainrule.report.terminal import exercise_text, inert
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Output

@@ -11,10 +11,10 @@ from uuid import uuid4
 from sqlalchemy import bindparam, or_, select
 
 from chainrule.errors import UserError
+from chainrule.gradebook.cells.source import Slot, Template
 from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.models import tables, transaction
 from chainrule.gradebook.sheet import entries
-from chainrule.judge.ordinary.template import Slot, Template
 from chainrule.result import Result
 
 _AT_ONCE = 250

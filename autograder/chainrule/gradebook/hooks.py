@@ -22,10 +22,10 @@ from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.autograded import VERDICT
+from chainrule.gradebook.cells.source import Template, cut, role_of
 from chainrule.gradebook.database import write_gradebook
 from chainrule.gradebook.layout import Layout
-from chainrule.gradebook.templates import plain_templates
-from chainrule.judge.ordinary.template import Template, cut, role_of
+from chainrule.gradebook.sources import plain_templates
 from chainrule.report.table import csv_text
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from chainrule.errors import UserError
-from chainrule.judge.ordinary.template import Markers
+from chainrule.gradebook.cells.source import Markers
 from chainrule.submission.find import Submission, printable
 
 CONFIG = "nbgrader_config.py"

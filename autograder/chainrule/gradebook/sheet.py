@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from chainrule.gradebook.autograded import without_html
-from chainrule.judge.ordinary.template import Slot, Template
+from chainrule.gradebook.cells.source import Slot, Template
 from chainrule.report.terminal import inert, points
 from chainrule.result import ExerciseResult, Result
 

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from chainrule.diagnosis.evidence import Cause
 from chainrule.judge import verdict
-from chainrule.judge.evidence import Cause
-from chainrule.judge.rubric import Rubric
-from chainrule.judge.trial import share_earned
+from chainrule.judge.criteria import Rubric
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.session import Session
 from chainrule.submission.find import printable
 from chainrule.submission.work import Work
 from chainrule.suite.declare import Exercise
+from chainrule.trials import share_earned
 
 
 def _find(folder: Path, name: str, work: str) -> Path | None:

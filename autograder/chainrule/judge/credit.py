@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.judge.evidence import dimensions
-from chainrule.judge.trial import Trial, assess, share_earned
+from chainrule.diagnosis.evidence import dimensions
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Exercise
+from chainrule.trials import Trial, assess, share_earned
 
 
 def _scaled(value: Any, factor: float) -> Any:

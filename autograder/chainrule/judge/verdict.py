@@ -5,18 +5,18 @@ import difflib
 
 from msgspec.structs import replace
 
-from chainrule.judge.causes import find_cause
-from chainrule.judge.causes.code import BANNED, borrowed, why_undefined
-from chainrule.judge.causes.narrowing import ORDINARY_PASS
-from chainrule.judge.evidence import Cause, Evidence
-from chainrule.judge.show import call_of, point_of, trace
-from chainrule.judge.trial import Trial
+from chainrule.diagnosis.code import BANNED, borrowed, why_undefined
+from chainrule.diagnosis.evidence import Cause, Evidence
+from chainrule.diagnosis.localise import ORDINARY_PASS
+from chainrule.diagnosis.order import find_cause
+from chainrule.diagnosis.show import call_of, point_of, trace
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.session import Stopped
 from chainrule.submission.program import Program
 from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PlainTest
+from chainrule.trials import Trial
 
 NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name", "missing-module", "missing-file", "unreadable-score")
 

@@ -4,8 +4,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from chainrule.course import Assignment, Limits, find_course
-from chainrule.judge.marking import mark
-from chainrule.judge.rubric import Rubric
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import mark
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
 from chainrule.student.locate import open_own_work

@@ -7,8 +7,8 @@ from typing import Any
 
 from chainrule.course import known_assignments, pick_assignment
 from chainrule.errors import UserError
-from chainrule.judge.marking import Marking
-from chainrule.judge.rubric import Rubric
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import Marking
 from chainrule.report.notebook import Verdict
 from chainrule.report.terminal import emit
 from chainrule.sandbox.local import Local

@@ -1,0 +1,88 @@
+"""What a diagnosis may look at, and what it concludes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from chainrule.diagnosis.parts import Part, line_up
+from chainrule.sandbox.protocol import Fault
+from chainrule.submission.program import Program
+from chainrule.submission.statement import Statement
+from chainrule.suite.compare import Mismatch, close
+from chainrule.suite.declare import Case, Exercise
+from chainrule.suite.key import Entry
+from chainrule.trials import Trial
+
+
+@dataclass(frozen=True)
+class Cause:
+    id: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Public cases only, so that no message can show a hidden one."""
+
+    exercise: Exercise
+    entry: Entry
+    trials: list[Trial]
+    program: Program
+    load_faults: dict[Statement, Fault]
+
+    @cached_property
+    def failed(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.wrong]
+
+    @cached_property
+    def example(self) -> Trial:
+        """The failure to show: by preference an ordinary case, an error, a plain difference, and a small input."""
+        sizes = dict(zip(map(id, self.trials), self.entry.sizes))
+        return min(
+            self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, _faint(t), sizes[id(t)])
+        )
+
+    @cached_property
+    def ordinary(self) -> list[Trial]:
+        return [trial for trial in self.trials if not trial.case.label]
+
+    @cached_property
+    def scope(self) -> list[Trial]:
+        """The trials that a cause must account for, passed or failed.
+
+        While ordinary cases fail, the edges are left out: they often show a second, smaller mistake.
+        """
+        return self.trials if self.example.case.label else self.ordinary
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return line_up(self.scope, self.exercise.returns)
+
+    @cached_property
+    def wrong_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.failing]
+
+    @property
+    def has_one_answer(self) -> bool:
+        """Whether differing from the reference is what makes the result wrong. A judge may accept other values."""
+        return not self.exercise.judge or isinstance(self.example.wrong, Mismatch)
+
+    def dimensions(self, case: Case) -> dict[str, int]:
+        return dimensions(self.exercise, case)
+
+
+def _faint(trial: Trial) -> bool:
+    """Within about 1%, which a student would take for rounding."""
+    wrong = trial.wrong
+    if not isinstance(wrong, Mismatch) or wrong.got.shape != wrong.expected.shape:
+        return False
+    return bool(close(wrong.got, wrong.expected, slack=700).all())
+
+
+def dimensions(exercise: Exercise, case: Case) -> dict[str, int]:
+    """The sizes that the exercise has names for, such as {"m": 3}."""
+    return {
+        dimension: size
+        for argument, names in exercise.shapes.items()
+        for dimension, size in zip(names.split(), getattr(case.args.get(argument), "shape", ()))
+        if not dimension.isdecimal()
+    }

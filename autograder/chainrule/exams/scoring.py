@@ -1,0 +1,164 @@
+"""One piece of work against one paper. The engine runs the answers, and judges the functions."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from chainrule.course import Limits
+from chainrule.exams.following import mark_numbers
+from chainrule.exams.form import described, in_form
+from chainrule.exams.paper import Function, Numbers, Paper, Part, result_of
+from chainrule.judge import verdict
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import Marking
+from chainrule.result import ExerciseResult
+from chainrule.sandbox.process import Launcher
+from chainrule.submission.program import Program
+from chainrule.submission.work import Work
+from chainrule.suite.compare import Wrong, as_array, as_parts, require_close
+from chainrule.suite.declare import Case, Exercise
+from chainrule.suite.key import Entry
+from chainrule.suite.load import Suite
+from chainrule.suite.reference import Reference
+from chainrule.trials import Trial
+
+# It turns fractions and SymPy numbers into floats, and every worker has it.
+_AS_FLOATS = partial(np.asarray, dtype="float")
+
+
+@dataclass
+class _Recording(Rubric):
+    trials: dict[str, list[Trial]] = field(default_factory=dict)
+
+    def examine(self, exercise: Exercise, *args: Any, **options: Any) -> tuple[list[Trial], str]:
+        self.trials[exercise.name], printed = super().examine(exercise, *args, **options)
+        return self.trials[exercise.name], printed
+
+
+def exercise_of(problem: Function) -> tuple[Exercise, Entry]:
+    cases = [Case(**{name: np.asarray(value) for name, value in inputs.items()}) for inputs in problem.inputs]
+    for case, expected in zip(cases, problem.expected):
+        case.expected = result_of(expected)
+    returns = tuple(problem.returns) if len(problem.returns) > 1 else next(iter(problem.returns))
+    exercise = Exercise(problem.name, lambda draw: cases, problem.points, (), returns, problem.shapes)
+    return exercise, Entry(cases, problem.mistakes)
+
+
+def _form_of(part: Part) -> tuple[Exercise, Entry]:
+    """This passes whatever can be read as the part's numbers. They are judged when all have been read."""
+
+    def judge(got: Any, case: Case) -> None:
+        in_form(got, part.shape)
+
+    exercise = Exercise(part.name, lambda draw: [], part.points, (), judge=judge, probe=_AS_FLOATS, value=True)
+    return exercise, Entry([Case()])
+
+
+def _rubric(paper: Paper, limits: Limits) -> _Recording:
+    pairs: list[tuple[Exercise, Entry]] = []
+    answers: dict[str, Any] = {}
+    for problem in paper.problems:
+        if isinstance(problem, Function):
+            pairs.append(exercise_of(problem))
+            answers[problem.name] = problem.solve
+        else:
+            pairs += map(_form_of, problem.parts)
+            answers |= {part.name: problem.answer(part)[()] for part in problem.parts}
+    suite = Suite(Path(), {exercise.name: exercise for exercise, _ in pairs})
+    return _Recording(suite, {each.name: entry for each, entry in pairs}, limits, reference=Reference(answers))
+
+
+class Script:
+    """What a student's answers came to, when they were run."""
+
+    def __init__(self, paper: Paper, work: Work, launcher: Launcher, limits: Limits) -> None:
+        self.paper = paper
+        self._rubric = _rubric(paper, limits)
+        self._results = {each.name: each for each in Marking(self._rubric, work, launcher).results()}
+        for name in paper.names:
+            if self._results[name].status == "failed" and (earlier := _as_it_stood(work, name)):
+                again = _rubric(paper, limits)
+                (result,) = Marking(again, earlier, launcher).results([name])
+                if result.score > self._results[name].score:
+                    self._results[name], self._rubric.trials[name] = result, again.trials[name]
+
+    def written(self, problem: Numbers) -> dict[str, np.ndarray]:
+        readable = (part for part in problem.parts if self._results[part.name].status == "passed")
+        return {part.name: in_form(self._rubric.trials[part.name][0].got, part.shape) for part in readable}
+
+    def outputs(self, problem: Function) -> np.ndarray | None:
+        """All that a wrong function returned, in the order of `Function.flat`."""
+        trials = self._rubric.trials.get(problem.name)
+        if not trials or self._results[problem.name].score > 0:
+            return None
+        try:
+            return np.concatenate([as_array(each).ravel() for trial in trials for each in _parts(problem, trial)])
+        except Wrong:
+            return None
+
+    def results(self, without_follow_through: Container[int] = ()) -> list[ExerciseResult]:
+        results = []
+        for index, problem in enumerate(self.paper.problems):
+            if isinstance(problem, Function):
+                results.append(self._function(problem))
+            else:
+                results += self._numbers(problem, index not in without_follow_through)
+        return results
+
+    def _function(self, problem: Function) -> ExerciseResult:
+        """Of several results, each earns its share."""
+        result, trials = self._results[problem.name], self._rubric.trials.get(problem.name, [])
+        if result.status != "failed" or result.score > 0 or len(problem.returns) == 1 or not trials:
+            return result
+
+        def is_right(index: int) -> bool:
+            try:
+                for trial in trials:
+                    require_close(_parts(problem, trial)[index], trial.case.expected[index])
+            except Wrong:
+                return False
+            return True
+
+        right = [name for index, name in enumerate(problem.returns) if is_right(index)]
+        advice = [f"Your {' and '.join(right)} {'is' if len(right) == 1 else 'are'} right."] * bool(right)
+        score = round(problem.points * len(right) / len(problem.returns), 6)
+        return msgspec.structs.replace(result, score=score, advice=[*advice, *result.advice])
+
+    def _numbers(self, problem: Numbers, follow: bool) -> list[ExerciseResult]:
+        marks = mark_numbers(problem, self.written(problem), follow)
+        results = []
+        for part in problem.parts:
+            read, trials = self._results[part.name], self._rubric.trials.get(part.name)
+            if mark := marks.get(part.name):
+                judged = verdict.verdict(self._rubric.suite.tests[part.name], mark.share, mark.cause, mark.evidence)
+                advice = [*read.advice, *filter(None, [mark.advice])]
+                read = msgspec.structs.replace(judged, advice=advice, code=read.code, cell=read.cell, line=read.line)
+            elif trials and (fault := trials[0].outcome.fault) and fault.kind in ("TypeError", "ValueError"):
+                read = msgspec.structs.replace(
+                    read, mistake="wrong-form", message=f"This should be {described(part.shape)}."
+                )
+            results.append(read)
+        return results
+
+
+def _parts(problem: Function, trial: Trial) -> list[Any]:
+    return [trial.got] if len(problem.returns) == 1 else as_parts(trial.got, count=len(problem.returns))
+
+
+def _as_it_stood(work: Work, name: str) -> Work | None:
+    """The work without what follows a function, if a later problem reuses the name of one of its constants."""
+    program, definition = work.program, work.program.definition(name)
+    if definition is None or not definition.is_definition:
+        return None
+    end = definition.line + definition.source.count("\n")
+    if all((each.cell, each.line) <= (definition.cell, end) for each in program.reach(name)):
+        return None
+    cells = [cell for cell in program.cells if cell.number <= definition.cell]
+    if definition.cell == 0:
+        cells = [replace(cells[0], source="\n".join(cells[0].source.split("\n")[:end]))]
+    return replace(work, program=Program(cells))

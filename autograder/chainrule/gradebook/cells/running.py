@@ -1,0 +1,113 @@
+"""Running a restored notebook from the top, with a new worker after each cell that hangs or crashes."""
+
+import ast
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from chainrule.gradebook.cells.restore import Placed
+from chainrule.gradebook.cells.source import Template
+from chainrule.sandbox.process import Launcher, copy_files
+from chainrule.sandbox.protocol import Execute, Executed, Fault
+from chainrule.sandbox.session import Code, Session, Stopped
+from chainrule.submission.parse import label_of, parse_cell
+
+TIMED_OUT, CRASHED = "TimeLimit", "Crash"
+_MAX_LOST_CELLS = 8
+_SHOW = re.compile(r"(?m)^(with demo\(\):|check\()")
+
+
+def modules_for(templates: list[Template]) -> tuple[str, ...]:
+    """What a fork server should import once, to spare each worker."""
+    running = [template for template in templates if template.to_run]
+    own = {name.parts[0].removesuffix(".py") for template in running for name in template.data}
+    named = [name for template in running for name in template.imports if name.partition(".")[0] not in own]
+    inline = ["matplotlib_inline.backend_inline", "matplotlib.backends.backend_agg"] * ("matplotlib.pyplot" in named)
+    kit = ["chainrule.student.notebook", "chainrule.student.demos"] * ("chainrule" in named)
+    return (*named, *inline, *kit, "chainrule.sandbox.shell") if running else ()
+
+
+@contextmanager
+def _with_data(own: Path | None, data: dict[Path, Path]) -> Iterator[Path | None]:
+    """The student's files, with the instructor's laid over them."""
+    if not data:
+        yield own
+        return
+    with tempfile.TemporaryDirectory(prefix="chainrule-") as name:
+        copy_files(own, folder := Path(name))
+        for relative, path in data.items():
+            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / relative)
+        yield folder
+
+
+def label(cell: Placed) -> str:
+    if cell.slot and not cell.slot.solution:
+        return f"{'test' if cell.slot.grade else 'cell'} {cell.slot.id}"
+    return label_of(cell.own.number if cell.own else 0)
+
+
+def _definitions(source: str, before: int = 0) -> str:
+    """A cell's imports, functions and classes, and whatever else it does before that line."""
+    kept = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+    nodes = (statement.node for statement in parse_cell(source, 0).statements)
+    return "\n".join(ast.unparse(node) for node in nodes if isinstance(node, kept) or (node.end_lineno or 0) < before)
+
+
+def _without_shows(source: str) -> str:
+    """A lesson's cell, less its demos and its calls of `check`."""
+    texts = (ast.unparse(statement.node) for statement in parse_cell(source, 0).statements)
+    return "\n".join(text for text in texts if not _SHOW.match(text))
+
+
+def _plan(template: Template, restored: list[Placed]) -> dict[Placed, str]:
+    """What to run. Nothing after the last graded cell can change a mark, unless a person reads the output."""
+    cells = [cell for cell in restored if cell.kind == "code" and cell.runs and not (cell.slot and cell.slot.exercise)]
+    if template.is_lesson or not any(slot.is_manual for slot in template.roles):
+        while cells and cells[-1].slot not in template.to_run:
+            cells.pop()
+    plan = {cell: cell.source for cell in cells if cell.source.strip()}
+    if template.is_lesson:
+        shows = [cell for cell in plan if cell.slot not in template.to_run and _SHOW.search(cell.source)]
+        plan |= {cell: _without_shows(cell.source) for cell in shows}
+    return plan
+
+
+def _lost(stop: Stopped, seconds: float) -> Executed:
+    frames = stop.where.frames if stop.where else []
+    if stop.reason == "time":
+        return Executed([], Fault(TIMED_OUT, f"it was still running after {seconds:g} s", frames))
+    return Executed([], Fault(CRASHED, "it ended the Python process"))
+
+
+def run_cells(
+    template: Template, restored: list[Placed], folder: Path | None, launcher: Launcher, limit: float
+) -> None:
+    """Fills in each cell's `executed`. `limit` is in seconds per cell."""
+    if not template.to_run:
+        return
+    plan = _plan(template, restored)
+    figures = any(slot.is_manual for slot in template.roles if slot.task or slot.cell.kind == "code")
+    lost: set[Placed] = set()
+    with _with_data(folder, template.data) as files, Session(launcher, Code(folder=files), limit) as session:
+        while any(cell.executed is None for cell in plan):
+            try:
+                for cell, source in plan.items():
+                    session.begin()
+                    trusted = bool(cell.slot and not cell.slot.solution)
+                    executed: Executed = session.ask(Execute(source, label(cell), trusted, figures), Executed)
+                    cell.executed = cell.executed or executed
+            except Stopped as stop:
+                cell.executed = cell.executed or _lost(stop, limit)
+                if cell in lost:
+                    del plan[cell]
+                    continue
+                # As after an interrupt in a kernel, what the cell did before it got stuck still stands.
+                frames = stop.where.frames if stop.where else []
+                plan[cell] = _definitions(source, next((f.line for f in frames if f.function == "<module>"), 0))
+                lost.add(cell)
+                if len(lost) == _MAX_LOST_CELLS:
+                    plan |= {each: _definitions(each.source) for each in plan if not each.slot}

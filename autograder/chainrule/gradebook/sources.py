@@ -1,0 +1,49 @@
+"""Reading the instructor's notebooks of a plain nbgrader assignment."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from chainrule.errors import UserError
+from chainrule.gradebook.cells.source import Template, role_of
+from chainrule.gradebook.layout import Layout
+from chainrule.submission.cells import Cell, read_cells
+
+_AUTOTEST = re.compile(r"(?m)^\s*#.*\bAUTOTEST\b")
+
+
+def source_notebooks(layout: Layout, assignment: str) -> list[Path]:
+    found = layout.folder("source", assignment=assignment).glob("*.ipynb")
+    return sorted(path for path in found if not path.name.startswith("."))
+
+
+def _with_autotests(layout: Layout, assignment: str, notebook: str, cells: list[Cell]) -> list[Cell]:
+    """`generate_assignment` turns AUTOTEST lines into code, and keeps that in the gradebook alone."""
+    if not (wanting := [cell for cell in cells if cell.kind == "code" and _AUTOTEST.search(cell.source)]):
+        return cells
+    from chainrule.gradebook.database import stored_sources
+
+    stored = stored_sources(layout, assignment, notebook)
+    for cell in wanting:
+        if _AUTOTEST.search(source := stored.get(role_of(cell).get("grade_id", ""), cell.source)):
+            raise UserError(f"{notebook}.ipynb has AUTOTEST lines. Run `nbgrader generate_assignment {assignment}`.")
+        cells[cells.index(cell)] = replace(cell, source=source)
+    return cells
+
+
+def plain_templates(layout: Layout, assignment: str, *, autotests: bool = True) -> list[Template]:
+    header, footer = (
+        read_cells(layout.root / name) if (name := layout.option(f"IncludeHeaderFooter.{end}")) else []
+        for end in ("header", "footer")
+    )
+    paths, data, templates = source_notebooks(layout, assignment), layout.data(assignment), []
+    for path in paths:
+        cells = [*header, *read_cells(path), *footer]
+        cells = _with_autotests(layout, assignment, path.stem, cells) if autotests else cells
+        template = Template.plain(path.stem, cells, layout.markers)
+        for id, count in Counter(slot.id for slot in template.roles).items():
+            if count > 1:
+                raise UserError(f"{path} has {count} cells with the id {id}.")
+        templates.append(replace(template, prefix=f"{path.stem}/" * (len(paths) > 1), data=data))
+    return templates

@@ -1,0 +1,169 @@
+"""Grading a class on all cores. Each lane is a trusted process with a fork server of its own."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from chainrule.errors import Unreadable
+from chainrule.files import digest
+from chainrule.grading.job import Job
+from chainrule.grading.store import Run, Store, engine_digest
+from chainrule.result import Result, Results
+from chainrule.sandbox.forkserver import ForkServer
+from chainrule.sandbox.local import Local
+from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.selftest import prove_confinement
+from chainrule.submission.find import Submission, submission_digest
+
+
+@dataclass
+class Batch:
+    job: Job
+    submissions: list[Submission]
+    store: Store
+    confined: bool = True
+    secrets: tuple[Path, ...] = ()
+    """Where the submissions lie."""
+    partial: bool = False
+    """The submissions are only some of the class, and the results folder keeps the others."""
+    _grounds: str = field(default_factory=engine_digest)
+
+    @cached_property
+    def launcher(self) -> Launcher:
+        """Started in each lane, when it first has something to grade."""
+        terms = self.job.terms
+        if sys.platform == "win32" and not self.confined:
+            return Local(next(iter(terms.suites), None), terms.limits, on_a_copy=True)
+        secrets = [*terms.secrets, *self.secrets, self.store.folder, self.submissions[0].path]
+        server = ForkServer(
+            terms.limits, confined=self.confined, secrets=secrets, suites=terms.suites, modules=terms.modules
+        )
+        if self.confined:
+            prove_confinement(server, secrets)
+        return server
+
+    def ungraded(self, submission: Submission, status: Any, message: str) -> Result:
+        student, file, points = submission.student, submission.path.name, self.job.terms.max_score
+        return Result(student=student, file=file, status=status, score=None, max_score=points, message=message)
+
+    @cached_property
+    def run(self) -> Run:
+        return Run(self.job.terms.id, self.job.terms.digest)
+
+    def _digest(self, submission: Submission) -> str:
+        return digest([self._grounds, self.job.terms.digest, str(self.confined), submission_digest(submission)])
+
+    def recall(self, index: int) -> Result | None:
+        """The stored result, if nothing that could change it has changed."""
+        submission = self.submissions[index]
+        record = self.store.record(submission.student)
+        if record and record.result.status != "not_graded" and self.store.page(submission.student).exists():
+            return record.result if record.digest == self._digest(submission) else None
+        return None
+
+    def settle(self, index: int) -> Result:
+        """Grade one submission. Only a failure to confine, or to write, gets past this."""
+        submission, launcher = self.submissions[index], self.launcher
+        grounds = self._digest(submission)
+        try:
+            result = self.job.grade(submission, launcher)
+        except Unreadable as error:
+            result = self.ungraded(submission, "unreadable", str(error))
+        except Exception as error:
+            reason = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
+            result = self.ungraded(submission, "not_graded", reason)
+        if result.exercises and not result.started:
+            result.flags.append(f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one.")
+        self.store.keep(self.run, result, grounds)
+        return result
+
+
+_lane_batch: Batch
+
+
+def _open_lane(batch: Batch, lanes: int) -> None:
+    from chainrule.sandbox.confine import end_with_parent
+
+    global _lane_batch
+    _lane_batch = batch
+    end_with_parent()
+    # A lane and its worker take turns, and waking each other on one core is cheaper than across two.
+    if lanes == len(allowed := sorted(os.sched_getaffinity(0))):
+        os.sched_setaffinity(0, [allowed[multiprocessing.current_process()._identity[-1] % lanes]])
+    # Syntax trees are many small objects, and few of them are garbage.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _settle_in_lane(index: int) -> Result:
+    return _lane_batch.settle(index)
+
+
+def _in_lanes(batch: Batch, indices: list[int], lanes: int) -> Iterator[tuple[int, Result]]:
+    """Stops short if a lane dies."""
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(lanes, multiprocessing.get_context("fork"), _open_lane, (batch, lanes))
+    try:
+        futures = {pool.submit(_settle_in_lane, index): index for index in indices}
+        for future in as_completed(futures):
+            if not isinstance(future.exception(), BrokenProcessPool):
+                yield futures[future], future.result()
+    except BrokenProcessPool:
+        return
+    except BaseException:
+        for lane in set(multiprocessing.active_children()) - others:
+            lane.kill()
+        raise
+    finally:
+        pool.shutdown()
+
+
+def _settle_all(batch: Batch, lanes: int) -> Iterator[tuple[int, Result]]:
+    waiting: dict[int, None] = {}
+    for index in range(len(batch.submissions)):
+        if result := batch.recall(index):
+            batch.store.page(result.student).touch()  # `export` compares its date with that of the collected work.
+            yield index, result
+        else:
+            waiting[index] = None
+    if sys.platform != "linux":
+        yield from ((index, batch.settle(index)) for index in waiting)
+        return
+    if waiting:
+        batch.store.prepare()
+    while waiting:
+        for index, result in _in_lanes(batch, list(waiting), min(lanes, len(waiting))):
+            del waiting[index]
+            yield index, result
+        # If a lane died, it was on one of the first that are left. Alone, that one shows itself.
+        for index in list(waiting)[:lanes]:
+            del waiting[index]
+            lost = batch.ungraded(batch.submissions[index], "not_graded", "Not graded, because it ended the grader.")
+            yield from list(_in_lanes(batch, [index], 1)) or [(index, lost)]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def grade_class(batch: Batch, lanes: int | None = None, progress: Callable[[], object] = lambda: None) -> Results:
+    """Grade what has changed, and write the results folder."""
+    settled = {}
+    with batch.store.lock():
+        for index, result in _settle_all(batch, lanes or cores()):
+            settled[index] = result
+            progress()
+        terms = batch.job.terms
+        results = Results(assignment=terms.id, cases=terms.cases, submissions=[settled[i] for i in sorted(settled)])
+        batch.store.finish(batch.run, results, batch.partial)
+    return results

@@ -1,0 +1,116 @@
+"""What a batch needs to know about the thing that it grades."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, Protocol, runtime_checkable
+
+from chainrule.authoring.manifest import require_built
+from chainrule.course import Course, Limits, Source, pick_assignment
+from chainrule.files import digest, digest_files
+from chainrule.gradebook.cells.lesson import lesson_template
+from chainrule.gradebook.cells.restore import Placed, restore
+from chainrule.gradebook.cells.running import modules_for
+from chainrule.gradebook.cells.source import Template
+from chainrule.judge.criteria import Rubric
+from chainrule.judge.scoring import mark
+from chainrule.result import Result
+from chainrule.sandbox.process import Launcher
+from chainrule.submission.cells import read_cells
+from chainrule.submission.find import Submission, files_of
+from chainrule.submission.work import Work, open_work
+from chainrule.suite.key import asked_elsewhere
+from chainrule.suite.reference import draw_entry, load_reference, load_solution
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    id: str
+    max_score: float
+    cases: Literal["public", "public and hidden"]
+    digest: str
+    """Changes whenever the same work might get another grade."""
+    limits: Limits
+    secrets: tuple[Path, ...] = ()
+    """What a worker must not read, besides the submissions and the results."""
+    suites: tuple[Path, ...] = ()
+    modules: tuple[str, ...] = ()
+    """These and the suites are loaded once, for all workers. They must hold no answers."""
+
+
+class Job(Protocol):
+    @property
+    def terms(self) -> Terms: ...
+
+    def grade(self, submission: Submission, launcher: Launcher) -> Result:
+        """May raise `Unreadable`."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    result: Result
+    notebooks: dict[Template, list[Placed]]
+    """The student's version of each of the instructor's notebooks, restored and run."""
+
+
+@runtime_checkable
+class NotebookJob(Job, Protocol):
+    """A job whose work nbgrader can show."""
+
+    @property
+    def templates(self) -> list[Template]: ...
+
+    def examine(self, submission: Submission, launcher: Launcher) -> Examined: ...
+
+
+@dataclass(frozen=True)
+class AssignmentJob:
+    terms: Terms
+    rubric: Rubric
+
+    @property
+    def templates(self) -> list[Template]:
+        return [self.rubric.template] if self.rubric.template else []
+
+    def _open(self, submission: Submission) -> AbstractContextManager[Work]:
+        return open_work(submission, self.rubric.names, partial(asked_elsewhere, self.rubric.suite.path.parent))
+
+    def grade(self, submission: Submission, launcher: Launcher) -> Result:
+        with self._open(submission) as work:
+            return mark(self.rubric, work, launcher, submission.student)
+
+    def examine(self, submission: Submission, launcher: Launcher) -> Examined:
+        (template,) = self.templates
+        with self._open(submission) as work:
+            restored = restore(template, work.program.cells)
+            return Examined(mark(self.rubric, work, launcher, submission.student, restored), {template: restored})
+
+
+def assignment_job(name: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
+    """With the assignment's source at hand, hidden cases are drawn under `seed`, or the course's own."""
+    assignment = pick_assignment(name, course.root / "assignments" if course else None)
+    rubric = Rubric.public_only(assignment, course.settings.limits if course else None)
+    inputs = [digest_files([assignment.suite, assignment.key]), repr(rubric.limits)]
+    if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
+        require_built(course, source)
+        seed = seed or course.seed()
+        exercises = rubric.suite.exercises
+        rubric.reference = reference = load_reference(source, exercises, load_solution(course, source))
+        rubric.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
+        inputs += [seed, digest_files([*course.root.glob("solutions/*.py"), *files_of(source.private)])]
+        given = read_cells(assignment.notebook) if assignment.notebook.is_file() else []
+        rubric.template = lesson_template(source, rubric.suite, read_cells(source.notebook), given)
+    templates = [rubric.template] if rubric.template else []
+    inputs += [template.digest for template in templates]
+    terms = Terms(
+        id=assignment.id,
+        max_score=rubric.points,
+        cases="public and hidden" if rubric.hidden is not None else "public",
+        digest=digest(inputs),
+        limits=rubric.limits,
+        secrets=course.secrets if course else (),
+        suites=(assignment.suite,),
+        modules=rubric.suite.modules + modules_for(templates),
+    )
+    return AssignmentJob(terms, rubric)

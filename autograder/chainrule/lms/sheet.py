@@ -1,0 +1,121 @@
+"""Filling in a gradebook file that the instructor downloaded."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from chainrule.errors import UserError
+from chainrule.grading.final import NOT_SUBMITTED, Standings
+from chainrule.lms.match import match
+from chainrule.lms.roster import lms_of, people_in
+from chainrule.tables import Row, Table, number, plain
+
+# The heading of a column that takes grades: its title, and its maximum if it states one.
+_HEADINGS = {
+    "canvas": r"(?P<title>.*) \(\d+\)",
+    "blackboard": r"(?P<title>.*?) *\[\D*(?P<most>\d[\d.,]*)[^\]]*\] *\|\d+",
+    "brightspace": r"(?P<title>.*?) Points Grade(?: <(?:.*?Max ?Points: ?(?P<most>[\d.,]+))?.*>)?",
+}
+_EXCUSED = {"ex", "excused", "exempt", "exempted", "na"}
+
+
+def points_text(points: float, decimal: str = ".") -> str:
+    """To two places, which is what an LMS keeps."""
+    return f"{points:.2f}".rstrip("0").rstrip(".").replace(".", decimal)
+
+
+@dataclass
+class Sheet:
+    table: Table
+    changes: dict[int, dict[int, str]] = field(default_factory=dict)
+    _taken: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._lms = lms_of(self.table)
+        self._people = people_in(self.table)
+        self._is_worksheet = self._people[0][1].key.startswith("moodle:")
+        pattern = _HEADINGS.get(self._lms, "(?P<title>.+)")
+        matches = {column: re.fullmatch(pattern, text, re.S | re.I) for column, text in enumerate(self.table.header)}
+        self._headings = {column: found.groupdict() for column, found in matches.items() if found}
+
+    def _column(self, assignment: str, wanted: str | None) -> int:
+        header, titles = self.table.header, {column: each["title"] for column, each in self._headings.items()}
+        if wanted:
+            found = [column for column, text in enumerate(header) if text == wanted.strip()]
+            found = found or [column for column, title in titles.items() if plain(title) == plain(wanted)]
+        elif self._is_worksheet:
+            found = [column for column, title in titles.items() if plain(title) == "grade"]
+        else:
+            found = [column for column, title in titles.items() if _is_title_of(assignment, title)]
+        if len(found) != 1:
+            choices = "".join(f"\n  {header[column]}" for column in found or titles)
+            problem = f"{'several columns' if found else 'no column'} for {wanted or assignment!r}"
+            advice = f"Name one with --column:{choices}" if choices else "Create the assignment in the LMS first."
+            raise UserError(f"{self.table.path} has {problem}. {advice}")
+        if found[0] in self._taken:
+            raise UserError(f"Two assignments would go into the column {header[found[0]]!r}.")
+        self._taken.add(found[0])
+        return found[0]
+
+    def _maximum(self, column: int, row: Row) -> float | None:
+        stated = self._headings.get(column, {}).get("most") or ""
+        if self._is_worksheet:
+            stated = row[column + 1 if self.table.column("grade") is None else self.table.column("maximum grade")]
+        elif self._lms == "canvas":
+            above = self.table.rows[: self.table.rows.index(self._people[0][0])]
+            stated = next((each[column] for each in above if "pointspossible" in map(plain, each.cells)), "")
+        if (stated or self._is_worksheet) and number(stated) is None:
+            raise self.table.error(row, f"the maximum grade, {stated!r}, is no number. Mend it, or pass --no-scale.")
+        return number(stated)
+
+    def _decimal(self) -> str:
+        """The mark that the file's own numbers have."""
+        cells = (cell for row in self.table.rows for cell in row.cells)
+        marks = Counter(found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])\d+", cell)))
+        return marks.most_common(1)[0][0] if marks else "," if self.table.separator == ";" else "."
+
+    def fill(self, grades: Standings, wanted: str | None, scale: bool) -> tuple[list[str], list[str]]:
+        """Returns what was done, and the work that has no row of its own."""
+        keys = {each.sender.key for each in grades.students if each.sender.key.startswith("moodle:")}
+        if self._is_worksheet and keys and keys.isdisjoint(person.key for _, person in self._people):
+            raise UserError(f"{self.table.path} is another assignment's worksheet: no participant number is the same.")
+        column, decimal = self._column(grades.assignment, wanted), self._decimal()
+        matches = match([each.sender for each in grades.students], [person for _, person in self._people])
+        owners = {matches.found[each.sender]: each for each in grades.students if each.sender in matches.found}
+        unlocked = self.table.column("grade can be changed")
+        filled, replaced, scales = 0, 0, set()
+        left: dict[str, list[str]] = {}
+        for index, (row, person) in enumerate(self._people):
+            standing = owners.get(index)
+            if plain(row[column]) in _EXCUSED or plain(row[unlocked]) == "no":
+                reason = "excused or locked"
+            elif standing is None or standing.score is None:
+                reason = standing.status if standing else "not matched" if index in matches.doubtful else NOT_SUBMITTED
+            else:
+                most = (scale and grades.max_score and self._maximum(column, row)) or grades.max_score
+                text = points_text(standing.score * (most / grades.max_score if most else 1), decimal)
+                if number(row[column]) != number(text):
+                    self.changes.setdefault(row.line, {})[column] = text
+                    replaced += number(row[column]) is not None
+                filled += 1
+                scales.add(most)
+                continue
+            left.setdefault(reason, []).append(standing.student if standing else person.id or person.name)
+        lines = [f"{grades.assignment}: {filled} grades in the column {self.table.header[column]!r}."]
+        lines += [
+            f"  Scaled from {grades.max_score:g} points to the column's {most:g}."
+            for most in scales - {grades.max_score}
+        ]
+        lines += [f"  {replaced} of them replace another grade."] * bool(replaced)
+        lines += [f"  Left as they were, {reason} ({len(ids)}): {', '.join(ids)}" for reason, ids in left.items()]
+        missed = matches.missed
+        return lines, [f"{each.student} {missed[each.sender]}" for each in grades.students if each.sender in missed]
+
+
+def _is_title_of(assignment: str, title: str) -> bool:
+    """For 05-backprop: "Backprop", or any title with both 5 and backprop among its words."""
+
+    def words(text: str) -> set[str]:
+        return {word.lstrip("0") for word in re.findall(r"\d+|[^\W\d_]+", text.casefold())}
+
+    return words(assignment) <= words(title) or plain(title) == plain(assignment).lstrip("0123456789")

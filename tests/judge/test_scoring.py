@@ -1,0 +1,62 @@
+"""Partial credit, and one mistake costing once."""
+
+import pytest
+
+from chainrule.judge.scoring import mark
+from chainrule.sandbox.local import Local
+from chainrule.submission.cells import Cell, read_cells
+from chainrule.submission.program import Program
+from chainrule.submission.work import Work
+from support import COURSE, definitions, marked, rubric
+
+BACKPROP = definitions("05-backprop")
+
+
+@pytest.mark.parametrize(
+    ("body", "score"),
+    [
+        ("return dZ @ A.T", 2),
+        ("return np.squeeze(dZ @ A.T)", 1),
+        ("return dZ @ A.T / dZ.shape[1]", 1),
+        ("dW = dZ @ A.T; dZ *= 0; return dW", 1),
+        ("return dZ @ A.T / 4", 0),
+        ("return -dZ @ A.T", 0),
+        ("return np.ones((len(dZ), len(A)))", 0),
+    ],
+)
+def test_partial_credit(body, score):
+    assert marked("05-backprop", "grad_weights", f"def grad_weights(dZ, A): {body}").score == score
+
+
+def lost(id, cells):
+    work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
+    results = mark(rubric(id), work, Local(rubric(id).suite.path)).exercises
+    return {each.name for each in results if each.score < each.max_score}.intersection(rubric(id).names)
+
+
+@pytest.mark.parametrize("source", COURSE.sources(), ids=lambda source: source.id)
+def test_a_constant_earns_nothing_and_costs_only_its_own_exercise(source):
+    lesson = Program([cell for cell in read_cells(source.notebook) if cell.kind == "code"])
+    for name in rubric(source.id).names:
+        is_value = rubric(source.id).suite.exercises[name].value
+        constant = f"{name} = sp.Rational(1, 3)" if is_value else f"def {name}(*args, **keywords): return 1.0"
+        changed = [
+            f"{cell.source}\n{constant * (cell.number == lesson.definition(name).cell)}" for cell in lesson.cells
+        ]
+        assert lost(source.id, changed) == {name}
+        assert marked(source.id, name, *changed).score == 0
+
+
+def test_a_mistake_of_its_own_is_not_excused():
+    wrong = {"grad_bias": "def grad_bias(dZ): return dZ", "backward": BACKPROP["backward"].replace("[::-1]", "")}
+    assert lost("05-backprop", (BACKPROP | wrong).values()) == {"grad_bias", "backward"}
+
+
+def test_two_functions_that_only_call_each_other_earn_nothing():
+    circle = ["def tanh(Z): return 2 * sigmoid(2 * Z) - 1", "def sigmoid(Z): return (1 + tanh(Z / 2)) / 2"]
+    assert {"tanh", "sigmoid"} <= lost("02-forward", circle)
+
+
+def test_a_right_helper_that_returns_lists_costs_its_caller_nothing():
+    listed = "def grad_z(dA, Z, slope): return (dA * slope(Z)).tolist()"
+    assert lost("05-backprop", (BACKPROP | {"grad_z": listed}).values()) == set()
