@@ -51,15 +51,15 @@ def _watched(path: Path) -> float:
 
 
 def _one(course: Course, id: str, scratch: Path) -> None:
-    work, rubric = class_of(course, id)
+    work, criteria = class_of(course, id)
     *_, (_, notebook) = work.notebooks(5)
     path = work.hand_in(notebook, scratch / "work" / id)
-    theirs = work.hand_in(plain(notebook, rubric), scratch / "plain" / id)
-    theirs.with_name("test_plain.py").write_text(pytest_module(notebook, rubric), encoding="utf-8")
+    theirs = work.hand_in(plain(notebook, criteria), scratch / "plain" / id)
+    theirs.with_name("test_plain.py").write_text(pytest_module(notebook, criteria), encoding="utf-8")
     validate = timed("nbgrader", "validate", theirs, cwd=theirs.parent).seconds
     pytest = median(lambda: timed("pytest", "-q", "--tb=line", cwd=theirs.parent, codes=(0, 1)))
     check = median(lambda: timed("chainrule", "check", path, cwd=scratch, codes=(0, 1)), 5)
-    live, watched = _in_a_kernel(notebook, rubric.names, path.parent), _watched(path)
+    live, watched = _in_a_kernel(notebook, criteria.names, path.parent), _watched(path)
     row(id, *map(duration, (validate, pytest, check)), ratio(validate, check), duration(live), duration(watched))
 
 

@@ -8,15 +8,15 @@ from benchmarks.peer import plain_course
 from benchmarks.timing import Timing, duration, heading, median, ratio, row, timed
 from benchmarks.work import KINDS, Class
 from chainrule.course import Course
-from chainrule.judge.criteria import Rubric
+from chainrule.judge.criteria import Criteria
 
 HEADLINE = "05-backprop"
 CLASS = 200
 
 
-def class_of(course: Course, id: str) -> tuple[Class, Rubric]:
+def class_of(course: Course, id: str) -> tuple[Class, Criteria]:
     source = next(each for each in course.sources() if each.id == id)
-    return Class(course, source), Rubric.public_only(course.released(id))
+    return Class(course, source), Criteria.public_only(course.released(id))
 
 
 def _grade(root: Path, id: str, *source: Path, afresh: bool = True) -> Timing:
@@ -34,21 +34,21 @@ def _with_full_marks(timing: Timing) -> int:
     return sum(each["score"] == each["max_score"] for each in results)
 
 
-def _stock(folder: Path, work: Class, rubric: Rubric, count: int) -> float:
-    return timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, rubric, count)).seconds
+def _stock(folder: Path, work: Class, criteria: Criteria, count: int) -> float:
+    return timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, criteria, count)).seconds
 
 
-def _stock_for_a_class(folder: Path, work: Class, rubric: Rubric, sample: int) -> float:
+def _stock_for_a_class(folder: Path, work: Class, criteria: Criteria, sample: int) -> float:
     """A sample smaller than the class is scaled up, with nbgrader's start-up counted once."""
-    seconds = _stock(folder, work, rubric, sample)
+    seconds = _stock(folder, work, criteria, sample)
     if sample >= CLASS:
         return seconds
-    return seconds + (CLASS - sample) * (seconds - _stock(folder, work, rubric, 1)) / (sample - 1)
+    return seconds + (CLASS - sample) * (seconds - _stock(folder, work, criteria, 1)) / (sample - 1)
 
 
 def headline(course: Course, scratch: Path, sample: int) -> None:
-    work, rubric = class_of(course, HEADLINE)
-    stock = _stock_for_a_class(scratch / "peer", work, rubric, sample)
+    work, criteria = class_of(course, HEADLINE)
+    stock = _stock_for_a_class(scratch / "peer", work, criteria, sample)
     heading(f"{CLASS} notebooks of {HEADLINE}, a fifth wrong", "Command", "Time", "Against stock `autograde`")
     row(f"stock `nbgrader autograde` (timed on {sample})", duration(stock), "")
 
@@ -66,14 +66,14 @@ def headline(course: Course, scratch: Path, sample: int) -> None:
     for student, notebook in work.notebooks(CLASS):
         work.hand_in(notebook, course.root / "submitted" / student / HEADLINE)
     compare("`grade` with the gradebook written", course.root)
-    compare("`grade` of the plain nbgrader course", plain_course(scratch / "peer", work, rubric, CLASS))
+    compare("`grade` of the plain nbgrader course", plain_course(scratch / "peer", work, criteria, CLASS))
 
 
 def assignments(course: Course, scratch: Path, sample: int) -> None:
     heading(f"`grade` on {CLASS} notebooks of each kind", "Assignment", "Stock", *KINDS)
     for source in course.sources()[1:]:
-        work, rubric = class_of(course, source.id)
-        stock = _stock_for_a_class(scratch / "peer", work, rubric, min(sample, 11))
+        work, criteria = class_of(course, source.id)
+        stock = _stock_for_a_class(scratch / "peer", work, criteria, min(sample, 11))
         cells = []
         for kind in KINDS:
             timing = _grade(course.root, source.id, work.write(scratch / "class", CLASS, kind))

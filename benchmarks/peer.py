@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.timing import timed
 from benchmarks.work import Class, Notebook
-from chainrule.judge.criteria import Rubric
+from chainrule.judge.criteria import Criteria
 from chainrule.values import Seeded
 
 _SAME = """
@@ -33,10 +33,10 @@ def _literal(value: Any) -> str:
     return f"np.{value.__name__}" if callable(value) else repr(value)
 
 
-def asserts(rubric: Rubric, name: str) -> list[str]:
+def asserts(criteria: Criteria, name: str) -> list[str]:
     """The public cases. What a plain assert cannot judge is only called, or left out, which favours the peer."""
-    exercise, lines = rubric.suite.exercises[name], []
-    for case in [] if exercise.probe else rubric.public[name].cases:
+    exercise, lines = criteria.suite.exercises[name], []
+    for case in [] if exercise.probe else criteria.public[name].cases:
         try:
             call = f"{name}({', '.join(map(_literal, case.args.values()))})"
         except TypeError:
@@ -45,12 +45,12 @@ def asserts(rubric: Rubric, name: str) -> list[str]:
     return [*lines, "assert True" if exercise.file else f"assert {name} is not None"]
 
 
-def plain(notebook: Notebook, rubric: Rubric) -> Notebook:
+def plain(notebook: Notebook, criteria: Criteria) -> Notebook:
     cells = []
     for cell in notebook["cells"]:
         text, role = "".join(cell["source"]), cell["metadata"].get("nbgrader", {}).get("grade_id", "")
         if role.startswith("check-"):
-            text = "\n".join(asserts(rubric, role.removeprefix("check-")))
+            text = "\n".join(asserts(criteria, role.removeprefix("check-")))
         elif cell["cell_type"] == "code" and re.search(r"(?m)^with demo\(", text):
             continue
         elif cell["cell_type"] == "code" and "import numpy" in text:
@@ -60,9 +60,9 @@ def plain(notebook: Notebook, rubric: Rubric) -> Notebook:
     return notebook | {"cells": cells}
 
 
-def pytest_module(notebook: Notebook, rubric: Rubric) -> str:
+def pytest_module(notebook: Notebook, criteria: Criteria) -> str:
     blocks = []
-    for cell in plain(notebook, rubric)["cells"]:
+    for cell in plain(notebook, criteria)["cells"]:
         role = cell["metadata"].get("nbgrader", {}).get("grade_id", "")
         if role.startswith("check-"):
             blocks.append(f"def test_{role[6:]}():\n    " + cell["source"].replace("\n", "\n    "))
@@ -71,19 +71,19 @@ def pytest_module(notebook: Notebook, rubric: Rubric) -> str:
     return "\n\n".join(blocks)
 
 
-def plain_course(root: Path, work: Class, rubric: Rubric, count: int) -> Path:
+def plain_course(root: Path, work: Class, criteria: Criteria, count: int) -> Path:
     """A course with the assignment released, and `count` students' work collected."""
     shutil.rmtree(root, ignore_errors=True)
     id, name = work.source.id, work.source.notebook.name
     (source := root / "source" / id).mkdir(parents=True)
-    (source / name).write_text(json.dumps(plain(json.loads(work.source.notebook.read_bytes()), rubric)))
+    (source / name).write_text(json.dumps(plain(json.loads(work.source.notebook.read_bytes()), criteria)))
     (root / "nbgrader_config.py").write_text("c = get_config()\nc.CourseDirectory.course_id = 'peer'\n")
     timed("nbgrader", "generate_assignment", id, cwd=root)
     released = {
         cell["id"]: cell["metadata"] for cell in json.loads((root / "release" / id / name).read_bytes())["cells"]
     }
     for student, notebook in work.notebooks(count):
-        notebook = plain(notebook, rubric)
+        notebook = plain(notebook, criteria)
         notebook["cells"] = [cell | {"metadata": released[cell["id"]]} for cell in notebook["cells"]]
         work.hand_in(notebook, root / "submitted" / student / id)
     return root

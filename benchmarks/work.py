@@ -15,7 +15,7 @@ import numpy as np
 
 from chainrule.authoring.simulate import Simulator
 from chainrule.course import Course, Source
-from chainrule.student.checking import check_work, public_rubric
+from chainrule.student.checking import check_work, public_criteria
 from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
 from chainrule.submission.program import Program
@@ -42,7 +42,9 @@ class Class:
         """An answer that returns lists can be right alone, and still crash the notebook's later functions."""
         cells = self._simulator.notebook(answers)["cells"]
         program = Program([Cell(cell["cell_type"], cell["source"], number) for number, cell in enumerate(cells, 1)])
-        return check_work(public_rubric(course.released(self.source.id)), Work("", program, self.source.private)).passed
+        return check_work(
+            public_criteria(course.released(self.source.id)), Work("", program, self.source.private)
+        ).passed
 
     def _answers(self, kind: str, number: int, rng: random.Random) -> dict[str, str]:
         answers = {}

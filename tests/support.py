@@ -12,7 +12,7 @@ from textwrap import dedent
 
 from chainrule.course import Course
 from chainrule.grading.job import assignment_job
-from chainrule.judge.scoring import Marking
+from chainrule.judge.scoring import Scorer
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
@@ -73,14 +73,14 @@ def definitions(assignment):
 
 
 @cache
-def rubric(assignment):
+def criteria(assignment):
     """With hidden cases and references."""
-    return assignment_job(assignment, COURSE, seed="tests").rubric
+    return assignment_job(assignment, COURSE, seed="tests").criteria
 
 
 def marked(assignment, exercise, *cells):
     """One exercise's graded verdict on these code cells, with NumPy imported. Takes a few milliseconds."""
     sources = ["import numpy as np", *map(dedent, cells)]
     work = Work("", Program([Cell("code", source, number) for number, source in enumerate(sources, 1)]))
-    (result,) = Marking(rubric(assignment), work, Local(rubric(assignment).suite.path)).results([exercise])
+    (result,) = Scorer(criteria(assignment), work, Local(criteria(assignment).suite.path)).results([exercise])
     return result

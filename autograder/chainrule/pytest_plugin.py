@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from chainrule.judge.scoring import Marking
+    from chainrule.judge.scoring import Scorer
 
-_MARKINGS = pytest.StashKey[dict[Path, "Marking"]]()
+_SCORERS = pytest.StashKey[dict[Path, "Scorer"]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,32 +24,32 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "points(n): what a plain test in a chainrule suite is worth")
 
 
-def _marking(config: pytest.Config, suite: Path) -> "Marking":
+def _scorer(config: pytest.Config, suite: Path) -> "Scorer":
     from chainrule.errors import UserError
-    from chainrule.judge.scoring import Marking
+    from chainrule.judge.scoring import Scorer
     from chainrule.sandbox.local import Local
-    from chainrule.student.checking import public_rubric
+    from chainrule.student.checking import public_criteria
     from chainrule.student.locate import open_own_work, own_assignment
 
-    markings = config.stash.setdefault(_MARKINGS, {})
-    if suite not in markings:
+    scorers = config.stash.setdefault(_SCORERS, {})
+    if suite not in scorers:
         if (assignment := own_assignment(suite.parent)) is None:
             pytest.fail(f"{suite.parent} has no key.json, or its name has changed.", pytrace=False)
         try:
             config.add_cleanup((opened := ExitStack()).close)
             _, work = opened.enter_context(open_own_work(config.getoption("work") or suite.parent, assignment.id))
-            rubric = public_rubric(assignment)
+            criteria = public_criteria(assignment)
         except UserError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        markings[suite] = Marking(rubric, work, Local(assignment.suite, rubric.limits))
-    return markings[suite]
+        scorers[suite] = Scorer(criteria, work, Local(assignment.suite, criteria.limits))
+    return scorers[suite]
 
 
 class ExerciseItem(pytest.Item):
     def runtest(self) -> None:
         from chainrule.report.terminal import exercise_text
 
-        (result,) = _marking(self.config, self.path).results([self.name.removeprefix("test_")])
+        (result,) = _scorer(self.config, self.path).results([self.name.removeprefix("test_")])
         self.user_properties += [("score", result.score), ("max_score", result.max_score)]
         if result.status != "passed":
             pytest.fail(exercise_text(result), pytrace=False)
@@ -70,7 +70,7 @@ def student(request: pytest.FixtureRequest) -> Iterator[Any]:
     """The student's code, in a worker process: `student.relu(Z)`."""
     from chainrule.judge.pytest_functions import Student
 
-    with _marking(request.config, request.path).session([request.node.originalname]) as session:
+    with _scorer(request.config, request.path).session([request.node.originalname]) as session:
         session.begin()
         yield Student(session)
 

@@ -18,7 +18,7 @@ _BOM = "\ufeff"
 _SAVE_AS = 'Open it in a spreadsheet and save it as "CSV UTF-8".'
 
 
-def plain(name: str) -> str:
+def heading_key(name: str) -> str:
     """A heading without case, spaces or punctuation, so that "Student ID" is student_id."""
     return re.sub(r"[\W_]", "", name.casefold())
 
@@ -56,12 +56,12 @@ class Table:
 
     def column(self, *names: str) -> int | None:
         """The first of these headings that the table has."""
-        headings = [plain(heading) for heading in self.header]
+        headings = [heading_key(heading) for heading in self.header]
         for name in names:
-            if headings.count(plain(name)) > 1:
+            if headings.count(heading_key(name)) > 1:
                 raise UserError(f"{self.path} has two columns called {name!r}. Rename or delete one.")
-            if plain(name) in headings:
-                return headings.index(plain(name))
+            if heading_key(name) in headings:
+                return headings.index(heading_key(name))
         return None
 
     def require(self, *names: str) -> int:
@@ -139,11 +139,11 @@ def _find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str
 
 def read_table(path: Path, *names: str, is_header: Callable[[list[str]], bool] | None = None) -> Table:
     """The header is a row that holds one of `names`, or that `is_header` accepts, or else has no number in it."""
-    wanted = set(map(plain, names))
+    wanted = set(map(heading_key, names))
 
     def accepts(cells: list[str]) -> bool:
         if wanted or is_header:
-            return not wanted.isdisjoint(map(plain, cells)) or bool(is_header and is_header(cells))
+            return not wanted.isdisjoint(map(heading_key, cells)) or bool(is_header and is_header(cells))
         return all(number(cell) is None for cell in cells)
 
     text = _read_text(path)

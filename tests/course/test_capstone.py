@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import Marking
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import Scorer
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 from chainrule.teaching.digits import load_digits
-from support import COURSE, ROOT, chainrule, graded, rubric, run
+from support import COURSE, ROOT, chainrule, criteria, graded, run
 
 PRIVATE = ROOT / "source/09-cnn/private"
 TRAINED = dict(np.load(PRIVATE / "weights.npz"))
@@ -37,9 +37,9 @@ def saved(save=np.savez, **changes):
 def verdict(folder, content=None, *, own_check=False, code=SOLVED):
     if content is not None:
         (folder / "weights.npz").write_bytes(content)
-    judged_by = Rubric.public_only(COURSE.released("09-cnn")) if own_check else rubric("09-cnn")
+    judged_by = Criteria.public_only(COURSE.released("09-cnn")) if own_check else criteria("09-cnn")
     work = Work("cnn.py", Program([Cell("code", code, 1)]), folder)
-    return Marking(judged_by, work, Local(judged_by.suite.path)).results(["weights"])[0]
+    return Scorer(judged_by, work, Local(judged_by.suite.path)).results(["weights"])[0]
 
 
 def accuracy_by_the_solutions(weights, X, labels):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from chainrule.diagnosis.show import literal
-from support import definitions, marked, rubric
+from support import criteria, definitions, marked
 
 ASSIGNMENTS = ["01-perceptron", "02-forward", "03-loss", "05-backprop"]
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
 def test_each_is_worth_20_points(assignment):
-    assert rubric(assignment).suite.points == 20
+    assert criteria(assignment).suite.points == 20
 
 
 JUDGED = [

@@ -8,7 +8,7 @@ import pytest
 
 from chainrule.authoring.verify import try_answer
 from chainrule.suite.reference import draw_entry, load_private
-from support import COURSE, ROOT, chainrule, marked, rubric, run
+from support import COURSE, ROOT, chainrule, criteria, marked, run
 
 SOURCES = {source.id: source for source in COURSE.sources()}
 GRADED = [id for id in SOURCES if id != "00-warmup"]
@@ -26,7 +26,7 @@ def test_right_answers_in_other_styles_earn_full_marks(id):
 @pytest.mark.parametrize("id", SOURCES)
 def test_references_pass_under_200_seeds(id):
     """A reference is its own expected value, so what this tries is the generators and the judges."""
-    terms = rubric(id)
+    terms = criteria(id)
     for name, exercise in terms.suite.exercises.items():
         answer = terms.reference.answers[name]
         for seed in range(1 if exercise.file else 200):
@@ -38,7 +38,7 @@ def test_references_pass_under_200_seeds(id):
 @pytest.mark.parametrize("id", SOURCES)
 def test_every_gradient_has_a_formula(id):
     gradient = re.compile(r"(^|_)(grads?|prime|backward)($|_)|^d\w+_d\w+$")
-    assert set(filter(gradient.search, rubric(id).names)) <= load_private(SOURCES[id], "formulas").keys()
+    assert set(filter(gradient.search, criteria(id).names)) <= load_private(SOURCES[id], "formulas").keys()
 
 
 def execute(path):
@@ -77,7 +77,7 @@ def test_solved_notebook_runs_and_pays_off(id, workspace):
     for source in SOURCES.values():
         shutil.copy(source.notebook, workspace / source.id)
     text, scores = execute(workspace / id / SOURCES[id].notebook.name)
-    assert sum(scores) == rubric(id).suite.points
+    assert sum(scores) == criteria(id).suite.points
     assert "Finish " not in text
     assert PAYOFFS.get(id, lambda text: True)(text), text
 
@@ -97,4 +97,4 @@ def test_stock_nbgrader_validate_passes_the_solutions_and_fails_the_stubs(worksp
     )
     failed = run("nbgrader", "validate", "forward.ipynb", cwd=folder).stdout
     assert "VALIDATION FAILED" in failed
-    assert re.findall(r"check\((\w+)\)", failed) == rubric("02-forward").names
+    assert re.findall(r"check\((\w+)\)", failed) == criteria("02-forward").names

@@ -12,14 +12,14 @@ from chainrule.submission.program import Program
 from chainrule.suite import Wrong
 from chainrule.suite.reference import call, load_solution
 from chainrule.trials import assess
-from support import COURSE, ROOT, marked, rubric
+from support import COURSE, ROOT, criteria, marked
 
 RANDOM = ["06-training", "07-regularization"]
 
 
 @pytest.mark.parametrize("assignment", RANDOM)
 def test_the_failure_that_a_student_sees_names_the_random_mistake(assignment):
-    source, judged = Source(assignment, ROOT / "source" / assignment), rubric(assignment)
+    source, judged = Source(assignment, ROOT / "source" / assignment), criteria(assignment)
     load_solution(COURSE, source)
     wanted, named = [], []
     for mistake in load_mistakes(source):
@@ -41,7 +41,7 @@ def damaged(value):
 
 @pytest.mark.parametrize("assignment", RANDOM)
 def test_judges_reject_rubbish_without_crashing(assignment):
-    judged = rubric(assignment)
+    judged = criteria(assignment)
     for name, exercise in judged.suite.exercises.items():
         case = judged.public[name].cases[0]
         for result in damaged(call(exercise, judged.reference.answers[name], case)) if exercise.judge else ():

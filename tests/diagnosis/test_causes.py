@@ -25,7 +25,7 @@ from chainrule.suite.declare import Exercise
 from chainrule.suite.reference import draw_entry
 from chainrule.trials import judge_outcomes
 from chainrule.values import pack
-from support import COURSE, marked, rubric
+from support import COURSE, criteria, marked
 
 
 def layer_cases(draw):
@@ -247,7 +247,7 @@ def test_the_wrong_element_is_written_out_term_by_term():
 
 @pytest.mark.parametrize(("assignment", "name"), [("05", "sigmoid_prime"), ("05", "grad_z"), ("06", "momentum_update")])
 def test_a_formula_that_is_the_whole_answer_is_not_in_the_key(assignment, name):
-    assert rubric(assignment).public[name].workings == []
+    assert criteria(assignment).public[name].workings == []
 
 
 NUMBERS = st.floats() | st.integers(-(2**62), 2**62) | st.sampled_from([0.0, 1.0, 1e308])
@@ -296,7 +296,7 @@ def spoilt(value, spoil):
 @given(st.sampled_from(REAL), st.data())
 def test_no_reply_makes_a_diagnosis_raise(real, data):
     assignment, name = real
-    exercise, entry = rubric(assignment).suite.exercises[name], rubric(assignment).public[name]
+    exercise, entry = criteria(assignment).suite.exercises[name], criteria(assignment).public[name]
     makers = (
         st.sampled_from(SPOILERS).map(lambda spoil: lambda case: Outcome(pack(spoilt(case.expected, spoil))))
         | st.builds(Outcome, JUNK.map(pack), changed=st.lists(st.integers(), max_size=1), warning=TEXTS).map(

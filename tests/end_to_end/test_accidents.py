@@ -12,14 +12,14 @@ from accidents import ACCIDENTS, FORMULA, LONE, Accident, body, confined, hand_i
 from chainrule.errors import Unreadable
 from chainrule.files import digest_files
 from chainrule.student.checking import check_path
-from support import chainrule, copy_course, rubric
+from support import chainrule, copy_course, criteria
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement and the memory limit need Linux")
 
 
 def remembered():
     """An answer that looks up the public cases, and knows nothing else."""
-    table = {str(case["P"].tolist()): case.expected.tolist() for case in rubric("05-backprop").public[LONE].cases}
+    table = {str(case["P"].tolist()): case.expected.tolist() for case in criteria("05-backprop").public[LONE].cases}
     return Accident(body(f"return {table}.get(str(P.tolist()), P)"), {LONE: None}, "fresh inputs", in_check=False)
 
 

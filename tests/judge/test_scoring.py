@@ -2,17 +2,17 @@
 
 import pytest
 
-from chainrule.judge.scoring import mark
+from chainrule.judge.scoring import score_work
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
-from support import COURSE, definitions, marked, rubric
+from support import COURSE, criteria, definitions, marked
 
 BACKPROP = definitions("05-backprop")
 
 
-@pytest.mark.parametrize(
+@pytest.score_work.parametrize(
     ("body", "score"),
     [
         ("return dZ @ A.T", 2),
@@ -30,15 +30,15 @@ def test_partial_credit(body, score):
 
 def lost(id, cells):
     work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
-    results = mark(rubric(id), work, Local(rubric(id).suite.path)).exercises
-    return {each.name for each in results if each.score < each.max_score}.intersection(rubric(id).names)
+    results = score_work(criteria(id), work, Local(criteria(id).suite.path)).exercises
+    return {each.name for each in results if each.score < each.max_score}.intersection(criteria(id).names)
 
 
-@pytest.mark.parametrize("source", COURSE.sources(), ids=lambda source: source.id)
+@pytest.score_work.parametrize("source", COURSE.sources(), ids=lambda source: source.id)
 def test_a_constant_earns_nothing_and_costs_only_its_own_exercise(source):
     lesson = Program([cell for cell in read_cells(source.notebook) if cell.kind == "code"])
-    for name in rubric(source.id).names:
-        is_value = rubric(source.id).suite.exercises[name].value
+    for name in criteria(source.id).names:
+        is_value = criteria(source.id).suite.exercises[name].value
         constant = f"{name} = sp.Rational(1, 3)" if is_value else f"def {name}(*args, **keywords): return 1.0"
         changed = [
             f"{cell.source}\n{constant * (cell.number == lesson.definition(name).cell)}" for cell in lesson.cells

@@ -14,7 +14,7 @@ from hypothesis.extra import numpy as arrays
 from chainrule.sandbox import protocol
 from chainrule.trials import judge_outcomes, read_outcomes
 from chainrule.values import MAX_DEPTH, TooLarge, pack, unpack
-from support import rubric
+from support import criteria
 
 DTYPES = st.sampled_from([bool, np.uint8, np.int32, np.int64, np.float32, np.float64])
 ARRAYS = arrays.arrays(DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=3))
@@ -98,6 +98,6 @@ def test_nesting_is_limited_in_both_directions():
 
 @given(VALUES)
 def test_no_arbitrary_value_passes_an_exercise(value):
-    exercise, cases = rubric("00-warmup").suite.exercises["center"], rubric("00-warmup").public["center"].cases
+    exercise, cases = criteria("00-warmup").suite.exercises["center"], criteria("00-warmup").public["center"].cases
     reply = msgspec.msgpack.encode([protocol.Outcome(pack(value))] * len(cases))
     assert any(trial.wrong for trial in judge_outcomes(exercise, cases, read_outcomes(reply, len(cases))))

@@ -13,8 +13,8 @@ from chainrule.authoring.verify import try_answer
 from chainrule.course import Course, Source
 from chainrule.diagnosis import localise
 from chainrule.errors import UserError
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import Marking
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell
@@ -30,7 +30,7 @@ Fate = Literal["known", "values", "derived", "narrowed", "unnamed", "equivalent"
 """Caught and explained in one of three ways, caught and located, only caught, or not caught."""
 
 
-class Record(Struct, forbid_unknown_fields=True):
+class Equivalence(Struct, forbid_unknown_fields=True):
     """An author's word that these mutants of a definition are right answers."""
 
     name: str
@@ -38,9 +38,9 @@ class Record(Struct, forbid_unknown_fields=True):
     mutants: list[str]
 
 
-class Records(Struct, forbid_unknown_fields=True):
+class Equivalences(Struct, forbid_unknown_fields=True):
     version: int = 1
-    equivalent: list[Record] = []
+    equivalent: list[Equivalence] = []
 
 
 class Finding(Struct):
@@ -72,7 +72,7 @@ class Audit(Struct):
 def _reasons(source: Source) -> dict[tuple[str, str], str]:
     path = source.private / RECORDS
     try:
-        records = msgspec.toml.decode(path.read_text(encoding="utf-8-sig") if path.exists() else "", type=Records)
+        records = msgspec.toml.decode(path.read_text(encoding="utf-8-sig") if path.exists() else "", type=Equivalences)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UserError(f"{path}: {error}") from None
     if records.version != 1:
@@ -82,8 +82,8 @@ def _reasons(source: Source) -> dict[tuple[str, str], str]:
     return {(each.name, mutant): each.reason for each in records.equivalent for mutant in each.mutants}
 
 
-def _fate(result: ExerciseResult, rubric: Rubric) -> Fate:
-    entry = rubric.public.get(result.name)
+def _fate(result: ExerciseResult, criteria: Criteria) -> Fate:
+    entry = criteria.public.get(result.name)
     if result.mistake is None:
         return "unnamed"
     if result.mistake in localise.IDS:
@@ -93,9 +93,9 @@ def _fate(result: ExerciseResult, rubric: Rubric) -> Fate:
     return "derived" if entry and any(each.clause in result.message for each in entry.slips) else "values"
 
 
-def _first_failure(rubric: Rubric, cells: list[Cell], tests: list[str]) -> ExerciseResult | None:
+def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> ExerciseResult | None:
     """Each mutant gets a worker of its own, within the course's limits of time and memory."""
-    marking = Marking(rubric, Work("", Program(cells)), Local(rubric.suite.path, rubric.limits))
+    marking = Scorer(criteria, Work("", Program(cells)), Local(criteria.suite.path, criteria.limits))
     for test in tests:
         (result,) = marking.results([test])
         if result.status == "not_graded":
@@ -105,17 +105,17 @@ def _first_failure(rubric: Rubric, cells: list[Cell], tests: list[str]) -> Exerc
     return None
 
 
-def _targets(rubric: Rubric, program: Program) -> Iterator[tuple[Statement, list[str]]]:
+def _targets(criteria: Criteria, program: Program) -> Iterator[tuple[Statement, list[str]]]:
     """Each answer with its own exercise, and each helper with the exercises that use it."""
-    plain = [name for name in rubric.suite.tests if name not in rubric.suite.exercises]
+    plain = [name for name in criteria.suite.tests if name not in criteria.suite.exercises]
     for statement in program.statements:
-        own = [name for name in rubric.names if name in statement.binds]
-        users = [name for name in rubric.names if statement in program.reach(name)]
+        own = [name for name in criteria.names if name in statement.binds]
+        users = [name for name in criteria.names if statement in program.reach(name)]
         if own or (statement.is_definition and (users or plain)):
             yield statement, (own or users) + plain
 
 
-def _findings(rubric: Rubric, solution: str, reasons: dict[tuple[str, str], str]) -> Iterator[Finding]:
+def _findings(criteria: Criteria, solution: str, reasons: dict[tuple[str, str], str]) -> Iterator[Finding]:
     program = Program([Cell("code", solution, 0)])
     statements = sorted(program.statements, key=lambda statement: statement.line)
 
@@ -123,13 +123,13 @@ def _findings(rubric: Rubric, solution: str, reasons: dict[tuple[str, str], str]
         sources = (mutant.source if each is changed else each.source for each in statements)
         return [Cell("code", source, number) for number, source in enumerate(sources, 1)]
 
-    for statement, tests in _targets(rubric, program):
-        for mutant in mutants_of(min(statement.binds), statement.source, rubric.names):
+    for statement, tests in _targets(criteria, program):
+        for mutant in mutants_of(min(statement.binds), statement.source, criteria.names):
             if mutant.kind in FAR_FETCHED:
                 continue
             about = (mutant.name, mutant.kind, mutant.before, mutant.after)
-            if result := _first_failure(rubric, cells(statement, mutant), tests):
-                yield Finding(*about, _fate(result, rubric), result.mistake, result.message.partition("\n")[0])
+            if result := _first_failure(criteria, cells(statement, mutant), tests):
+                yield Finding(*about, _fate(result, criteria), result.mistake, result.message.partition("\n")[0])
             elif reason := reasons.get((mutant.name, mutant.after)):
                 yield Finding(*about, "equivalent", None, reason)
             else:
@@ -139,15 +139,15 @@ def _findings(rubric: Rubric, solution: str, reasons: dict[tuple[str, str], str]
 def audit(course: Course, source: Source) -> Audit:
     """On the public cases alone: what only a lucky hidden draw catches, a student's own check lets through."""
     require_built(course, source, lambda name: is_source(name) and not name.endswith(RECORDS))
-    rubric, reasons = Rubric.public_only(course.released(source.id), course.settings.limits), _reasons(source)
+    criteria, reasons = Criteria.public_only(course.released(source.id), course.settings.limits), _reasons(source)
     load_solution(course, source)
-    mistakes, exercises = load_mistakes(source), rubric.suite.exercises
+    mistakes, exercises = load_mistakes(source), criteria.suite.exercises
     missed = [
         f"{each.exercise}: {each.id}"
         for each in mistakes
-        if share_earned(try_answer(exercises[each.exercise], rubric.public[each.exercise], each.answer)) == 1
+        if share_earned(try_answer(exercises[each.exercise], criteria.public[each.exercise], each.answer)) == 1
     ]
-    findings = list(_findings(rubric, course.solution(source).read_text(encoding="utf-8"), reasons))
+    findings = list(_findings(criteria, course.solution(source).read_text(encoding="utf-8"), reasons))
     used = {(each.name, each.mutant) for each in findings if each.fate == "equivalent"}
     unused = [f"{name}: {mutant}" for name, mutant in reasons if (name, mutant) not in used]
     return Audit(source.id, len(mistakes), missed, findings, unused)

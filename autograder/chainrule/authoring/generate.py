@@ -14,12 +14,12 @@ from chainrule.authoring.slips import derive_slips
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
-from chainrule.gradebook.cells.lesson import handouts, lesson_template
-from chainrule.judge.criteria import Rubric
+from chainrule.gradebook.cells.lesson import handouts, lesson_source
+from chainrule.judge.criteria import Criteria
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
-from chainrule.suite.key import Entry, Key, dump_key, load_key
+from chainrule.suite.key import ExerciseKey, Key, dump_key, load_key
 from chainrule.suite.load import Suite, load_suite
 from chainrule.suite.reference import draw_entry, load_private, load_reference, load_solution
 
@@ -37,7 +37,7 @@ def _notebook_bytes(notebook: Any) -> bytes:
 def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> Key:
     """The entries of the last key whose answers have not changed, so long as no exercise's values have."""
     last = load_key(source.key)
-    bare = ({name: Entry(entry.cases) for name, entry in key.items()} for key in (last, drawn))
+    bare = ({name: ExerciseKey(entry.cases) for name, entry in key.items()} for key in (last, drawn))
     if not near(*(msgspec.json.decode(dump_key(key)) for key in bare)):
         return {}
     programs = Program(read_cells(course.solution(source))), Program([Cell("code", solution, 0)])
@@ -45,7 +45,9 @@ def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> 
     return {name: entry for name, entry in last.items() if len(code[name]) == 1}
 
 
-def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str, reuse: bool) -> tuple[Rubric, str]:
+def _verified_criteria(
+    course: Course, source: Source, suite: Suite, solution: str, reuse: bool
+) -> tuple[Criteria, str]:
     module = load_solution(course, source, solution)
     exercises = suite.exercises
     for name, exercise in exercises.items():
@@ -57,7 +59,7 @@ def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str
     formulas, mistakes = load_private(source, "formulas"), load_mistakes(source)
     for stray in {mistake.exercise for mistake in mistakes} - exercises.keys():
         raise UserError(f"private/mistakes.py names {stray}, which the suite does not have.")
-    rubric = Rubric(suite, {}, course.settings.limits, hidden={}, reference=reference)
+    criteria = Criteria(suite, {}, course.settings.limits, hidden={}, reference=reference)
     methods: list[str] = []
     for name, exercise in exercises.items():
         try:
@@ -65,23 +67,23 @@ def _verified_rubric(course: Course, source: Source, suite: Suite, solution: str
         except Exception as error:
             raise UserError(f"{name}: the solution fails, or its cases do. {type(error).__name__}: {error}") from error
         verify.verify_design(exercise, entry)
-        rubric.public[name], rubric.hidden = entry, {**(rubric.hidden or {}), name: fresh}
-    proved = _still_proved(course, source, rubric.public, solution) if reuse else {}
-    rubric.public |= proved
+        criteria.public[name], criteria.hidden = entry, {**(criteria.hidden or {}), name: fresh}
+    proved = _still_proved(course, source, criteria.public, solution) if reuse else {}
+    criteria.public |= proved
     for name in (name for name in exercises if name not in proved):
-        exercise, entry = exercises[name], rubric.public[name]
+        exercise, entry = exercises[name], criteria.public[name]
         agreed, workings = verify.verify_formula(exercise, entry, formulas[name]) if name in formulas else (set(), [])
         methods += agreed
         known = verify.fingerprint_mistakes(exercise, entry, [each for each in mistakes if each.exercise == name])
         slips = derive_slips(exercise, entry, exercises, module, solution)
-        rubric.public[name] = replace(entry, mistakes=known, slips=slips, workings=workings)
+        criteria.public[name] = replace(entry, mistakes=known, slips=slips, workings=workings)
     summary = (
         f"{len(suite.tests)} exercises, {suite.points:g} points, {methods.count('SymPy')} checked by SymPy "
         f"({methods.count('central differences')} gradients), {len(mistakes)} known mistakes"
     )
     if proved:
         summary = f"{len(suite.tests)} exercises, {suite.points:g} points, {len(proved)} unchanged and not proved again"
-    return rubric, summary
+    return criteria, summary
 
 
 def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -> Generated:
@@ -92,15 +94,15 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     notebook = lesson.normalised((lesson.read_notebook if from_notebook else lesson.read_script)(source), suite)
     stubs = student_version(notebook)
     solution = lesson.solution_text(source, notebook)
-    rubric, summary = _verified_rubric(course, source, suite, solution, reuse)
+    criteria, summary = _verified_criteria(course, source, suite, solution, reuse)
     cells, given = (lesson.program_of(each).cells for each in (notebook, stubs))
-    rubric.template = lesson_template(source, suite, cells, given)
+    criteria.template = lesson_source(source, suite, cells, given)
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
     )
-    verify.verify_marks(rubric, solved, Work(source.notebook.name, lesson.program_of(stubs)))
+    verify.verify_marks(criteria, solved, Work(source.notebook.name, lesson.program_of(stubs)))
 
-    released, key = course.released(source.id), dump_key(rubric.public)
+    released, key = course.released(source.id), dump_key(criteria.public)
     files = {released.folder / name: path.read_bytes() for name, path in handouts(source, suite).items()}
     files |= {source.key: key, released.key: key, course.solution(source): solution.encode()}
     files |= {source.notebook: _notebook_bytes(notebook), released.notebook: _notebook_bytes(stubs)}

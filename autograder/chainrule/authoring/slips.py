@@ -20,7 +20,7 @@ from chainrule.submission.program import Program
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import Fingerprint, alike, leaves
-from chainrule.suite.key import Entry, Slip
+from chainrule.suite.key import DerivedMistake, ExerciseKey
 from chainrule.trials import assess
 from chainrule.values import pack, unpack
 
@@ -119,18 +119,18 @@ def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, E
             yield from mutants_of(min(statement.binds), statement.source, exercises, habits=True)
 
 
-def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Iterator[Slip]:
+def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Iterator[DerivedMistake]:
     """Slips that give the same values cannot be told apart. Up to three are named together, and more are not named."""
     for found, explanations in groups:
         rank, id, _ = explanations[0]
         clauses = list(dict.fromkeys(clause for each, _, clause in explanations if each == rank))
         if len(clauses) <= 3:
-            yield Slip(id, ", or when ".join(clauses), found)
+            yield DerivedMistake(id, ", or when ".join(clauses), found)
 
 
 def derive_slips(
-    exercise: Exercise, entry: Entry, exercises: Mapping[str, Exercise], module: ModuleType, source: str
-) -> list[Slip]:
+    exercise: Exercise, entry: ExerciseKey, exercises: Mapping[str, Exercise], module: ModuleType, source: str
+) -> list[DerivedMistake]:
     cases = [case for case in entry.cases if not case.label]
     if exercise.value or exercise.file or any(case.random for case in entry.cases):
         return []

@@ -9,15 +9,15 @@ from chainrule.authoring.mistakes import Mistake
 from chainrule.authoring.oracle import consult
 from chainrule.authoring.workings import write_out
 from chainrule.errors import UserError
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import mark
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import score_work
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.observe import observe
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import alike, leaves
-from chainrule.suite.key import Entry, KnownMistake, Working, size_of
+from chainrule.suite.key import ExerciseKey, KnownMistake, WorkedElement, size_of
 from chainrule.trials import Trial, assess, judge_outcomes, share_earned
 
 ORACLE_CASES = 6
@@ -36,10 +36,12 @@ def _oracle_cases(exercise: Exercise, cases: list[Case]) -> list[Case]:
     return [first, *(case for case in small if not (case.label and exercise.judge))][:ORACLE_CASES]
 
 
-def verify_formula(exercise: Exercise, entry: Entry, formula: Callable[..., Any]) -> tuple[set[str], list[Working]]:
+def verify_formula(
+    exercise: Exercise, entry: ExerciseKey, formula: Callable[..., Any]
+) -> tuple[set[str], list[WorkedElement]]:
     """Returns the methods that agree with the reference, and some elements written out term by term."""
     methods: set[str] = set()
-    workings: list[Working] = []
+    workings: list[WorkedElement] = []
     effort = 0
     for number, case in enumerate(_oracle_cases(exercise, entry.cases)):
         if number >= 2 and effort > ORACLE_EFFORT:
@@ -57,7 +59,7 @@ def verify_formula(exercise: Exercise, entry: Entry, formula: Callable[..., Any]
     return methods, workings
 
 
-def try_answer(exercise: Exercise, entry: Entry, answer: Any) -> list[Trial]:
+def try_answer(exercise: Exercise, entry: ExerciseKey, answer: Any) -> list[Trial]:
     """Judge an author's own code in this process, as a worker would have run it."""
 
     def function(*args: Any) -> Any:
@@ -67,7 +69,7 @@ def try_answer(exercise: Exercise, entry: Entry, answer: Any) -> list[Trial]:
     return judge_outcomes(exercise, entry.cases, outcomes)
 
 
-def fingerprint_mistakes(exercise: Exercise, entry: Entry, mistakes: list[Mistake]) -> list[KnownMistake]:
+def fingerprint_mistakes(exercise: Exercise, entry: ExerciseKey, mistakes: list[Mistake]) -> list[KnownMistake]:
     """Each must be caught, and be told apart from the others."""
     known: list[KnownMistake] = []
     for mistake in mistakes:
@@ -90,7 +92,7 @@ def fingerprint_mistakes(exercise: Exercise, entry: Entry, mistakes: list[Mistak
     return known
 
 
-def _design_faults(exercise: Exercise, entry: Entry) -> Iterator[str]:
+def _design_faults(exercise: Exercise, entry: ExerciseKey) -> Iterator[str]:
     if not exercise.hints or isinstance(exercise.hints, str) or not all(hint.strip() for hint in exercise.hints):
         yield "needs a list of hints"
     if all(case.label for case in entry.cases):
@@ -102,17 +104,17 @@ def _design_faults(exercise: Exercise, entry: Entry) -> Iterator[str]:
         yield "has a case for which the reference is not finite"
 
 
-def verify_design(exercise: Exercise, entry: Entry) -> None:
+def verify_design(exercise: Exercise, entry: ExerciseKey) -> None:
     for fault in _design_faults(exercise, entry):
         raise UserError(f"{exercise.name} {fault}.")
 
 
-def verify_marks(rubric: Rubric, solved: Work, stubs: Work) -> None:
+def verify_marks(criteria: Criteria, solved: Work, stubs: Work) -> None:
     """Through real workers, the lesson earns every point and its stubs earn none."""
-    launcher = Local(rubric.suite.path, rubric.limits)
-    for each in mark(rubric, solved, launcher).exercises:
+    launcher = Local(criteria.suite.path, criteria.limits)
+    for each in score_work(criteria, solved, launcher).exercises:
         if each.status != "passed" or any(note.startswith("Graded with") for note in each.advice):
             raise UserError(f"{each.name}: the solution fails. {each.message}")
-    for each in mark(rubric, stubs, launcher).exercises:
+    for each in score_work(criteria, stubs, launcher).exercises:
         if each.score > 0:
             raise UserError(f"{each.name}: the stub passes. Is its answer between the SOLUTION markers?")

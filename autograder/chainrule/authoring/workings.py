@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from chainrule.authoring.oracle import Gradient, Opinion
-from chainrule.suite.key import Working
+from chainrule.suite.key import WorkedElement
 
 _MAX_TERMS = 8
 _ELEMENTS, _FEW_ELEMENTS = 12, 3
@@ -45,7 +45,7 @@ def _sum(terms: list[_Term], names: dict[sp.Symbol, str]) -> str:
     return text.removeprefix("+ ")
 
 
-def write_out(opinion: Opinion, returns: str | Sequence[str], case: int, brief: bool) -> list[Working]:
+def write_out(opinion: Opinion, returns: str | Sequence[str], case: int, brief: bool) -> list[WorkedElement]:
     """Elements spread evenly over each part of one case's result."""
     names = [returns] if isinstance(returns, str) else returns
     parts, results = opinion.symbolic, opinion.results["SymPy"]
@@ -65,5 +65,5 @@ def write_out(opinion: Opinion, returns: str | Sequence[str], case: int, brief: 
                 own = f"{name}[{','.join(map(str, element))}]" if element else name
                 title = f"∂L/∂{algebra.labels[part.by[element]]}" if isinstance(part, Gradient) else own
                 text = f"{title} = {_sum(terms, algebra.labels)} = {_sum(terms, numbers)} = {_number(values[element])}"
-                workings.append(Working(case, name, element, text))
+                workings.append(WorkedElement(case, name, element, text))
     return workings

@@ -22,7 +22,7 @@ def _grade(root: Path, course: Course, assignment: str) -> Result:
     job = assignment_job(assignment, course, (course.root / "seed.txt").read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory() as folder:
         batch = Batch(job, [Submission("submission", root / "submission")], Store(Path(folder)), secrets=(root,))
-        return grade_class(batch, lanes=1).submissions[0]
+        return grade_class(batch, graders=1).submissions[0]
 
 
 def _test(name: str, score: float, most: float, passed: bool, output: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from chainrule.course import Course, pick_id
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.grading.deadlines import course_zone
-from chainrule.grading.final import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, Rules, Standings, standings
+from chainrule.grading.final import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, ClassGrades, Rules, class_grades
 from chainrule.grading.listing import grades_csv, whole_class
 from chainrule.lms.roster import Person, read_class_table, read_roster
 from chainrule.lms.sheet import Sheet
@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     add_course(parser)
 
 
-def _plain(course: Course, everything: list[Standings], roster: list[Person]) -> tuple[str, list[str]]:
+def _plain(course: Course, everything: list[ClassGrades], roster: list[Person]) -> tuple[str, list[str]]:
     others = {each.student for grades in everything for each in grades.students}
     others |= {folder.name for folder in (course.root / course.submitted).glob("[!.]*") if folder.is_dir()}
     classes = [(grades, list(whole_class(grades, roster, others))) for grades in everything]
@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".csv", ".tsv", ".txt")):
         raise UserError(f"{out} exists, and is not a CSV file. Give another --out.")
     roster = read_roster(args.roster) if args.roster else []
-    everything = [standings(course, id, Rules(args.autograded_only, not args.no_late_penalty), roster) for id in ids]
+    everything = [class_grades(course, id, Rules(args.autograded_only, not args.no_late_penalty), roster) for id in ids]
 
     missed: list[str] = []
     if args.into:

@@ -50,9 +50,9 @@ def _is_plain(source: Path) -> bool:
 
 def _job(name: str, layout: Layout | None, course: Course | None) -> Job:
     if layout and _is_plain(layout.folder("source", assignment=Path(name).name)):
-        from chainrule.grading.nbgrader_job import plain_job
+        from chainrule.grading.nbgrader_job import nbgrader_job
 
-        return plain_job(layout, Path(name).name, course)
+        return nbgrader_job(layout, Path(name).name, course)
     try:
         return choose_job(name, course)
     except UserError:
@@ -80,10 +80,10 @@ def _from_source(args: Namespace, root: Path | None, course: Course | None) -> t
         _is_plain(root / "source" / Path(args.assignment).name) or (not course and (root / CONFIG).exists())
     )
     job = _job(args.assignment, read_layout(root) if root and needed else None, course)
-    store = Store(args.out or Path("graded", job.terms.id))
+    store = Store(args.out or Path("graded", job.spec.id))
     if (out := store.folder.resolve()) == args.source.resolve():
         raise UserError("--out must be another folder than the submissions' own.")
-    with open_submissions(args.source, job.terms.id) as found:
+    with open_submissions(args.source, job.spec.id) as found:
         submissions = [each for each in found if not out.is_relative_to(each.path.resolve())]
         results = _grade(args, job, submissions, store, args.source)
         lms = lms_of([each.path for each in submissions])
@@ -99,7 +99,7 @@ def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -
         raise UserError("There is no course directory here. Give the submissions as SOURCE, or give --course DIR.")
     layout = read_layout(root, args.nbgrader)
     job = _job(args.assignment, layout, course)
-    id = job.terms.id
+    id = job.spec.id
     store = Store(args.out or Path(os.path.relpath(layout.root / "graded" / id)))
     if store.folder.resolve().is_relative_to(layout.folder("submitted").resolve()):
         raise UserError("--out must be another folder than the submissions' own.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from chainrule.course import Assignment, known_assignments, pick_assignment
 from chainrule.errors import UserError
 from chainrule.report.terminal import emit
-from chainrule.student.checking import check_path, public_rubric
+from chainrule.student.checking import check_path, public_criteria
 from chainrule.student.hints import next_hints
 from chainrule.student.locate import own_assignment, workspace_at
 from chainrule.suite.key import exercise_names
@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
         if name is None:
             print(f"Every exercise of {assignment.id} that has hints passes.")
             return 0
-    exercise = public_rubric(assignment).suite.exercises[name]
+    exercise = public_criteria(assignment).suite.exercises[name]
     hints = next_hints(assignment, exercise)
     left = len(exercise.hints) - len(hints)
     lines = [f"{name} ({assignment.id})", *(f"  {number}. {hint}" for number, hint in enumerate(hints, 1))]

@@ -10,7 +10,7 @@ from chainrule.commands.options import positive
 from chainrule.exams.drills import TOPICS
 from chainrule.exams.following import Mark
 from chainrule.exams.formula import BadFormula
-from chainrule.exams.markup import as_text, plain
+from chainrule.exams.markup import as_text, equation_text
 from chainrule.exams.paper import Function, Problem
 from chainrule.exams.practice import Attempt, fresh_problem, problem_text, verdict_text
 from chainrule.report.terminal import emit, inert
@@ -43,7 +43,7 @@ def _ask(label: str, judge: Callable[[str], Mark]) -> bool:
 def _questions(problem: Problem) -> list[tuple[str, Callable[[str], Mark]]]:
     attempt = Attempt(problem)
     if isinstance(problem, Function):
-        return [(plain(problem.name), attempt.formula)]
+        return [(equation_text(problem.name), attempt.formula)]
     return [(as_text(part.about).strip(), partial(attempt.numbers, part)) for part in problem.parts]
 
 

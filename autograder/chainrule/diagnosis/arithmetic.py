@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.diagnosis.evidence import Cause
-from chainrule.diagnosis.parts import Part, Sample, near
+from chainrule.diagnosis.parts import ResultPart, Sample, near
 from chainrule.diagnosis.quantities import as_amount, as_factor, number
 from chainrule.suite.declare import Case, Exercise
 
@@ -23,13 +23,13 @@ _FUNCTIONS: list[tuple[str, str, Callable[[np.ndarray], np.ndarray]]] = [
 ]
 
 
-def _enough(part: Part) -> bool:
+def _enough(part: ResultPart) -> bool:
     """One free number can be fitted to any one or two values."""
     return sum(sample.got.size for sample in part.failing) >= 3
 
 
 def _multiples(
-    part: Part, base: Callable[[Sample], Any], unit: Callable[[Sample], Any]
+    part: ResultPart, base: Callable[[Sample], Any], unit: Callable[[Sample], Any]
 ) -> tuple[list[float], list[Case]] | None:
     """For each sample, the r with which got = base + r·unit, if there always is one."""
     values, cases = [], []
@@ -47,7 +47,7 @@ def _multiples(
     return (values, cases) if _enough(part) and part.holds(fitted) and values else None
 
 
-def _arrays(part: Part) -> list[str]:
+def _arrays(part: ResultPart) -> list[str]:
     """The arguments that can be combined with this array element by element."""
     shape = part.lead.got.shape
     return [
@@ -57,7 +57,7 @@ def _arrays(part: Part) -> list[str]:
     ]
 
 
-def constant(part: Part, exercise: Exercise) -> Cause | None:
+def constant(part: ResultPart, exercise: Exercise) -> Cause | None:
     value = part.lead.got.item(0) if part.lead.got.size else 0.0
     if not _enough(part) or not part.holds(lambda sample: (np.abs(sample.got - value) < 1e-12).all()):
         return None
@@ -70,7 +70,7 @@ def constant(part: Part, exercise: Exercise) -> Cause | None:
     )
 
 
-def argument_itself(part: Part, exercise: Exercise) -> Cause | None:
+def argument_itself(part: ResultPart, exercise: Exercise) -> Cause | None:
     for name in part.lead.operands:
         if part.equals(lambda sample: sample.operands[name]):
             advice = "" if exercise.value else " Either the change is 0, or it is lost before the `return`."
@@ -78,7 +78,7 @@ def argument_itself(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def scaled(part: Part, exercise: Exercise) -> Cause | None:
+def scaled(part: ResultPart, exercise: Exercise) -> Cause | None:
     fit = _multiples(part, lambda sample: 0.0, lambda sample: sample.expected)
     if not fit or not (words := as_factor(*fit, exercise)):
         return None
@@ -92,7 +92,7 @@ def scaled(part: Part, exercise: Exercise) -> Cause | None:
     return Cause("constant-factor", f"{part.subject} is the right one {words}. {advice}")
 
 
-def offset(part: Part, exercise: Exercise) -> Cause | None:
+def offset(part: ResultPart, exercise: Exercise) -> Cause | None:
     fit = _multiples(part, lambda sample: sample.expected, lambda sample: 1.0)
     if not fit or not (words := as_amount(*fit, exercise)):
         return None
@@ -101,14 +101,14 @@ def offset(part: Part, exercise: Exercise) -> Cause | None:
     return Cause("constant-offset", f"{part.subject} is always {words}. {advice}")
 
 
-def function_of_it(part: Part, exercise: Exercise) -> Cause | None:
+def function_of_it(part: ResultPart, exercise: Exercise) -> Cause | None:
     for id, words, function in _FUNCTIONS if _enough(part) else ():
         if part.equals(lambda sample: function(sample.expected)):
             return Cause(id, f"{part.subject} {words}.")
     return None
 
 
-def wrong_step(part: Part, exercise: Exercise) -> Cause | None:
+def wrong_step(part: ResultPart, exercise: Exercise) -> Cause | None:
     """The result is an argument plus a change, and only the size of the change is wrong."""
     for name, array in part.lead.operands.items():
         # Any single number is any other plus a change, so that needs the same name to mean anything.
@@ -122,7 +122,7 @@ def wrong_step(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def wrong_term(part: Part, exercise: Exercise) -> Cause | None:
+def wrong_term(part: ResultPart, exercise: Exercise) -> Cause | None:
     for name in _arrays(part):
         fit = _multiples(part, lambda sample: sample.expected, lambda sample: sample.operands[name])
         if fit and (words := as_factor([abs(value) for value in fit[0]], fit[1], exercise)):
@@ -134,7 +134,7 @@ def wrong_term(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def wrong_factor(part: Part, exercise: Exercise) -> Cause | None:
+def wrong_factor(part: ResultPart, exercise: Exercise) -> Cause | None:
     for name in _arrays(part) if _enough(part) else ():
         if part.equals(lambda sample: sample.expected * sample.operands[name]):
             return Cause("extra-factor", f"{part.subject} is the right one times `{name}`: one factor too many.")
@@ -143,7 +143,7 @@ def wrong_factor(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def by_line(part: Part, exercise: Exercise) -> Cause | None:
+def by_line(part: ResultPart, exercise: Exercise) -> Cause | None:
     """One unrecognised factor or offset for the whole array, or one for each column or row."""
     if not any(sample.got.size > 2 and np.ptp(sample.expected) > 0 for sample in part.failing):
         return None

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from chainrule.diagnosis.evidence import Cause
-from chainrule.diagnosis.parts import Part, Sample, near
+from chainrule.diagnosis.parts import ResultPart, Sample, near
 from chainrule.suite.declare import Exercise
 
 
@@ -21,12 +21,12 @@ def along(axis: int, stretch: slice) -> tuple[slice, ...]:
     return (*[slice(None)] * axis, stretch)
 
 
-def _varied(part: Part) -> bool:
+def _varied(part: ResultPart) -> bool:
     """With only a few different values, a rearrangement can fit by chance."""
     return part.lead.expected.ndim > 0 and sum(sample.expected.size for sample in part.failing) >= 6
 
 
-def transposed(part: Part, exercise: Exercise) -> Cause | None:
+def transposed(part: ResultPart, exercise: Exercise) -> Cause | None:
     ndim, shape = part.lead.expected.ndim, part.lead.expected.shape
     if not 2 <= ndim <= 4 or sorted(shape) != sorted(part.lead.got.shape):
         return None
@@ -39,7 +39,7 @@ def transposed(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def moved(part: Part, exercise: Exercise) -> Cause | None:
+def moved(part: ResultPart, exercise: Exercise) -> Cause | None:
     ndim = part.lead.expected.ndim
     if not _varied(part):
         return None
@@ -69,7 +69,7 @@ def moved(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def shuffled(part: Part, exercise: Exercise) -> Cause | None:
+def shuffled(part: ResultPart, exercise: Exercise) -> Cause | None:
     distinct = max(len(set(sample.expected.flat)) for sample in part.failing[-2:])
     if distinct > 3 and part.holds(lambda sample: near(np.sort(sample.got, None), np.sort(sample.expected, None))):
         message = f"{part.subject} has all the right numbers, but not in the right places."
@@ -86,7 +86,7 @@ def _regions(ndim: int) -> Iterator[tuple[str, tuple[slice, ...]]]:
         yield "its interior", (*[slice(None)] * (ndim - 2), slice(1, -1), slice(1, -1))
 
 
-def region(part: Part, exercise: Exercise) -> Cause | None:
+def region(part: ResultPart, exercise: Exercise) -> Cause | None:
     """Right in one row, column or the like and nowhere else, or the other way round."""
     if not _varied(part):
         return None
@@ -117,7 +117,7 @@ def region(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def by_sign(part: Part, exercise: Exercise) -> Cause | None:
+def by_sign(part: ResultPart, exercise: Exercise) -> Cause | None:
     """Wrong exactly where an argument is negative, or exactly where it is positive."""
     for name, array in part.lead.operands.items() if _varied(part) else ():
         for sign, words, other in ((-1, "negative", "positive"), (1, "positive", "negative")):

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from chainrule.diagnosis.parts import Part, line_up
+from chainrule.diagnosis.parts import ResultPart, line_up
 from chainrule.sandbox.protocol import Fault
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Case, Exercise
-from chainrule.suite.key import Entry
+from chainrule.suite.key import ExerciseKey
 from chainrule.trials import Trial
 
 
@@ -24,7 +24,7 @@ class Evidence:
     """Public cases only, so that no message can show a hidden one."""
 
     exercise: Exercise
-    entry: Entry
+    entry: ExerciseKey
     trials: list[Trial]
     program: Program
     load_faults: dict[Statement, Fault]
@@ -54,11 +54,11 @@ class Evidence:
         return self.trials if self.example.case.label else self.ordinary
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[ResultPart]:
         return line_up(self.scope, self.exercise.returns)
 
     @cached_property
-    def wrong_parts(self) -> list[Part]:
+    def wrong_parts(self) -> list[ResultPart]:
         return [part for part in self.parts if part.failing]
 
     @property

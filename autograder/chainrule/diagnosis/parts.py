@@ -77,7 +77,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Part:
+class ResultPart:
     """One named array of a result, as each case has it. The smallest wrong sample comes first."""
 
     names: tuple[str, ...]
@@ -156,9 +156,9 @@ def _samples(trial: Trial, names: str | Sequence[str]) -> Iterator[tuple[str, Sa
     return walk(trial.got, trial.case.expected, names, (), None)
 
 
-def _focused(name: str, samples: list[Sample]) -> Part:
+def _focused(name: str, samples: list[Sample]) -> ResultPart:
     samples.sort(key=lambda sample: (not sample.wrong, sample.expected.size))
-    part = Part((name,), samples)
+    part = ResultPart((name,), samples)
     if part.failing and all(sample.entry for sample in samples):
         for where, inside in _STRETCHES.items():
             if all(sample.wrong == inside(*sample.entry) for sample in samples if sample.entry):
@@ -166,7 +166,7 @@ def _focused(name: str, samples: list[Sample]) -> Part:
     return part
 
 
-def line_up(trials: list[Trial], names: str | Sequence[str]) -> list[Part]:
+def line_up(trials: list[Trial], names: str | Sequence[str]) -> list[ResultPart]:
     """Empty unless every result is arrays of numbers, in the lists and tuples that the right one has."""
     if any(trial.outcome.fault or trial.case.expected is None for trial in trials):
         return []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chainrule.diagnosis.evidence import Cause, Evidence
-from chainrule.diagnosis.parts import Part, near
+from chainrule.diagnosis.parts import ResultPart, near
 from chainrule.diagnosis.quantities import number
 from chainrule.suite.declare import Exercise
 from chainrule.suite.fingerprint import leaves
@@ -52,8 +52,8 @@ def not_finite(evidence: Evidence) -> Cause | None:
     return Cause("not-finite", "Your result holds inf or nan. Print the steps to find the first one that does.")
 
 
-def truncated(part: Part, exercise: Exercise) -> Cause | None:
-    failing = Part(part.names, part.failing)
+def truncated(part: ResultPart, exercise: Exercise) -> Cause | None:
+    failing = ResultPart(part.names, part.failing)
     if not failing.holds(lambda s: (s.got == np.round(s.got)).all() and (s.expected != np.round(s.expected)).any()):
         return None
     if failing.holds(lambda sample: sample.whole_numbers) and part.lead.trial.case.label:
@@ -69,7 +69,7 @@ def truncated(part: Part, exercise: Exercise) -> Cause | None:
     return Cause("integer-truncation", f"{part.subject} has lost its fractions. {advice}")
 
 
-def rounded(part: Part, exercise: Exercise) -> Cause | None:
+def rounded(part: ResultPart, exercise: Exercise) -> Cause | None:
     for digits in range(6):
         if not part.holds(lambda sample: (np.abs(sample.got - sample.got.round(digits)) < 1e-9).all()):
             continue
@@ -81,7 +81,7 @@ def rounded(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def clipped(part: Part, exercise: Exercise) -> Cause | None:
+def clipped(part: ResultPart, exercise: Exercise) -> Cause | None:
     got = np.concatenate([sample.got.ravel() for sample in part.samples])
     right = np.concatenate([sample.expected.ravel() for sample in part.samples])
     low, high = got.min(), got.max()
@@ -93,7 +93,7 @@ def clipped(part: Part, exercise: Exercise) -> Cause | None:
     return Cause("clipped", f"{part.subject} is right, except that it is cut off: it never goes {' or '.join(limits)}.")
 
 
-def slightly_off(part: Part, exercise: Exercise) -> Cause | None:
+def slightly_off(part: ResultPart, exercise: Exercise) -> Cause | None:
     def error(got: np.ndarray, right: np.ndarray) -> float:
         return float(np.abs(got - right).max() / np.abs(right).max())
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from chainrule.diagnosis import arithmetic, arrangement, localise, precision, shapes
 from chainrule.diagnosis.evidence import Cause, Evidence
-from chainrule.diagnosis.parts import Part, listing
+from chainrule.diagnosis.parts import ResultPart, listing
 from chainrule.suite.declare import Exercise
 
-Relation = Callable[[Part, Exercise], Cause | None]
+Relation = Callable[[ResultPart, Exercise], Cause | None]
 
 _OF_SHAPES: list[Relation] = [shapes.empty, arrangement.transposed, shapes.reshaped, shapes.reduced, shapes.cropped]
 _OF_VALUES: list[Relation] = [
@@ -34,17 +34,17 @@ _PARTIAL: list[Relation] = [
 ]
 
 
-def _first(relations: Sequence[Relation], part: Part, exercise: Exercise) -> Cause | None:
+def _first(relations: Sequence[Relation], part: ResultPart, exercise: Exercise) -> Cause | None:
     return next(filter(None, (relation(part, exercise) for relation in relations)), None)
 
 
-def _exactly(part: Part, exercise: Exercise) -> Cause | None:
+def _exactly(part: ResultPart, exercise: Exercise) -> Cause | None:
     if part.subtle:
         return precision.rounded(part, exercise)
     return _first(_OF_VALUES if part.shaped else _OF_SHAPES, part, exercise)
 
 
-def _with_the_rest(cause: Cause, evidence: Evidence, unexplained: Sequence[Part] = ()) -> Cause:
+def _with_the_rest(cause: Cause, evidence: Evidence, unexplained: Sequence[ResultPart] = ()) -> Cause:
     others = [name for part in unexplained for name in part.names]
     also = f"Your {listing(others)} {'are' if len(others) > 1 else 'is'} wrong too." if others else ""
     return Cause(cause.id, " ".join(filter(None, [cause.message, also, localise.right_parts(evidence)])))
@@ -59,7 +59,7 @@ def exact(evidence: Evidence) -> Cause | None:
         return _with_the_rest(cause, evidence)
     if len({part.where for part in parts}) == 1:
         names, samples = (sum((part.names for part in parts), ()), [s for part in parts for s in part.samples])
-        if shared := _exactly(Part(names, samples, parts[0].where), exercise):
+        if shared := _exactly(ResultPart(names, samples, parts[0].where), exercise):
             return _with_the_rest(shared, evidence)
     messages = [cause.message]
     for part in parts[1:4]:

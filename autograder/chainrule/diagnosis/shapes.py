@@ -7,14 +7,14 @@ import numpy as np
 
 from chainrule.diagnosis.arrangement import line_name
 from chainrule.diagnosis.evidence import Cause
-from chainrule.diagnosis.parts import Part, Sample, near
+from chainrule.diagnosis.parts import ResultPart, Sample, near
 from chainrule.diagnosis.quantities import varying
 from chainrule.suite.declare import Exercise
 
 _REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {"sum": np.add.reduce, "mean": np.mean}
 
 
-def _shapes(part: Part) -> str:
+def _shapes(part: ResultPart) -> str:
     got, right = part.lead.got.shape, part.lead.expected.shape
     return f"{f'shape {got}' if got else 'a single number'} where {right or 'a single number'} belongs"
 
@@ -31,14 +31,14 @@ def _over(axes: tuple[int, ...] | None) -> str:
     return f"axis {axes[0]}" if len(axes) == 1 else f"the axes {axes}"
 
 
-def empty(part: Part, exercise: Exercise) -> Cause | None:
+def empty(part: ResultPart, exercise: Exercise) -> Cause | None:
     if any(sample.got.size for sample in part.failing):
         return None
     message = f"{part.subject} is empty, with {_shapes(part)}. A slice or a range stops before it starts"
     return Cause("empty-result", f"{message}, as one that ends at -0 does.")
 
 
-def reshaped(part: Part, exercise: Exercise) -> Cause | None:
+def reshaped(part: ResultPart, exercise: Exercise) -> Cause | None:
     lead = part.lead
     if part.holds(lambda sample: near(sample.got.ravel(), sample.expected.ravel())):
         if lead.got.squeeze().shape != lead.expected.squeeze().shape:
@@ -58,7 +58,7 @@ def reshaped(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def reduced(part: Part, exercise: Exercise) -> Cause | None:
+def reduced(part: ResultPart, exercise: Exercise) -> Cause | None:
     """A sum or a mean too few, or one too many."""
     lead = part.lead
     fewer = lead.got.size > lead.expected.size
@@ -88,7 +88,7 @@ def reduced(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def cropped(part: Part, exercise: Exercise) -> Cause | None:
+def cropped(part: ResultPart, exercise: Exercise) -> Cause | None:
     """Right as far as it goes, but too short or too long."""
     lead = part.lead
     if not part.holds(lambda sample: sample.got.ndim == sample.expected.ndim > 0):
@@ -109,7 +109,7 @@ def cropped(part: Part, exercise: Exercise) -> Cause | None:
     return None
 
 
-def described(part: Part, exercise: Exercise) -> Cause | None:
+def described(part: ResultPart, exercise: Exercise) -> Cause | None:
     """Both shapes in the exercise's own terms, which often shows the axis that was mistaken."""
     lead = part.lead
     if not part.holds(lambda s: (s.got.ndim, s.expected.ndim) == (lead.got.ndim, lead.expected.ndim)):

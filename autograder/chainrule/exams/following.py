@@ -8,7 +8,7 @@ import numpy as np
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.exams.formula import Bounded, bounded, names_in, number, substitute
-from chainrule.exams.markup import plain
+from chainrule.exams.markup import equation_text
 from chainrule.exams.paper import Numbers, Part
 
 Written = Mapping[str, np.ndarray]
@@ -117,8 +117,8 @@ def _evidence(step: str, own: Working, working: Working) -> str:
     problem = own.problem
     formula, value = problem.steps[step][0], problem.values[step]
     lines = [
-        f"Your {plain(step)} is {own.wrote[step]:.6g}, but it should be {number(value, problem.decimals)}.",
-        plain(f"{step} = {worked(formula, problem.given | problem.values, value, problem.decimals)}"),
+        f"Your {equation_text(step)} is {own.wrote[step]:.6g}, but it should be {number(value, problem.decimals)}.",
+        equation_text(f"{step} = {worked(formula, problem.given | problem.values, value, problem.decimals)}"),
     ]
     followed = working.follows[step][0][0]
     if math.isfinite(followed) and not own.near(value, working.follows[step][0]):

@@ -10,7 +10,7 @@ from chainrule.exams.copying import Classmates, Fit
 from chainrule.exams.paper import Paper, issued_file, load_papers
 from chainrule.exams.scoring import Script
 from chainrule.files import digest
-from chainrule.grading.job import Terms
+from chainrule.grading.job import JobSpec
 from chainrule.judge.scoring import summarise
 from chainrule.result import FOR_STAFF, Result
 from chainrule.sandbox.process import Launcher
@@ -36,7 +36,7 @@ class ExamJob:
         self._classmates = Classmates(papers)
         self._elsewhere = partial(asked_elsewhere, course.released(exam).folder)
         limits = course.settings.limits
-        self.terms = Terms(
+        self.spec = JobSpec(
             id=exam,
             max_score=papers[-1].points,
             cases="public and hidden",
@@ -72,7 +72,7 @@ class ExamJob:
                     f"{FOR_STAFF}This is paper {paper.code}, which was later replaced by {own[-1].code}."
                 )
             for other in [each for each in carried if each.student.casefold() != paper.student.casefold()][:2]:
-                score = sum(each.score for each in Script(other, work, launcher, self.terms.limits).results())
+                score = sum(each.score for each in Script(other, work, launcher, self.spec.limits).results())
                 result.flags.insert(
                     0,
                     f"{FOR_STAFF}{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
@@ -81,7 +81,7 @@ class ExamJob:
             return result
 
     def _judge(self, paper: Paper, work: Work, launcher: Launcher, student: str) -> Result:
-        script = Script(paper, work, launcher, self.terms.limits)
+        script = Script(paper, work, launcher, self.spec.limits)
         fits = self._classmates.fits(script)
         # A classmate's later steps follow from their earlier ones, and that is no work of this student's.
         result = summarise(student, work, script.results({fit.problem for fit in fits}))

@@ -30,7 +30,7 @@ def _spans(paragraph: str, maths: Callable[[str], str], code: str = "`%s`", word
     )
 
 
-def plain(equation: str) -> str:
+def equation_text(equation: str) -> str:
     return " ".join(f"{sign} {side}" for sign, side in _sides(equation, TEXT)).strip()
 
 
@@ -38,9 +38,9 @@ def as_text(text: str) -> str:
     lines = []
     for paragraph in _paragraphs(text):
         if _is_display(paragraph):
-            lines.append("    " + ",   ".join(plain(span[1:-1]) for span in _SPAN.findall(paragraph)))
+            lines.append("    " + ",   ".join(equation_text(span[1:-1]) for span in _SPAN.findall(paragraph)))
         else:
-            lines.append(_spans(paragraph, plain))
+            lines.append(_spans(paragraph, equation_text))
     return "\n".join(lines)
 
 

@@ -14,15 +14,15 @@ from chainrule.exams.following import mark_numbers
 from chainrule.exams.form import described, in_form
 from chainrule.exams.paper import Function, Numbers, Paper, Part, result_of
 from chainrule.judge import verdict
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import Marking
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Wrong, as_array, as_parts, require_close
 from chainrule.suite.declare import Case, Exercise
-from chainrule.suite.key import Entry
+from chainrule.suite.key import ExerciseKey
 from chainrule.suite.load import Suite
 from chainrule.suite.reference import Reference
 from chainrule.trials import Trial
@@ -32,7 +32,7 @@ _AS_FLOATS = partial(np.asarray, dtype="float")
 
 
 @dataclass
-class _Recording(Rubric):
+class _Recording(Criteria):
     trials: dict[str, list[Trial]] = field(default_factory=dict)
 
     def examine(self, exercise: Exercise, *args: Any, **options: Any) -> tuple[list[Trial], str]:
@@ -40,27 +40,27 @@ class _Recording(Rubric):
         return self.trials[exercise.name], printed
 
 
-def exercise_of(problem: Function) -> tuple[Exercise, Entry]:
+def exercise_of(problem: Function) -> tuple[Exercise, ExerciseKey]:
     cases = [Case(**{name: np.asarray(value) for name, value in inputs.items()}) for inputs in problem.inputs]
     for case, expected in zip(cases, problem.expected):
         case.expected = result_of(expected)
     returns = tuple(problem.returns) if len(problem.returns) > 1 else next(iter(problem.returns))
     exercise = Exercise(problem.name, lambda draw: cases, problem.points, (), returns, problem.shapes)
-    return exercise, Entry(cases, problem.mistakes)
+    return exercise, ExerciseKey(cases, problem.mistakes)
 
 
-def _form_of(part: Part) -> tuple[Exercise, Entry]:
+def _form_of(part: Part) -> tuple[Exercise, ExerciseKey]:
     """This passes whatever can be read as the part's numbers. They are judged when all have been read."""
 
     def judge(got: Any, case: Case) -> None:
         in_form(got, part.shape)
 
     exercise = Exercise(part.name, lambda draw: [], part.points, (), judge=judge, probe=_AS_FLOATS, value=True)
-    return exercise, Entry([Case()])
+    return exercise, ExerciseKey([Case()])
 
 
-def _rubric(paper: Paper, limits: Limits) -> _Recording:
-    pairs: list[tuple[Exercise, Entry]] = []
+def _criteria(paper: Paper, limits: Limits) -> _Recording:
+    pairs: list[tuple[Exercise, ExerciseKey]] = []
     answers: dict[str, Any] = {}
     for problem in paper.problems:
         if isinstance(problem, Function):
@@ -78,22 +78,22 @@ class Script:
 
     def __init__(self, paper: Paper, work: Work, launcher: Launcher, limits: Limits) -> None:
         self.paper = paper
-        self._rubric = _rubric(paper, limits)
-        self._results = {each.name: each for each in Marking(self._rubric, work, launcher).results()}
+        self._criteria = _criteria(paper, limits)
+        self._results = {each.name: each for each in Scorer(self._criteria, work, launcher).results()}
         for name in paper.names:
             if self._results[name].status == "failed" and (earlier := _as_it_stood(work, name)):
-                again = _rubric(paper, limits)
-                (result,) = Marking(again, earlier, launcher).results([name])
+                again = _criteria(paper, limits)
+                (result,) = Scorer(again, earlier, launcher).results([name])
                 if result.score > self._results[name].score:
-                    self._results[name], self._rubric.trials[name] = result, again.trials[name]
+                    self._results[name], self._criteria.trials[name] = result, again.trials[name]
 
     def written(self, problem: Numbers) -> dict[str, np.ndarray]:
         readable = (part for part in problem.parts if self._results[part.name].status == "passed")
-        return {part.name: in_form(self._rubric.trials[part.name][0].got, part.shape) for part in readable}
+        return {part.name: in_form(self._criteria.trials[part.name][0].got, part.shape) for part in readable}
 
     def outputs(self, problem: Function) -> np.ndarray | None:
         """All that a wrong function returned, in the order of `Function.flat`."""
-        trials = self._rubric.trials.get(problem.name)
+        trials = self._criteria.trials.get(problem.name)
         if not trials or self._results[problem.name].score > 0:
             return None
         try:
@@ -112,7 +112,7 @@ class Script:
 
     def _function(self, problem: Function) -> ExerciseResult:
         """Of several results, each earns its share."""
-        result, trials = self._results[problem.name], self._rubric.trials.get(problem.name, [])
+        result, trials = self._results[problem.name], self._criteria.trials.get(problem.name, [])
         if result.status != "failed" or result.score > 0 or len(problem.returns) == 1 or not trials:
             return result
 
@@ -133,9 +133,9 @@ class Script:
         marks = mark_numbers(problem, self.written(problem), follow)
         results = []
         for part in problem.parts:
-            read, trials = self._results[part.name], self._rubric.trials.get(part.name)
+            read, trials = self._results[part.name], self._criteria.trials.get(part.name)
             if mark := marks.get(part.name):
-                judged = verdict.verdict(self._rubric.suite.tests[part.name], mark.share, mark.cause, mark.evidence)
+                judged = verdict.verdict(self._criteria.suite.tests[part.name], mark.share, mark.cause, mark.evidence)
                 advice = [*read.advice, *filter(None, [mark.advice])]
                 read = msgspec.structs.replace(judged, advice=advice, code=read.code, cell=read.cell, line=read.line)
             elif trials and (fault := trials[0].outcome.fault) and fault.kind in ("TypeError", "ValueError"):

@@ -13,7 +13,7 @@ from chainrule.exams.calculus import Link, added, backward, chain, gradient_name
 from chainrule.exams.family import Ask, Calculation, Degenerate, Derivation, Dice, Family, elements
 from chainrule.exams.following import Working, tolerance, worked
 from chainrule.exams.formula import inline, names_in, run
-from chainrule.exams.markup import plain
+from chainrule.exams.markup import equation_text
 from chainrule.exams.paper import Function, Numbers, Part, Problem, Slip, result_of, with_sizes
 from chainrule.files import digest
 from chainrule.suite.compare import close
@@ -175,8 +175,8 @@ def _chain_slips(forward: Mapping[str, str], links: dict[str, list[Link]]) -> It
     for name, paths in links.items():
         for link in paths:
             others = [each.terms[0] for each in paths if each is not link]
-            inner = plain(inline(forward, link.step))
-            piece = plain(inline(forward, link.input) if link.input in forward else link.input)
+            inner = equation_text(inline(forward, link.step))
+            piece = equation_text(inline(forward, link.input) if link.input in forward else link.input)
             if link.elementwise and link.upstream not in ("1", link.terms[0]):
                 message = f"A factor of the chain rule is missing: the derivative of {inner} by {piece}."
                 yield Slip("missing-chain-factor", message, {name: " + ".join([link.upstream, *others])})

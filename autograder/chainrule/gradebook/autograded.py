@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from chainrule.gradebook.cells.restore import Placed
+from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.scoring import headline, where
-from chainrule.gradebook.cells.source import Slot, Template, role_of
+from chainrule.gradebook.cells.source import SourceCell, SourceNotebook, role_of
 from chainrule.report.terminal import exercise_text, inert
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Output
@@ -52,7 +52,7 @@ def _output(output: Output) -> dict[str, Any]:
     return (kind if output.kind == "result" else {"output_type": "display_data"}) | {"data": data, "metadata": {}}
 
 
-def _outputs(cell: Placed, verdict: ExerciseResult | None) -> list[dict[str, Any]]:
+def _outputs(cell: RestoredCell, verdict: ExerciseResult | None) -> list[dict[str, Any]]:
     outputs = list(map(_output, cell.executed.outputs)) if cell.executed else []
     fault = cell.executed.fault if cell.executed else None
     # A visible test's verdict has the traceback already.
@@ -68,7 +68,7 @@ def _outputs(cell: Placed, verdict: ExerciseResult | None) -> list[dict[str, Any
 
 
 @cache
-def _role(slot: Slot) -> dict[str, Any]:
+def _role(slot: SourceCell) -> dict[str, Any]:
     role = {"schema_version": 3, "grade_id": slot.id, "cell_type": slot.cell.kind, "task": slot.task}
     role |= {"grade": slot.grade, "solution": slot.solution, "locked": bool(role_of(slot.cell).get("locked"))}
     return (
@@ -76,7 +76,9 @@ def _role(slot: Slot) -> dict[str, Any]:
     )
 
 
-def notebook_bytes(template: Template, cells: list[Placed], results: dict[str, ExerciseResult], notice: str) -> bytes:
+def notebook_bytes(
+    template: SourceNotebook, cells: list[RestoredCell], results: dict[str, ExerciseResult], notice: str
+) -> bytes:
     """Built from scratch, so that it is valid whatever the student's file was."""
     stored: list[dict[str, Any]] = []
     if notice:

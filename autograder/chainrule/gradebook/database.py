@@ -11,7 +11,7 @@ from uuid import uuid4
 from sqlalchemy import bindparam, or_, select
 
 from chainrule.errors import UserError
-from chainrule.gradebook.cells.source import Slot, Template
+from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
 from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.models import tables, transaction
 from chainrule.gradebook.sheet import entries
@@ -75,8 +75,8 @@ class _Notebook:
     """The ids of one notebook's rows."""
 
     id: str
-    graded: dict[Slot, str]
-    commented: dict[Slot, str]
+    graded: dict[SourceCell, str]
+    commented: dict[SourceCell, str]
 
 
 def _drop_cells(db: _Changes, cells: dict[str, str], force: bool) -> None:
@@ -98,7 +98,7 @@ def _drop_cells(db: _Changes, cells: dict[str, str], force: bool) -> None:
         db.delete(table, "id", ids)
 
 
-def _register_cells(db: _Changes, template: Template, notebook: str, force: bool) -> _Notebook:
+def _register_cells(db: _Changes, template: SourceNotebook, notebook: str, force: bool) -> _Notebook:
     t = tables()
     cells = db.rows(t.base_cell, ("name", "type"), notebook_id=notebook)
     sources = db.rows(t.source_cell, "name", notebook_id=notebook)
@@ -133,8 +133,8 @@ def _register_cells(db: _Changes, template: Template, notebook: str, force: bool
 
 
 def _register(
-    db: _Changes, layout: Layout, name: str, templates: list[Template], force: bool
-) -> tuple[str, dict[Template, _Notebook]]:
+    db: _Changes, layout: Layout, name: str, templates: list[SourceNotebook], force: bool
+) -> tuple[str, dict[SourceNotebook, _Notebook]]:
     """Make the gradebook's picture of an assignment match its source."""
     t = tables()
     if (old := db.rows(t.assignment, "name", name=name).get(name)) is None:
@@ -154,7 +154,7 @@ def _register(
         db.flush()
         registered[template] = _register_cells(db, template, id, force)
     for gone in notebooks.values():
-        _register_cells(db, Template(gone["name"], []), gone["id"], force)
+        _register_cells(db, SourceNotebook(gone["name"], []), gone["id"], force)
         db.delete(t.submitted_notebook, "notebook_id", [gone["id"]])
         db.delete(t.notebook, "id", [gone["id"]])
     return assignment, registered
@@ -167,7 +167,7 @@ def _waits(old: Any, score: float | None, answer_changed: bool) -> bool:
     return old["needs_manual_grade"] or answer_changed or old["auto_score"] != score
 
 
-def _file(db: _Changes, assignment: str, notebooks: dict[Template, _Notebook], group: Collection[Filed]) -> None:
+def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebook], group: Collection[Filed]) -> None:
     t, students = tables(), [each.result.student for each in group]
     known = db.rows(t.student, "id", id=students)
     submissions = db.rows(t.submitted_assignment, "student_id", assignment_id=assignment, student_id=students)
@@ -201,7 +201,7 @@ def _file(db: _Changes, assignment: str, notebooks: dict[Template, _Notebook], g
 
 
 def write_gradebook(
-    layout: Layout, assignment: str, templates: list[Template], filed: list[Filed], drop_marks: bool = False
+    layout: Layout, assignment: str, templates: list[SourceNotebook], filed: list[Filed], drop_marks: bool = False
 ) -> None:
     """Record the assignment's cells and these results, in one transaction."""
     with transaction(layout.db_url) as connection:

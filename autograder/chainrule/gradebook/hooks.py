@@ -22,10 +22,10 @@ from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.autograded import VERDICT
-from chainrule.gradebook.cells.source import Template, cut, role_of
+from chainrule.gradebook.cells.source import SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
 from chainrule.gradebook.layout import Layout
-from chainrule.gradebook.sources import plain_templates
+from chainrule.gradebook.sources import read_source_notebooks
 from chainrule.report.table import csv_text
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
@@ -90,7 +90,7 @@ class BuildInstead(NotebookExporter):
                     raise UserError(f"{name} is an exam, whose source is never released. Use `chainrule exam`.")
                 elif parent.force and parent.create_assignment:
                     # nbgrader refuses a new cell once there are submissions, unless the gradebook knows it already.
-                    templates = plain_templates(layout, name, autotests=False)
+                    templates = read_source_notebooks(layout, name, autotests=False)
                 else:
                     continue
                 if not parent.no_database:
@@ -98,7 +98,7 @@ class BuildInstead(NotebookExporter):
             except UserError as error:
                 _fail(parent, error)
 
-    def _build(self, layout: Layout, source: Source) -> Template:
+    def _build(self, layout: Layout, source: Source) -> SourceNotebook:
         converter, built = self.parent, Course(layout.root).released(source.id)
         status, text = _chainrule(converter, "build", source.id)
         if status and converter.force and "--force" in text:
@@ -113,7 +113,7 @@ class BuildInstead(NotebookExporter):
                 write_whole(release / path.relative_to(built.folder), path.read_bytes())
             elif path not in public and release == built.folder and converter.force:
                 path.unlink()
-        return Template.lesson(source.stem, read_cells(source.notebook), read_cells(built.notebook), ())
+        return SourceNotebook.lesson(source.stem, read_cells(source.notebook), read_cells(built.notebook), ())
 
 
 class HideTests(Preprocessor):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from chainrule.gradebook.autograded import without_html
-from chainrule.gradebook.cells.source import Slot, Template
+from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
 from chainrule.report.terminal import inert, points
 from chainrule.result import ExerciseResult, Result
 
@@ -13,14 +13,14 @@ NO_RESPONSE = "No response."
 
 
 @dataclass(frozen=True)
-class Entry:
+class CellGrade:
     score: float | None = None
     """None leaves it to a person."""
     comment: str | None = None
 
 
 @cache
-def _tests_by_answer(template: Template) -> dict[Slot, list[str]]:
+def _tests_by_answer(template: SourceNotebook) -> dict[SourceCell, list[str]]:
     """Only answers can have comments. A test belongs to the answer that defines its exercise, or the one above it."""
     tests, above = defaultdict(list), None
     for slot in template.roles:
@@ -38,19 +38,19 @@ def _comment(verdicts: list[ExerciseResult]) -> str | None:
     return without_html(inert("\n\n".join(causes))) or None
 
 
-def entries(template: Template, result: Result) -> dict[Slot, Entry]:
+def entries(template: SourceNotebook, result: Result) -> dict[SourceCell, CellGrade]:
     verdicts = {each.name: each for each in result.exercises}
     sheet = {}
     for slot in template.roles:
         name = template.name_of(slot)
         if slot.is_test:
             verdict = verdicts.get(name)
-            sheet[slot] = Entry(verdict.score if verdict and verdict.status != "not_graded" else None)
+            sheet[slot] = CellGrade(verdict.score if verdict and verdict.status != "not_graded" else None)
         elif slot.is_manual and result.written.get(name) == "":
-            sheet[slot] = Entry(0.0, NO_RESPONSE)
+            sheet[slot] = CellGrade(0.0, NO_RESPONSE)
         elif not verdicts and result.status != "graded":
-            sheet[slot] = Entry(None, without_html(inert(result.message)))
+            sheet[slot] = CellGrade(None, without_html(inert(result.message)))
         else:
             tests = _tests_by_answer(template).get(slot, [])
-            sheet[slot] = Entry(None, _comment([verdicts[test] for test in tests if test in verdicts]))
+            sheet[slot] = CellGrade(None, _comment([verdicts[test] for test in tests if test in verdicts]))
     return sheet

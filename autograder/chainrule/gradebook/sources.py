@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from chainrule.errors import UserError
-from chainrule.gradebook.cells.source import Template, role_of
+from chainrule.gradebook.cells.source import SourceNotebook, role_of
 from chainrule.gradebook.layout import Layout
 from chainrule.submission.cells import Cell, read_cells
 
@@ -32,7 +32,7 @@ def _with_autotests(layout: Layout, assignment: str, notebook: str, cells: list[
     return cells
 
 
-def plain_templates(layout: Layout, assignment: str, *, autotests: bool = True) -> list[Template]:
+def read_source_notebooks(layout: Layout, assignment: str, *, autotests: bool = True) -> list[SourceNotebook]:
     header, footer = (
         read_cells(layout.root / name) if (name := layout.option(f"IncludeHeaderFooter.{end}")) else []
         for end in ("header", "footer")
@@ -41,7 +41,7 @@ def plain_templates(layout: Layout, assignment: str, *, autotests: bool = True) 
     for path in paths:
         cells = [*header, *read_cells(path), *footer]
         cells = _with_autotests(layout, assignment, path.stem, cells) if autotests else cells
-        template = Template.plain(path.stem, cells, layout.markers)
+        template = SourceNotebook.of_cells(path.stem, cells, layout.markers)
         for id, count in Counter(slot.id for slot in template.roles).items():
             if count > 1:
                 raise UserError(f"{path} has {count} cells with the id {id}.")

@@ -1,4 +1,4 @@
-"""Grading a class on all cores. Each lane is a trusted process with a fork server of its own."""
+"""Grading a class on all cores. Each grader is a trusted process with a fork server of its own."""
 
 import gc
 import multiprocessing
@@ -35,34 +35,34 @@ class Batch:
     """Where the submissions lie."""
     partial: bool = False
     """The submissions are only some of the class, and the results folder keeps the others."""
-    _grounds: str = field(default_factory=engine_digest)
+    _engine: str = field(default_factory=engine_digest)
 
     @cached_property
     def launcher(self) -> Launcher:
-        """Started in each lane, when it first has something to grade."""
-        terms = self.job.terms
+        """Started in each grader, when it first has something to grade."""
+        spec = self.job.spec
         if sys.platform == "win32" and not self.confined:
-            return Local(next(iter(terms.suites), None), terms.limits, on_a_copy=True)
-        secrets = [*terms.secrets, *self.secrets, self.store.folder, self.submissions[0].path]
+            return Local(next(iter(spec.suites), None), spec.limits, on_a_copy=True)
+        secrets = [*spec.secrets, *self.secrets, self.store.folder, self.submissions[0].path]
         server = ForkServer(
-            terms.limits, confined=self.confined, secrets=secrets, suites=terms.suites, modules=terms.modules
+            spec.limits, confined=self.confined, secrets=secrets, suites=spec.suites, modules=spec.modules
         )
         if self.confined:
             prove_confinement(server, secrets)
         return server
 
     def ungraded(self, submission: Submission, status: Any, message: str) -> Result:
-        student, file, points = submission.student, submission.path.name, self.job.terms.max_score
+        student, file, points = submission.student, submission.path.name, self.job.spec.max_score
         return Result(student=student, file=file, status=status, score=None, max_score=points, message=message)
 
     @cached_property
     def run(self) -> Run:
-        return Run(self.job.terms.id, self.job.terms.digest)
+        return Run(self.job.spec.id, self.job.spec.digest)
 
     def _digest(self, submission: Submission) -> str:
-        return digest([self._grounds, self.job.terms.digest, str(self.confined), submission_digest(submission)])
+        return digest([self._engine, self.job.spec.digest, str(self.confined), submission_digest(submission)])
 
-    def recall(self, index: int) -> Result | None:
+    def cached_result(self, index: int) -> Result | None:
         """The stored result, if nothing that could change it has changed."""
         submission = self.submissions[index]
         record = self.store.record(submission.student)
@@ -70,10 +70,10 @@ class Batch:
             return record.result if record.digest == self._digest(submission) else None
         return None
 
-    def settle(self, index: int) -> Result:
+    def grade_one(self, index: int) -> Result:
         """Grade one submission. Only a failure to confine, or to write, gets past this."""
         submission, launcher = self.submissions[index], self.launcher
-        grounds = self._digest(submission)
+        cache_key = self._digest(submission)
         try:
             result = self.job.grade(submission, launcher)
         except Unreadable as error:
@@ -83,87 +83,87 @@ class Batch:
             result = self.ungraded(submission, "not_graded", reason)
         if result.exercises and not result.started:
             result.flags.append(f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one.")
-        self.store.keep(self.run, result, grounds)
+        self.store.keep(self.run, result, cache_key)
         return result
 
 
-_lane_batch: Batch
+_grader_batch: Batch
 
 
-def _open_lane(batch: Batch, lanes: int) -> None:
+def _open_grader(batch: Batch, graders: int) -> None:
     from chainrule.sandbox.confine import end_with_parent
 
-    global _lane_batch
-    _lane_batch = batch
+    global _grader_batch
+    _grader_batch = batch
     end_with_parent()
-    # A lane and its worker take turns, and waking each other on one core is cheaper than across two.
-    if lanes == len(allowed := sorted(os.sched_getaffinity(0))):
-        os.sched_setaffinity(0, [allowed[multiprocessing.current_process()._identity[-1] % lanes]])
+    # A grader and its worker take turns, and waking each other on one core is cheaper than across two.
+    if graders == len(allowed := sorted(os.sched_getaffinity(0))):
+        os.sched_setaffinity(0, [allowed[multiprocessing.current_process()._identity[-1] % graders]])
     # Syntax trees are many small objects, and few of them are garbage.
     gc.freeze()
     gc.set_threshold(50_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _settle_in_lane(index: int) -> Result:
-    return _lane_batch.settle(index)
+def _grade_in_grader(index: int) -> Result:
+    return _grader_batch.grade_one(index)
 
 
-def _in_lanes(batch: Batch, indices: list[int], lanes: int) -> Iterator[tuple[int, Result]]:
-    """Stops short if a lane dies."""
+def _in_graders(batch: Batch, indices: list[int], graders: int) -> Iterator[tuple[int, Result]]:
+    """Stops short if a grader dies."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(lanes, multiprocessing.get_context("fork"), _open_lane, (batch, lanes))
+    pool = ProcessPoolExecutor(graders, multiprocessing.get_context("fork"), _open_grader, (batch, graders))
     try:
-        futures = {pool.submit(_settle_in_lane, index): index for index in indices}
+        futures = {pool.submit(_grade_in_grader, index): index for index in indices}
         for future in as_completed(futures):
             if not isinstance(future.exception(), BrokenProcessPool):
                 yield futures[future], future.result()
     except BrokenProcessPool:
         return
     except BaseException:
-        for lane in set(multiprocessing.active_children()) - others:
-            lane.kill()
+        for grader in set(multiprocessing.active_children()) - others:
+            grader.kill()
         raise
     finally:
         pool.shutdown()
 
 
-def _settle_all(batch: Batch, lanes: int) -> Iterator[tuple[int, Result]]:
+def _grade_all(batch: Batch, graders: int) -> Iterator[tuple[int, Result]]:
     waiting: dict[int, None] = {}
     for index in range(len(batch.submissions)):
-        if result := batch.recall(index):
+        if result := batch.cached_result(index):
             batch.store.page(result.student).touch()  # `export` compares its date with that of the collected work.
             yield index, result
         else:
             waiting[index] = None
     if sys.platform != "linux":
-        yield from ((index, batch.settle(index)) for index in waiting)
+        yield from ((index, batch.grade_one(index)) for index in waiting)
         return
     if waiting:
         batch.store.prepare()
     while waiting:
-        for index, result in _in_lanes(batch, list(waiting), min(lanes, len(waiting))):
+        for index, result in _in_graders(batch, list(waiting), min(graders, len(waiting))):
             del waiting[index]
             yield index, result
-        # If a lane died, it was on one of the first that are left. Alone, that one shows itself.
-        for index in list(waiting)[:lanes]:
+        # If a grader died, it was on one of the first that are left. Alone, that one shows itself.
+        for index in list(waiting)[:graders]:
             del waiting[index]
             lost = batch.ungraded(batch.submissions[index], "not_graded", "Not graded, because it ended the grader.")
-            yield from list(_in_lanes(batch, [index], 1)) or [(index, lost)]
+            yield from list(_in_graders(batch, [index], 1)) or [(index, lost)]
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def grade_class(batch: Batch, lanes: int | None = None, progress: Callable[[], object] = lambda: None) -> Results:
+def grade_class(batch: Batch, graders: int | None = None, progress: Callable[[], object] = lambda: None) -> Results:
     """Grade what has changed, and write the results folder."""
     settled = {}
     with batch.store.lock():
-        for index, result in _settle_all(batch, lanes or cores()):
+        for index, result in _grade_all(batch, graders or cores()):
             settled[index] = result
             progress()
-        terms = batch.job.terms
-        results = Results(assignment=terms.id, cases=terms.cases, submissions=[settled[i] for i in sorted(settled)])
+        spec = batch.job.spec
+        results = Results(assignment=spec.id, cases=spec.cases, submissions=[settled[i] for i in sorted(settled)])
         batch.store.finish(batch.run, results, batch.partial)
     return results

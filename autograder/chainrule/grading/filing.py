@@ -13,11 +13,11 @@ import msgspec
 from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest, write_whole
 from chainrule.gradebook.autograded import notebook_bytes
-from chainrule.gradebook.cells.restore import Placed, restore
-from chainrule.gradebook.cells.source import Template
+from chainrule.gradebook.cells.restore import RestoredCell, restore
+from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.marks import read_marks
-from chainrule.grading.job import Examined, NotebookJob, Terms
+from chainrule.grading.job import Examined, JobSpec, NotebookJob
 from chainrule.grading.store import Store, engine_digest
 from chainrule.lms.dates import read_stamp
 from chainrule.result import Result, Results
@@ -33,7 +33,7 @@ class _Receipt(msgspec.Struct):
     written: dict[str, dict[str, str]] = {}
 
 
-def _written(notebooks: dict[Template, list[Placed]]) -> dict[str, str]:
+def _written(notebooks: dict[SourceNotebook, list[RestoredCell]]) -> dict[str, str]:
     written = {}
     for template, cells in notebooks.items():
         for index, cell in enumerate(cells):
@@ -55,10 +55,10 @@ class Filing:
     zone: tzinfo | None = None
 
     @cached_property
-    def terms(self) -> Terms:
-        terms = self.job.terms
+    def spec(self) -> JobSpec:
+        spec = self.job.spec
         places = [self.layout.folder(step) for step in ("submitted", "autograded")]
-        return replace(terms, secrets=(*terms.secrets, *places))
+        return replace(spec, secrets=(*spec.secrets, *places))
 
     def _timestamp(self, submission: Submission) -> datetime | None:
         """In UTC, without a zone, as nbgrader stores it."""
@@ -66,18 +66,18 @@ class Filing:
         moment = None if path.is_symlink() else read_stamp(path, self.zone)
         return moment.replace(tzinfo=None) if moment else None
 
-    def _notebook(self, student: str, template: Template) -> Path:
-        return self.layout.folder("autograded", student, self.terms.id) / f"{template.name}.ipynb"
+    def _notebook(self, student: str, template: SourceNotebook) -> Path:
+        return self.layout.folder("autograded", student, self.spec.id) / f"{template.name}.ipynb"
 
     def _write(self, submission: Submission, examined: Examined) -> None:
-        folder, result = self.layout.folder("autograded", submission.student, self.terms.id), examined.result
+        folder, result = self.layout.folder("autograded", submission.student, self.spec.id), examined.result
         if folder.exists():
             shutil.rmtree(folder)
         files = {}
         with suppress(Unreadable):
             found = [] if submission.path.is_symlink() else files_of(submission.path)
             files = {path.relative_to(submission.path): path for path in found if path.suffix != ".ipynb"}
-        suite = {name for path in self.terms.suites for name in (path.name, "key.json")}
+        suite = {name for path in self.spec.suites for name in (path.name, "key.json")}
         # The rest are for the pages: a notebook's text can link to a picture beside it.
         for name, path in (files | self.job.templates[0].data).items():
             if not self.layout.ignores(name) and str(name) not in suite:
@@ -115,7 +115,7 @@ class Filing:
         stamps = [path.read_bytes() if (path := each.path / "timestamp.txt").is_file() else b"" for each in submissions]
         database: list[str | bytes] = [header, str(self.layout.db_file.stat().st_mtime_ns)]
         return digest(
-            [*database, *stamps, self.terms.digest, engine_digest(), *map(msgspec.json.encode, results.submissions)]
+            [*database, *stamps, self.spec.digest, engine_digest(), *map(msgspec.json.encode, results.submissions)]
         )
 
     def finish(self, results: Results, found: list[Submission], store: Store, drop_marks: bool = False) -> None:
@@ -138,11 +138,11 @@ class Filing:
                 with suppress(UserError):
                     timestamp = self._timestamp(submission)
                 filed.append(Filed(result, timestamp, receipt.written.get(result.student)))
-            write_gradebook(self.layout, self.terms.id, self.job.templates, filed, drop_marks)
+            write_gradebook(self.layout, self.spec.id, self.job.templates, filed, drop_marks)
             if {"LateSubmissionPlugin", "AssignLatePenalties"} & self.layout.config.keys():
                 from chainrule.gradebook.hooks import assign_late_penalties
 
-                assign_late_penalties(self.layout, self.terms.id, [each.student for each in submissions])
+                assign_late_penalties(self.layout, self.spec.id, [each.student for each in submissions])
             receipt.written |= {result.student: result.written for result in results.submissions}
             receipt.state = self._state(results, submissions)
             write_whole(path, msgspec.json.encode(receipt))
@@ -150,6 +150,6 @@ class Filing:
     def summary(self) -> str:
         if (path := self.layout.db_file) is None:
             return "The gradebook is up to date."
-        book = read_marks(path, self.terms.id)
+        book = read_marks(path, self.spec.id)
         waiting = sum(bool(marks.pending) for marks in book.students.values()) if book else 0
         return f"Gradebook: {os.path.relpath(path)}" + f" ({waiting} to mark in formgrader)" * bool(waiting)

@@ -12,7 +12,7 @@ from chainrule.course import Course, LatePolicy
 from chainrule.errors import UserError
 from chainrule.gradebook.marks import Marks, read_marks
 from chainrule.grading.deadlines import Deadline, course_zone, deadline_of
-from chainrule.lms.download import Sender
+from chainrule.lms.download import LmsIdentity
 from chainrule.lms.filing import EARLIER, Receipt, folders_of, handed_in, missed_list, read_receipt
 from chainrule.lms.match import match
 from chainrule.lms.roster import Person
@@ -24,9 +24,9 @@ NEEDS_MARKING, NEEDS_TIME = "needs marking", "needs a time"
 
 
 @dataclass(frozen=True)
-class Standing:
+class FinalGrade:
     student: str
-    sender: Sender
+    sender: LmsIdentity
     status: str
     note: str = ""
     earned: float | None = None
@@ -43,10 +43,10 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Standings:
+class ClassGrades:
     assignment: str
     max_score: float
-    students: list[Standing]
+    students: list[FinalGrade]
     """Those who handed something in."""
     notes: list[str]
 
@@ -102,8 +102,8 @@ def _is_newer(receipt: Receipt | None, submitted: datetime | None, marks: Marks 
 
 
 def _timed(
-    standing: Standing, receipt: Receipt | None, deadline: Deadline, max_score: float, ids: list[str]
-) -> Standing:
+    standing: FinalGrade, receipt: Receipt | None, deadline: Deadline, max_score: float, ids: list[str]
+) -> FinalGrade:
     due = deadline.due_for(ids)
     standing = replace(standing, due=due)
     if standing.submitted:
@@ -117,7 +117,7 @@ def _timed(
     return replace(standing, note=f"{standing.note} {reason}".strip())
 
 
-def standings(course: Course, assignment: str, rules: Rules, roster: list[Person]) -> Standings:
+def class_grades(course: Course, assignment: str, rules: Rules, roster: list[Person]) -> ClassGrades:
     path, gradebook = course.root / "graded" / assignment / "results.json", course.root / course.gradebook
     stored, book = _read_results(path, assignment), read_marks(gradebook, assignment)
     results = {result.student: result for result in stored.submissions} if stored else {}
@@ -137,7 +137,7 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
     # Work that `collect` has since filed under another id is still in the results under the old one.
     moved = folders_of(course.root / course.submitted / EARLIER, assignment).keys() - folders.keys()
     senders = {
-        student: receipt.sender if (receipt := receipts.get(student)) else Sender("", "", (student,))
+        student: receipt.sender if (receipt := receipts.get(student)) else LmsIdentity("", "", (student,))
         for student in sorted({*results, *marked, *folders} - moved)
     }
     listed = {sender: roster[index] for sender, index in match(list(senders.values()), roster).found.items()}
@@ -156,7 +156,7 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
             status, earned, note = NOT_GRADED, None, "Newer work has come in since it was graded. Grade again."
         if result and status == GRADED:
             note = " ".join(result.flags)
-        standing = Standing(student, sender, status, note, earned, submitted=submitted)
+        standing = FinalGrade(student, sender, status, note, earned, submitted=submitted)
         if deadline:
             standing = _timed(standing, receipt, deadline, max_score, [student, *sender.ids])
         if marks and rules.late_penalty and not (deadline and deadline.has_penalty):
@@ -173,4 +173,4 @@ def standings(course: Course, assignment: str, rules: Rules, roster: list[Person
         notes.append(f"Some who count as not submitted may be among those that `collect` left out. See {missed}.")
     if stored and stored.cases == "public":
         notes.append("These grades come from the public cases only.")
-    return Standings(assignment, max_score, students, notes)
+    return ClassGrades(assignment, max_score, students, notes)

@@ -9,12 +9,12 @@ from typing import Literal, Protocol, runtime_checkable
 from chainrule.authoring.manifest import require_built
 from chainrule.course import Course, Limits, Source, pick_assignment
 from chainrule.files import digest, digest_files
-from chainrule.gradebook.cells.lesson import lesson_template
-from chainrule.gradebook.cells.restore import Placed, restore
+from chainrule.gradebook.cells.lesson import lesson_source
+from chainrule.gradebook.cells.restore import RestoredCell, restore
 from chainrule.gradebook.cells.running import modules_for
-from chainrule.gradebook.cells.source import Template
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import mark
+from chainrule.gradebook.cells.source import SourceNotebook
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import score_work
 from chainrule.result import Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.cells import read_cells
@@ -25,7 +25,7 @@ from chainrule.suite.reference import draw_entry, load_reference, load_solution
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class JobSpec:
     id: str
     max_score: float
     cases: Literal["public", "public and hidden"]
@@ -41,7 +41,7 @@ class Terms:
 
 class Job(Protocol):
     @property
-    def terms(self) -> Terms: ...
+    def spec(self) -> JobSpec: ...
 
     def grade(self, submission: Submission, launcher: Launcher) -> Result:
         """May raise `Unreadable`."""
@@ -50,7 +50,7 @@ class Job(Protocol):
 @dataclass(frozen=True)
 class Examined:
     result: Result
-    notebooks: dict[Template, list[Placed]]
+    notebooks: dict[SourceNotebook, list[RestoredCell]]
     """The student's version of each of the instructor's notebooks, restored and run."""
 
 
@@ -59,58 +59,60 @@ class NotebookJob(Job, Protocol):
     """A job whose work nbgrader can show."""
 
     @property
-    def templates(self) -> list[Template]: ...
+    def templates(self) -> list[SourceNotebook]: ...
 
     def examine(self, submission: Submission, launcher: Launcher) -> Examined: ...
 
 
 @dataclass(frozen=True)
 class AssignmentJob:
-    terms: Terms
-    rubric: Rubric
+    spec: JobSpec
+    criteria: Criteria
 
     @property
-    def templates(self) -> list[Template]:
-        return [self.rubric.template] if self.rubric.template else []
+    def templates(self) -> list[SourceNotebook]:
+        return [self.criteria.template] if self.criteria.template else []
 
     def _open(self, submission: Submission) -> AbstractContextManager[Work]:
-        return open_work(submission, self.rubric.names, partial(asked_elsewhere, self.rubric.suite.path.parent))
+        return open_work(submission, self.criteria.names, partial(asked_elsewhere, self.criteria.suite.path.parent))
 
     def grade(self, submission: Submission, launcher: Launcher) -> Result:
         with self._open(submission) as work:
-            return mark(self.rubric, work, launcher, submission.student)
+            return score_work(self.criteria, work, launcher, submission.student)
 
     def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         (template,) = self.templates
         with self._open(submission) as work:
             restored = restore(template, work.program.cells)
-            return Examined(mark(self.rubric, work, launcher, submission.student, restored), {template: restored})
+            return Examined(
+                score_work(self.criteria, work, launcher, submission.student, restored), {template: restored}
+            )
 
 
 def assignment_job(name: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
     """With the assignment's source at hand, hidden cases are drawn under `seed`, or the course's own."""
     assignment = pick_assignment(name, course.root / "assignments" if course else None)
-    rubric = Rubric.public_only(assignment, course.settings.limits if course else None)
-    inputs = [digest_files([assignment.suite, assignment.key]), repr(rubric.limits)]
+    criteria = Criteria.public_only(assignment, course.settings.limits if course else None)
+    inputs = [digest_files([assignment.suite, assignment.key]), repr(criteria.limits)]
     if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
         require_built(course, source)
         seed = seed or course.seed()
-        exercises = rubric.suite.exercises
-        rubric.reference = reference = load_reference(source, exercises, load_solution(course, source))
-        rubric.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
+        exercises = criteria.suite.exercises
+        criteria.reference = reference = load_reference(source, exercises, load_solution(course, source))
+        criteria.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
         inputs += [seed, digest_files([*course.root.glob("solutions/*.py"), *files_of(source.private)])]
         given = read_cells(assignment.notebook) if assignment.notebook.is_file() else []
-        rubric.template = lesson_template(source, rubric.suite, read_cells(source.notebook), given)
-    templates = [rubric.template] if rubric.template else []
+        criteria.template = lesson_source(source, criteria.suite, read_cells(source.notebook), given)
+    templates = [criteria.template] if criteria.template else []
     inputs += [template.digest for template in templates]
-    terms = Terms(
+    spec = JobSpec(
         id=assignment.id,
-        max_score=rubric.points,
-        cases="public and hidden" if rubric.hidden is not None else "public",
+        max_score=criteria.points,
+        cases="public and hidden" if criteria.hidden is not None else "public",
         digest=digest(inputs),
-        limits=rubric.limits,
+        limits=criteria.limits,
         secrets=course.secrets if course else (),
         suites=(assignment.suite,),
-        modules=rubric.suite.modules + modules_for(templates),
+        modules=criteria.suite.modules + modules_for(templates),
     )
-    return AssignmentJob(terms, rubric)
+    return AssignmentJob(spec, criteria)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 
-from chainrule.grading.final import NOT_SUBMITTED, Standing, Standings
-from chainrule.lms.download import Sender
+from chainrule.grading.final import NOT_SUBMITTED, ClassGrades, FinalGrade
+from chainrule.lms.download import LmsIdentity
 from chainrule.lms.match import match
 from chainrule.lms.roster import Person
 from chainrule.report.table import csv_text
@@ -12,7 +12,7 @@ from chainrule.report.table import csv_text
 _HEADER = "assignment student name status score max_score earned late_penalty days_late submitted due note"
 
 
-def whole_class(grades: Standings, roster: list[Person], others: set[str]) -> Iterator[tuple[Standing, str]]:
+def whole_class(grades: ClassGrades, roster: list[Person], others: set[str]) -> Iterator[tuple[FinalGrade, str]]:
     """Each standing and name, then whoever is missing: from the roster, or without one from `others`."""
     matches = match([each.sender for each in grades.students], roster)
     for each in grades.students:
@@ -22,10 +22,10 @@ def whole_class(grades: Standings, roster: list[Person], others: set[str]) -> It
     accounted = {*matches.found.values(), *matches.doubtful}
     for index, person in enumerate(roster or map(Person, sorted(others))):
         if index not in accounted and person.id not in present:
-            yield Standing(person.id, Sender(""), NOT_SUBMITTED), person.name
+            yield FinalGrade(person.id, LmsIdentity(""), NOT_SUBMITTED), person.name
 
 
-def grades_csv(classes: list[tuple[Standings, list[tuple[Standing, str]]]], zone: tzinfo | None) -> str:
+def grades_csv(classes: list[tuple[ClassGrades, list[tuple[FinalGrade, str]]]], zone: tzinfo | None) -> str:
     def points(value: float | None) -> float | None:
         return None if value is None else float(round(value, 2))
 

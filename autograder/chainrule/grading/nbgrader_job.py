@@ -8,13 +8,13 @@ from pathlib import Path
 from chainrule.course import Course, Limits
 from chainrule.errors import Unreadable
 from chainrule.files import digest
-from chainrule.gradebook.cells.restore import Placed, recognise, restore, untouched
+from chainrule.gradebook.cells.restore import RestoredCell, recognise, restore, untouched
 from chainrule.gradebook.cells.running import TIMED_OUT, modules_for
 from chainrule.gradebook.cells.scoring import headline, score_cells, without_running
-from chainrule.gradebook.cells.source import Template
+from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.gradebook.layout import Layout
-from chainrule.gradebook.sources import plain_templates
-from chainrule.grading.job import Examined, Terms
+from chainrule.gradebook.sources import read_source_notebooks
+from chainrule.grading.job import Examined, JobSpec
 from chainrule.judge.scoring import summarise
 from chainrule.result import ExerciseResult, Result
 from chainrule.sandbox.process import Launcher
@@ -28,16 +28,16 @@ _OBSTACLES = {"ModuleNotFoundError", "ImportError", "PermissionError", "FileNotF
 _OBSTACLES |= {"ConnectionError", "MemoryError", TIMED_OUT}
 
 
-def _fit(template: Template, work: Work) -> tuple[int, int]:
+def _fit(template: SourceNotebook, work: Work) -> tuple[int, int]:
     """How many of the template's roles a file has, and how many of its answers were worked on."""
     cells = work.program.cells
     found = {slot: cells[index] for slot, index in recognise(template, cells).items() if slot.id}
     return len(found), sum(slot.solution and not untouched(slot, cell) for slot, cell in found.items())
 
 
-def _pair_up(templates: list[Template], works: list[Work]) -> dict[Template, Work]:
+def _pair_up(templates: list[SourceNotebook], works: list[Work]) -> dict[SourceNotebook, Work]:
     """Each notebook's file, by content. Among copies the most complete one counts, and then the rightly named one."""
-    ranked: dict[Template, list[tuple[tuple[int, bool, float], Work]]] = {template: [] for template in templates}
+    ranked: dict[SourceNotebook, list[tuple[tuple[int, bool, float], Work]]] = {template: [] for template in templates}
     for work in works:
         fits = {each: (*_fit(each, work), Path(work.file).stem == each.name) for each in templates}
         # Notebooks can share grade ids, so a file that has most of its namesake's cells is that one.
@@ -58,17 +58,17 @@ def _pair_up(templates: list[Template], works: list[Work]) -> dict[Template, Wor
 
 
 @dataclass(frozen=True)
-class PlainJob:
-    terms: Terms
-    templates: list[Template]
+class NbgraderJob:
+    spec: JobSpec
+    templates: list[SourceNotebook]
     source: Path
-    _unfair: dict[Template, dict[str, str]] = field(default_factory=dict)
+    _unfair: dict[SourceNotebook, dict[str, str]] = field(default_factory=dict)
 
-    def _unfair_tests(self, template: Template, launcher: Launcher) -> dict[str, str]:
+    def _unfair_tests(self, template: SourceNotebook, launcher: Launcher) -> dict[str, str]:
         """The tests that the instructor's own solution cannot pass in a worker, and why."""
         if template not in self._unfair:
             solved = restore(template, [slot.cell for slot in template.slots])
-            score_cells(template, solved, self.source, launcher, self.terms.limits.seconds)
+            score_cells(template, solved, self.source, launcher, self.spec.limits.seconds)
             obstacle, unfair = "", {}
             for cell in solved:
                 if (ran := cell.executed) and ran.fault and ran.fault.kind in _OBSTACLES:
@@ -80,8 +80,10 @@ class PlainJob:
             self._unfair[template] = unfair
         return self._unfair[template]
 
-    def _score(self, template: Template, cells: list[Placed], work: Work, launcher: Launcher) -> list[ExerciseResult]:
-        results = score_cells(template, cells, work.folder, launcher, self.terms.limits.seconds)
+    def _score(
+        self, template: SourceNotebook, cells: list[RestoredCell], work: Work, launcher: Launcher
+    ) -> list[ExerciseResult]:
+        results = score_cells(template, cells, work.folder, launcher, self.spec.limits.seconds)
         for result in results:
             if result.status == "failed" and (cause := self._unfair_tests(template, launcher).get(result.name)):
                 result.status, result.score, result.mistake = "not_graded", 0.0, None
@@ -119,8 +121,8 @@ class PlainJob:
         return self.examine(submission, launcher).result
 
 
-def plain_job(layout: Layout, assignment: str, course: Course | None) -> PlainJob:
-    templates = plain_templates(layout, assignment)
+def nbgrader_job(layout: Layout, assignment: str, course: Course | None) -> NbgraderJob:
+    templates = read_source_notebooks(layout, assignment)
     seconds = layout.option("Execute.timeout", layout.option("ExecutePreprocessor.timeout", _SECONDS))
     memory = course.settings.limits.memory_mb if course else _MEMORY_MB
     limits = Limits(seconds if seconds and seconds > 0 else float("inf"), memory)
@@ -130,7 +132,7 @@ def plain_job(layout: Layout, assignment: str, course: Course | None) -> PlainJo
     ]
     source = layout.folder("source", assignment=assignment)
     inputs = [repr(limits), *(each.digest for each in templates)]
-    terms = Terms(
+    spec = JobSpec(
         id=assignment,
         max_score=round(sum(slot.points for template in templates for slot in template.tests), 6),
         cases="public and hidden",
@@ -139,4 +141,4 @@ def plain_job(layout: Layout, assignment: str, course: Course | None) -> PlainJo
         secrets=(*(course.secrets if course else [layout.root]), source, *filter(None, [layout.db_file])),
         modules=modules_for(templates),
     )
-    return PlainJob(terms, templates, source)
+    return NbgraderJob(spec, templates, source)

@@ -18,7 +18,7 @@ from chainrule.result import RESULTS_VERSION, Result, Results
 
 class Run(msgspec.Struct, frozen=True):
     assignment: str
-    terms: str
+    spec: str
     """A digest of the suite, the references and the seed."""
 
 
@@ -81,7 +81,7 @@ class Store:
         self._record(student).unlink(missing_ok=True)
 
     def prepare(self) -> None:
-        """Compile the page's template once, for all the lanes that are forked after this."""
+        """Compile the page's template once, for all the graders that are forked after this."""
         from chainrule.report.html import template
 
         for name in ("page.html", "feedback.html"):

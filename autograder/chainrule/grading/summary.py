@@ -19,7 +19,7 @@ def progress_bar(total: int) -> Iterator[Callable[[], object]]:
         return
     from tqdm import tqdm
 
-    tqdm.monitor_interval = 0  # No thread, since the lanes are forked after this.
+    tqdm.monitor_interval = 0  # No thread, since the graders are forked after this.
     with tqdm(total=total, unit=" submissions", leave=False) as bar:
         yield bar.update
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.judge import verdict
-from chainrule.judge.criteria import Rubric
+from chainrule.judge.criteria import Criteria
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.session import Session
 from chainrule.submission.find import printable
@@ -28,14 +28,14 @@ def _find(folder: Path, name: str, work: str) -> Path | None:
     return max(copies, key=lambda path: (path.name == name, path.stat().st_mtime, path.name), default=None)
 
 
-def mark_file(exercise: Exercise, rubric: Rubric, work: Work, session: Session) -> ExerciseResult:
+def score_file(exercise: Exercise, criteria: Criteria, work: Work, session: Session) -> ExerciseResult:
     assert exercise.file
     if not (work.folder and (path := _find(work.folder, exercise.file, work.file))):
         result = verdict.not_started(exercise, f"There is no {exercise.file} beside your work. Hand in both together.")
         # Whoever did all the rest has most likely forgotten to attach it, which staff will want to know.
-        forgotten = rubric.reference is not None and all(map(work.program.started, rubric.names))
+        forgotten = criteria.reference is not None and all(map(work.program.started, criteria.names))
         return replace(result, mistake="missing-file") if forgotten else result
-    trials, _ = rubric.examine(exercise, session, hidden=False, file=path.name)
+    trials, _ = criteria.examine(exercise, session, hidden=False, file=path.name)
     wrong = next((trial.wrong for trial in sorted(trials, key=lambda trial: trial.minor) if trial.wrong), None)
     result = verdict.verdict(exercise, share_earned(trials), Cause(wrong.mistake, wrong.message) if wrong else None)
     renamed = [] if path.name == exercise.file else [f"There is no {exercise.file}, so {path.name} was used."]

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from chainrule.course import Assignment, Limits
 from chainrule.errors import UserError
-from chainrule.gradebook.cells.lesson import public_template
-from chainrule.gradebook.cells.source import Template
+from chainrule.gradebook.cells.lesson import public_source
+from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.sandbox.protocol import Run
 from chainrule.sandbox.session import Session, Stopped
 from chainrule.submission.program import Program
@@ -23,24 +23,24 @@ _REMEMBERED_BYTES = 8 << 20
 
 
 @dataclass
-class Rubric:
+class Criteria:
     suite: Suite
     public: Key
     limits: Limits = Limits()
     hidden: Key | None = None
     reference: Reference | None = None
-    template: Template | None = None
+    template: SourceNotebook | None = None
     """The lesson's notebook, if its cells matter."""
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
     _remembered: int = 0
 
     @classmethod
-    def public_only(cls, assignment: Assignment, limits: Limits | None = None) -> "Rubric":
+    def public_only(cls, assignment: Assignment, limits: Limits | None = None) -> "Criteria":
         suite = load_suite(assignment.suite)
         key = load_key(assignment.key)
         if key.keys() != suite.exercises.keys():
             raise UserError(f"{assignment.suite} and its key.json do not match. Rebuild them, or get fresh copies.")
-        return cls(suite, key, limits or Limits(), template=public_template(assignment, suite))
+        return cls(suite, key, limits or Limits(), template=public_source(assignment, suite))
 
     @property
     def points(self) -> float:
@@ -52,16 +52,16 @@ class Rubric:
         return [name for name, exercise in self.suite.exercises.items() if not exercise.file]
 
     @cached_property
-    def _plain_source(self) -> str:
-        has_plain = len(self.suite.tests) > len(self.suite.exercises)
-        return self.suite.path.read_text(encoding="utf-8") if has_plain else ""
+    def _suite_text(self) -> str:
+        has_pytest_functions = len(self.suite.tests) > len(self.suite.exercises)
+        return self.suite.path.read_text(encoding="utf-8") if has_pytest_functions else ""
 
     def wanted(self, program: Program, tests: Collection[str]) -> set[str]:
         """The names to load for these tests. A plain test can ask for any that the suite mentions."""
         wanted = set(tests).intersection(self.names)
         if not set(tests) <= self.suite.exercises.keys():
-            wanted.update(re.findall(r"\bstudent\.(\w+)", self._plain_source))
-            wanted.update(filter(program.has_function, re.findall(r"\w+", self._plain_source)))
+            wanted.update(re.findall(r"\bstudent\.(\w+)", self._suite_text))
+            wanted.update(filter(program.has_function, re.findall(r"\w+", self._suite_text)))
         return wanted
 
     def examine(

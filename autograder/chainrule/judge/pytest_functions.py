@@ -12,7 +12,7 @@ from typing import Any
 from chainrule.judge.verdict import verdict
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.session import Session
-from chainrule.suite.load import PlainTest
+from chainrule.suite.load import PytestFunction
 
 
 class Student:
@@ -31,7 +31,7 @@ class Unsupported(Exception):
     """The test needs something that only a pytest run has."""
 
 
-def _parameter_sets(test: PlainTest) -> Iterator[dict[str, Any]]:
+def _parameter_sets(test: PytestFunction) -> Iterator[dict[str, Any]]:
     def rows(names: Any, values: Any, *_: Any) -> Iterator[dict[str, Any]]:
         names = names.replace(",", " ").split() if isinstance(names, str) else names
         for row in values:
@@ -60,7 +60,7 @@ def _arguments(function: Any, known: dict[str, Any], stack: ExitStack) -> dict[s
     return {name: known[name] for name in names}
 
 
-def run_plain(test: PlainTest, session: Session) -> ExerciseResult:
+def run_pytest_function(test: PytestFunction, session: Session) -> ExerciseResult:
     from pytest import fail
 
     try:

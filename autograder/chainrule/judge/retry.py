@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from chainrule.judge.criteria import Rubric
+from chainrule.judge.criteria import Criteria
 from chainrule.result import ExerciseResult
 
 Verdicts = dict[str, ExerciseResult]
@@ -26,12 +26,12 @@ def _sharing_a_worker(uses: Uses) -> Iterator[tuple[list[str], list[str]]]:
 
 
 @dataclass(frozen=True)
-class Excuses:
-    rubric: Rubric
+class RetryWithReferences:
+    criteria: Criteria
     attempt: Callable[[list[str], list[str]], Verdicts]
     """Judges some answers, with the references for others."""
 
-    def excuse(self, own: Verdicts, uses: Uses) -> Verdicts:
+    def retry(self, own: Verdicts, uses: Uses) -> Verdicts:
         """`uses` holds each failed answer, and the others that it rests on."""
         broken = {name: [each for each in used if own[each].status != "passed"] for name, used in uses.items()}
         results = own | {
@@ -50,14 +50,14 @@ class Excuses:
     def _again(self, uses: Uses) -> Iterator[tuple[str, ExerciseResult]]:
         for group, served in _sharing_a_worker(uses):
             # An error's text could quote a served value, which is an answer.
-            quotable = not any(self.rubric.suite.exercises[name].value for name in served)
+            quotable = not any(self.criteria.suite.exercises[name].value for name in served)
             for name, again in self.attempt(group, served).items():
                 note = f"Graded with a right {' and '.join(f'`{each}`' for each in uses[name])} in place of yours."
                 shown = again if quotable or again.status != "failed" else self._unquoted(again)
                 yield name, replace(shown, advice=[note])
 
     def _is_known(self, result: ExerciseResult) -> bool:
-        entry = self.rubric.public.get(result.name)
+        entry = self.criteria.public.get(result.name)
         return entry is not None and any(each.id == result.mistake for each in entry.mistakes)
 
     def _unquoted(self, result: ExerciseResult) -> ExerciseResult:

@@ -1,4 +1,4 @@
-"""Marking one student's work. Every interface comes through `mark`."""
+"""Marking one student's work. Every interface comes through `score_work`."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from chainrule.diagnosis.code import BANNED
 from chainrule.diagnosis.evidence import Evidence
-from chainrule.gradebook.cells.restore import Placed, restore
+from chainrule.gradebook.cells.restore import RestoredCell, restore
 from chainrule.gradebook.cells.scoring import score_cells
 from chainrule.judge import verdict
-from chainrule.judge.answer_file import mark_file
+from chainrule.judge.answer_file import score_file
 from chainrule.judge.comparison import side_by_side
 from chainrule.judge.credit import credit
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.pytest_functions import run_plain
-from chainrule.judge.retry import Excuses
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.pytest_functions import run_pytest_function
+from chainrule.judge.retry import RetryWithReferences
 from chainrule.result import ExerciseResult, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
@@ -26,12 +26,12 @@ from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Mismatch
 from chainrule.suite.declare import Exercise
-from chainrule.suite.load import PlainTest
+from chainrule.suite.load import PytestFunction
 
 
 @dataclass
-class Marking:
-    rubric: Rubric
+class Scorer:
+    criteria: Criteria
     work: Work
     launcher: Launcher
     live: bool = False
@@ -45,41 +45,43 @@ class Marking:
 
     def session(self, tests: Collection[str], served: Iterable[str] = ()) -> Session:
         """A worker with the code that `tests` need. The `served` answers come from the reference."""
-        rubric = self.rubric
+        criteria = self.criteria
         functions: dict[str, Any] = {}
         values: dict[str, Any] = {}
         for name in served:
-            assert rubric.reference
-            (values if rubric.suite.exercises[name].value else functions)[name] = rubric.reference.answers[name]
-        statements = [] if self.live else self.program.needed(rubric.wanted(self.program, tests))
-        helpers = helpers_of(self.program, statements, self.work.folder, rubric.names)
-        code = Code(statements, self.program.cells, self.work.folder, rubric.names, BANNED, functions, values, helpers)
-        return Session(self.launcher, code, rubric.limits.seconds)
+            assert criteria.reference
+            (values if criteria.suite.exercises[name].value else functions)[name] = criteria.reference.answers[name]
+        statements = [] if self.live else self.program.needed(criteria.wanted(self.program, tests))
+        helpers = helpers_of(self.program, statements, self.work.folder, criteria.names)
+        code = Code(
+            statements, self.program.cells, self.work.folder, criteria.names, BANNED, functions, values, helpers
+        )
+        return Session(self.launcher, code, criteria.limits.seconds)
 
     def results(self, only: Collection[str] | None = None) -> list[ExerciseResult]:
-        tests = list(self.rubric.suite.tests if only is None else only)
+        tests = list(self.criteria.suite.tests if only is None else only)
         needed = {*tests, *(used for name in only or () for used in self._uses(name))}
-        results = self._attempt([name for name in self.rubric.suite.tests if name in needed])
+        results = self._attempt([name for name in self.criteria.suite.tests if name in needed])
         # Two functions that only call each other must not each be rescued by the other's reference.
         uses = {
             name: [other for other in self._uses(name) if name not in self._uses(other)]
             for name in tests
             if results[name].status == "failed"
         }
-        if self.rubric.reference:
-            results = Excuses(self.rubric, self._attempt).excuse(results, uses)
+        if self.criteria.reference:
+            results = RetryWithReferences(self.criteria, self._attempt).retry(results, uses)
         else:
             results |= {name: self._blocked(results[name], [results[each] for each in uses[name]]) for name in uses}
         return [self._with_code(results[name]) for name in tests]
 
     def _is_file(self, name: str) -> bool:
         """A variable in the notebook can have a file exercise's name, and has nothing to do with it."""
-        return bool(getattr(self.rubric.suite.tests[name], "file", None))
+        return bool(getattr(self.criteria.suite.tests[name], "file", None))
 
     def _uses(self, name: str) -> list[str]:
         """The other exercises that an answer rests on."""
         uses = set() if self._is_file(name) else self.program.uses(name)
-        return [other for other in self.rubric.names if other in uses and other != name]
+        return [other for other in self.criteria.names if other in uses and other != name]
 
     def _blocked(self, result: ExerciseResult, used: list[ExerciseResult]) -> ExerciseResult:
         """A helper that fails only at an edge cannot explain a failure on ordinary inputs."""
@@ -94,50 +96,50 @@ class Marking:
                 with self._contained(name, results):
                     if not served and self._would_hang(name, results):
                         raise Stopped("time")
-                    results[name] = self._public(self.rubric.suite.tests[name], session)
+                    results[name] = self._public(self.criteria.suite.tests[name], session)
             # Hidden cases go last, so that no text which feedback shows can have been copied from them.
             for name in tests:
-                if self.rubric.hidden and name in self.rubric.hidden and results[name].score > 0:
+                if self.criteria.hidden and name in self.criteria.hidden and results[name].score > 0:
                     with self._contained(name, results, hidden=True):
-                        results[name] = self._hidden(self.rubric.suite.exercises[name], session, results[name])
+                        results[name] = self._hidden(self.criteria.suite.exercises[name], session, results[name])
         return results
 
     def _would_hang(self, name: str, results: dict[str, ExerciseResult]) -> bool:
         """Whether an answer uses one that timed out. It is then judged with the reference, without a second wait."""
         hung = [each.name for each in results.values() if each.mistake == "time-limit"]
         rescued = (used for used in hung if used in self._uses(name) and name not in self._uses(used))
-        return self.rubric.reference is not None and any(rescued)
+        return self.criteria.reference is not None and any(rescued)
 
     @contextmanager
     def _contained(self, name: str, results: dict[str, ExerciseResult], hidden: bool = False) -> Iterator[None]:
         """A lost worker fails this test alone. A fault of ours is never a zero."""
-        test = self.rubric.suite.tests[name]
+        test = self.criteria.suite.tests[name]
         try:
             yield
         except Stopped as stop:
-            seconds = self.rubric.limits.seconds * getattr(test, "slack", 1)
+            seconds = self.criteria.limits.seconds * getattr(test, "slack", 1)
             results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
         except Exception as error:
             message = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
             results[name] = replace(verdict.verdict(test, 0, None, message), status="not_graded")
 
-    def _public(self, test: Exercise | PlainTest, session: Session) -> ExerciseResult:
-        if isinstance(test, PlainTest):
+    def _public(self, test: Exercise | PytestFunction, session: Session) -> ExerciseResult:
+        if isinstance(test, PytestFunction):
             session.begin()
-            return run_plain(test, session)
+            return run_pytest_function(test, session)
         if test.file:
-            return mark_file(test, self.rubric, self.work, session)
+            return score_file(test, self.criteria, self.work, session)
         if (not self.live or self.program.mentions(test.name)) and (
-            result := verdict.from_the_code_alone(test, self.program, set(self.rubric.names))
+            result := verdict.from_the_code_alone(test, self.program, set(self.criteria.names))
         ):
             return result
-        trials, printed = self.rubric.examine(test, session, hidden=False)
+        trials, printed = self.criteria.examine(test, session, hidden=False)
         if (share := credit(test, trials)) == 1:
             result = verdict.verdict(test, 1)
             if warning := next((trial.outcome.warning for trial in trials if trial.outcome.warning), None):
                 result.advice = [f"Right, but NumPy warns on some inputs: {warning}."]
             return result
-        evidence = Evidence(test, self.rubric.public[test.name], trials, self.program, session.faults)
+        evidence = Evidence(test, self.criteria.public[test.name], trials, self.program, session.faults)
         if all(trial.case.label for trial in evidence.failed):
             self._only_at_edges.add(test.name)
         result = verdict.explained(evidence, share)
@@ -150,7 +152,7 @@ class Marking:
     def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult) -> ExerciseResult:
         if exercise.file:
             return public
-        trials, _ = self.rubric.examine(exercise, session, hidden=True)
+        trials, _ = self.criteria.examine(exercise, session, hidden=True)
         share = credit(exercise, trials)
         if share * exercise.points >= public.score:
             return public
@@ -182,12 +184,12 @@ def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Resu
     )
 
 
-def mark(
-    rubric: Rubric, work: Work, launcher: Launcher, student: str = "", restored: list[Placed] | None = None
+def score_work(
+    criteria: Criteria, work: Work, launcher: Launcher, student: str = "", restored: list[RestoredCell] | None = None
 ) -> Result:
     """`restored` is the work's notebook, if the caller wants the outputs of its ordinary nbgrader cells."""
-    exercises = Marking(rubric, work, launcher).results()
-    if (template := rubric.template) and template.to_run:
+    exercises = Scorer(criteria, work, launcher).results()
+    if (template := criteria.template) and template.to_run:
         restored = restored or restore(template, work.program.cells)
-        exercises += score_cells(template, restored, work.folder, launcher, rubric.limits.seconds)
+        exercises += score_cells(template, restored, work.folder, launcher, criteria.limits.seconds)
     return summarise(student, work, exercises)

@@ -15,13 +15,13 @@ from chainrule.sandbox.session import Stopped
 from chainrule.submission.program import Program
 from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Exercise
-from chainrule.suite.load import PlainTest
+from chainrule.suite.load import PytestFunction
 from chainrule.trials import Trial
 
 NEEDS_A_HUMAN = ("not-a-code-cell", "misspelt-name", "missing-module", "missing-file", "unreadable-score")
 
 
-def verdict(test: Exercise | PlainTest, share: float, cause: Cause | None = None, *lines: str) -> ExerciseResult:
+def verdict(test: Exercise | PytestFunction, share: float, cause: Cause | None = None, *lines: str) -> ExerciseResult:
     status: Status = "passed" if share == 1 else "failed"
     return ExerciseResult(
         name=test.name,
@@ -57,7 +57,7 @@ def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) 
     return not_started(exercise, "Not started." if stub else f"Not started: there is no `{name}`.")
 
 
-def stopped(test: Exercise | PlainTest, stop: Stopped, seconds: float) -> ExerciseResult:
+def stopped(test: Exercise | PytestFunction, stop: Stopped, seconds: float) -> ExerciseResult:
     if stop.reason == "crash":
         message = "Your code ended the Python process, by a crash or by a call such as os._exit."
         return verdict(test, 0, Cause("crash", message))

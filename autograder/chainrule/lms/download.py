@@ -21,7 +21,7 @@ _CANVAS = re.compile(r"(?:([^.]*?)_)??(LATE_)?(anon_[A-Za-z0-9]+|\d+)_(?:\d+_(.+
 
 
 @dataclass(frozen=True)
-class Sender:
+class LmsIdentity:
     """What a download says about a student."""
 
     key: str
@@ -36,10 +36,10 @@ class Sender:
 
 
 @dataclass(frozen=True)
-class Piece:
+class DownloadEntry:
     """A file or folder at the top of a download."""
 
-    sender: Sender
+    sender: LmsIdentity
     path: Path
     name: str
     """What the student called the file."""
@@ -52,36 +52,40 @@ class Piece:
 @dataclass
 class Download:
     lms: str
-    pieces: dict[Sender, list[Piece]] = field(default_factory=dict)
+    pieces: dict[LmsIdentity, list[DownloadEntry]] = field(default_factory=dict)
     strays: list[str] = field(default_factory=list)
 
 
-def _canvas(paths: list[Path]) -> list[Piece]:
+def _canvas(paths: list[Path]) -> list[DownloadEntry]:
     pieces = []
     for path in paths:
         if path.is_file() and (found := _CANVAS.fullmatch(printable(path.name))):
             name, late, id, file, typed = found.groups()
             name, late = ("", name) if name == "LATE" else (name or "", late)
-            pieces.append(Piece(Sender(f"canvas:{id}", name, (id,)), path, file or typed, late=bool(late)))
+            pieces.append(DownloadEntry(LmsIdentity(f"canvas:{id}", name, (id,)), path, file or typed, late=bool(late)))
     return pieces
 
 
-def _moodle(paths: list[Path]) -> list[Piece]:
+def _moodle(paths: list[Path]) -> list[DownloadEntry]:
     matches = ((path, _MOODLE.fullmatch(printable(path.name))) for path in paths)
-    return [Piece(Sender(f"moodle:{each[2]}", each[1]), path, each[4] or each[3]) for path, each in matches if each]
+    return [
+        DownloadEntry(LmsIdentity(f"moodle:{each[2]}", each[1]), path, each[4] or each[3])
+        for path, each in matches
+        if each
+    ]
 
 
-def _brightspace(paths: list[Path]) -> list[Piece]:
+def _brightspace(paths: list[Path]) -> list[DownloadEntry]:
     pieces = []
     for path in paths:
         if found := _BRIGHTSPACE.fullmatch(printable(path.name)):
             mark, id, name, date, file = found.groups()
-            sender = Sender(f"brightspace:{mark}", name, (id,) if id else ())
-            pieces.append(Piece(sender, path, file or "file", wall_time(date), date))
+            sender = LmsIdentity(f"brightspace:{mark}", name, (id,) if id else ())
+            pieces.append(DownloadEntry(sender, path, file or "file", wall_time(date), date))
     return pieces
 
 
-def _blackboard(paths: list[Path]) -> list[Piece]:
+def _blackboard(paths: list[Path]) -> list[DownloadEntry]:
     """A title and a username can both hold underscores. The receipts say where one ends and the other starts."""
     matches = [(path, found) for path in paths if (found := _BLACKBOARD.fullmatch(printable(path.name)))]
     people = {}
@@ -99,13 +103,13 @@ def _blackboard(paths: list[Path]) -> list[Piece]:
         name, username = people.get(found[1], ("", found[1].removeprefix(title)))
         with suppress(ValueError):
             when = datetime.strptime(found[2], "%Y-%m-%d-%H-%M-%S")
-            sender = Sender(f"blackboard:{username}", name, (username,))
-            pieces.append(Piece(sender, path, found[3] or "receipt.txt", when, found[2]))
+            sender = LmsIdentity(f"blackboard:{username}", name, (username,))
+            pieces.append(DownloadEntry(sender, path, found[3] or "receipt.txt", when, found[2]))
     return pieces
 
 
 # The most particular pattern is first, and wins a tie.
-_READERS: dict[str, Callable[[list[Path]], list[Piece]]] = {
+_READERS: dict[str, Callable[[list[Path]], list[DownloadEntry]]] = {
     "Moodle": _moodle,
     "Brightspace": _brightspace,
     "Blackboard": _blackboard,
@@ -132,7 +136,7 @@ def read_download(folder: Path, title: str) -> Download:
             f"If each file or folder in it is one student, use: chainrule grade ASSIGNMENT {title}"
         )
     download = Download(lms)
-    senders: dict[str, Sender] = {}
+    senders: dict[str, LmsIdentity] = {}
     for piece in readings[lms]:
         sender = senders.setdefault(piece.sender.key, piece.sender)
         download.pieces.setdefault(sender, []).append(piece)

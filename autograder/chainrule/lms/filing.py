@@ -16,7 +16,7 @@ import msgspec
 from chainrule.errors import UserError
 from chainrule.files import digest, write_whole
 from chainrule.lms.dates import in_utc, read_stamp, stamp_text
-from chainrule.lms.download import Piece, Sender
+from chainrule.lms.download import DownloadEntry, LmsIdentity
 from chainrule.submission.find import files_of
 
 RECEIPT, STAMP, EARLIER = ".collected.json", "timestamp.txt", ".earlier"
@@ -30,7 +30,7 @@ class Receipt(msgspec.Struct, kw_only=True):
     """What `collect` knew about a submission."""
 
     version: int = 1
-    sender: Sender
+    sender: LmsIdentity
     digest: str
     wall: datetime | None
     """The time that the LMS showed, so that a corrected time zone applies without collecting again."""
@@ -67,7 +67,7 @@ def handed_in(folder: Path, receipt: Receipt | None, zone: tzinfo | None) -> dat
     return moment
 
 
-def _files(pieces: list[Piece], expected: Collection[str]) -> Files:
+def _files(pieces: list[DownloadEntry], expected: Collection[str]) -> Files:
     """One attempt's files, under names that they can be used by."""
     named = [
         (file.relative_to(piece.path).as_posix() if piece.path.is_dir() else piece.name, file, piece.when)
@@ -88,7 +88,7 @@ def _files(pieces: list[Piece], expected: Collection[str]) -> Files:
     return files
 
 
-def attempts_of(pieces: list[Piece], expected: Collection[str]) -> list[Files]:
+def attempts_of(pieces: list[DownloadEntry], expected: Collection[str]) -> list[Files]:
     """Oldest first. Each also has the kinds of file that only an earlier one had, such as weights sent apart."""
     labels = {piece.attempt: piece.when for piece in pieces}
     if len(labels) > 1 and None in labels.values():
@@ -105,7 +105,7 @@ def attempts_of(pieces: list[Piece], expected: Collection[str]) -> list[Files]:
 
 
 @dataclass(frozen=True)
-class Drawer:
+class SubmissionFolder:
     """One student's place for one assignment."""
 
     submitted: Path
@@ -135,7 +135,7 @@ class Drawer:
         if not any(self.folder.parent.iterdir()):
             self.folder.parent.rmdir()
 
-    def _receipt(self, files: Files, sender: Sender, late: bool | None) -> Receipt:
+    def _receipt(self, files: Files, sender: LmsIdentity, late: bool | None) -> Receipt:
         wall = max((when for _, when in files.values() if when), default=None)
         return Receipt(
             sender=sender,
@@ -162,20 +162,20 @@ class Drawer:
                 self.folder.parent.mkdir(exist_ok=True)
             draft.rename(self.folder if current else self._free_place())
 
-    def _keep_earlier(self, files: Files, sender: Sender, late: bool | None) -> None:
+    def _keep_earlier(self, files: Files, sender: LmsIdentity, late: bool | None) -> None:
         receipt = self._receipt(files, sender, late)
         kept = map(read_receipt, [self.folder, *self.earlier.glob("[0-9]*")])
         if all(each is None or each.digest != receipt.digest for each in kept):
             self._write(files, receipt, current=False)
 
-    def file(self, attempts: list[Files], sender: Sender, late: bool | None) -> str:
+    def file(self, attempts: list[Files], sender: LmsIdentity, late: bool | None) -> str:
         """Returns what became of the last attempt: new, updated, unchanged or older."""
         outcome = self._file_latest(attempts[-1], sender, late)
         for files in attempts[:-1]:
             self._keep_earlier(files, sender, late)
         return outcome
 
-    def _file_latest(self, files: Files, sender: Sender, late: bool | None) -> str:
+    def _file_latest(self, files: Files, sender: LmsIdentity, late: bool | None) -> str:
         new, old = self._receipt(files, sender, late), read_receipt(self.folder)
         there = handed_in(self.folder, old, self.zone)
         if there and new.wall:

@@ -11,8 +11,8 @@ from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.grading.deadlines import course_zone
 from chainrule.lms.dates import wall_time
-from chainrule.lms.download import Download, Sender
-from chainrule.lms.filing import Drawer, Receipt, attempts_of, folders_of, missed_list, read_receipt
+from chainrule.lms.download import Download, LmsIdentity
+from chainrule.lms.filing import Receipt, SubmissionFolder, attempts_of, folders_of, missed_list, read_receipt
 from chainrule.lms.match import match
 from chainrule.lms.roster import Person, checked_people, ids_from_names, is_safe_id, read_class_table
 
@@ -31,7 +31,7 @@ class Intake:
     notes: list[str] = field(default_factory=list)
 
 
-def _unlisted(senders: list[Sender], filed: dict[str, str]) -> dict[Sender, Person]:
+def _unlisted(senders: list[LmsIdentity], filed: dict[str, str]) -> dict[LmsIdentity, Person]:
     """Without a roster, a student keeps the id that they were filed under, or gets the LMS's, or their name."""
     marks = [sender.key.partition(":")[2] for sender in senders]
     from_names = ids_from_names([(sender.name, mark) for sender, mark in zip(senders, marks)])
@@ -50,7 +50,7 @@ def _roster(path: Path) -> tuple[list[Person], dict[str, datetime | None]]:
     return [person for _, person in people], {person.key: wall_time(row[column]) for row, person in people}
 
 
-def _check_claim(sender: Sender, person: Person, old: Receipt | None, people: dict[Sender, Person]) -> None:
+def _check_claim(sender: LmsIdentity, person: Person, old: Receipt | None, people: dict[LmsIdentity, Person]) -> None:
     if not is_safe_id(person.id) or sum(each.id.casefold() == person.id.casefold() for each in people.values()) > 1:
         raise UserError("needs an id of their own. Give a roster")
     stated = person.key.partition(":")[2] == sender.key.partition(":")[2]
@@ -58,7 +58,7 @@ def _check_claim(sender: Sender, person: Person, old: Receipt | None, people: di
         raise UserError(f"could be {person.id}, whose work here came from {old.sender}")
 
 
-def _described(sender: Sender, person: Person, old: Receipt | None, listed: bool) -> Sender:
+def _described(sender: LmsIdentity, person: Person, old: Receipt | None, listed: bool) -> LmsIdentity:
     """With the ids that a roster has given them, by which `export` finds their row."""
     known = (person.id, *person.aliases, person.email) if listed else old.sender.ids if old else ()
     return replace(sender, ids=tuple(dict.fromkeys(filter(None, (*sender.ids, *known)))))
@@ -100,12 +100,12 @@ def take_in(course: Course, assignment: str, download: Download, roster: Path | 
             intake.missed.append(f"{sender} {error}")
     for sender in ready:
         if (former := filed.get(sender.key, people[sender].id)) != people[sender].id:
-            Drawer(submitted, former, assignment, zone).vacate()
+            SubmissionFolder(submitted, former, assignment, zone).vacate()
             intake.notes.append(f"{former} is now filed as {people[sender].id}. Marks under the old id do not follow.")
     for sender, (piece, attempts) in ready.items():
         person = people[sender]
         described = _described(sender, person, receipts.get(filed.get(sender.key, "")), bool(roster))
-        outcome = Drawer(submitted, person.id, assignment, zone).file(attempts, described, piece.late)
+        outcome = SubmissionFolder(submitted, person.id, assignment, zone).file(attempts, described, piece.late)
         intake.outcomes[outcome] += 1
         if outcome == "older":
             intake.notes.append(f"{person.id}: the work that was here is later, and stays.")

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from chainrule.lms.download import Sender
+from chainrule.lms.download import LmsIdentity
 from chainrule.lms.roster import Person, name_words
 
 
 @dataclass
 class Matches:
-    found: dict[Sender, int] = field(default_factory=dict)
+    found: dict[LmsIdentity, int] = field(default_factory=dict)
     """Where each is in the list of people."""
-    missed: dict[Sender, str] = field(default_factory=dict)
+    missed: dict[LmsIdentity, str] = field(default_factory=dict)
     """Why not."""
     doubtful: set[int] = field(default_factory=set)
     """People who may be one of the missed."""
@@ -24,7 +24,7 @@ def _spellings(name: str) -> set[str]:
     return {"".join(words[start:] + words[:start]) for start in range(len(words))}
 
 
-def _names_differ(sender: Sender, person: Person) -> bool:
+def _names_differ(sender: LmsIdentity, person: Person) -> bool:
     """Whether two names have nothing in common. One word is no full name, unless Canvas ran it together."""
     theirs, ours = name_words(sender.name), name_words(person.name)
     if not ours or len(theirs) < (1 if sender.key.startswith("canvas:") else 2):
@@ -47,7 +47,7 @@ class _Index:
     def _with(self, kind: str, values: Sequence[str]) -> set[int]:
         return {index for value in values for index in self.entries.get((kind, value), ())}
 
-    def candidates(self, sender: Sender) -> tuple[set[int], str]:
+    def candidates(self, sender: LmsIdentity) -> tuple[set[int], str]:
         """Who this could be, and any reason to doubt it."""
         lms, _, mark = sender.key.partition(":")
         if stated := self._with("key", [f"lms:{mark}"]):
@@ -66,12 +66,12 @@ class _Index:
         return {each for each in namesakes if not self.people[each].key.startswith((f"{lms}:", "lms:"))}, ""
 
 
-def match(senders: Sequence[Sender], people: Sequence[Person]) -> Matches:
+def match(senders: Sequence[LmsIdentity], people: Sequence[Person]) -> Matches:
     if {sender.key for sender in senders}.isdisjoint(person.key for person in people):
         # Moodle numbers people afresh for each assignment, so another one's worksheet gives names only.
         people = [replace(each, key="") if each.key.startswith("moodle:") else each for each in people]
     index, matches = _Index(people), Matches()
-    claims: dict[int, list[Sender]] = defaultdict(list)
+    claims: dict[int, list[LmsIdentity]] = defaultdict(list)
     for sender in senders:
         candidates, doubt = index.candidates(sender)
         ids = " or ".join(people[each].id for each in sorted(candidates))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chainrule.errors import UserError
-from chainrule.tables import Row, Table, number, plain, read_table
+from chainrule.tables import Row, Table, heading_key, number, read_table
 
 ID_HEADINGS = ("id", "student id", "username", "user id", "login", "id number", "student number")
 _ORG_IDS = ("org defined id", "sis login id", "sis user id", "netid", "identifier")
@@ -66,10 +66,12 @@ def ids_from_names(people: list[tuple[str, str]]) -> list[str]:
 
 def _participants(table: Table) -> int | None:
     """The column that numbers the participants, if this is a Moodle grading worksheet."""
-    headings = list(map(plain, table.header))
+    headings = list(map(heading_key, table.header))
     if {"identifier", "grade"} <= set(headings):
         column = headings.index("identifier")
-    elif len(headings) >= _WORKSHEET_WIDTH and set(headings).isdisjoint(map(plain, ("name", "last name", *_EMAILS))):
+    elif len(headings) >= _WORKSHEET_WIDTH and set(headings).isdisjoint(
+        map(heading_key, ("name", "last name", *_EMAILS))
+    ):
         column = 0
     else:
         return None
@@ -80,7 +82,7 @@ def _participants(table: Table) -> int | None:
 
 def lms_of(table: Table) -> str:
     """The system that wrote this file, or nothing for a plain list."""
-    headings = set(map(plain, table.header))
+    headings = set(map(heading_key, table.header))
     if {"id", "section"} <= headings and headings & {"student", "sisloginid"}:
         return "canvas"
     if headings & {"endoflineindicator", "orgdefinedid"}:
@@ -112,7 +114,7 @@ def people_in(table: Table) -> list[tuple[Row, Person]]:
         rows = [
             row
             for row in rows
-            if row[table.column("id")] or plain(row[name] or row[last]) not in ("", "pointspossible")
+            if row[table.column("id")] or heading_key(row[name] or row[last]) not in ("", "pointspossible")
         ]
     elif worksheet:
         rows = [row for row in rows if _PARTICIPANT.fullmatch(row[participants])]

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from chainrule.errors import UserError
-from chainrule.grading.final import NOT_SUBMITTED, Standings
+from chainrule.grading.final import NOT_SUBMITTED, ClassGrades
 from chainrule.lms.match import match
 from chainrule.lms.roster import lms_of, people_in
-from chainrule.tables import Row, Table, number, plain
+from chainrule.tables import Row, Table, heading_key, number
 
 # The heading of a column that takes grades: its title, and its maximum if it states one.
 _HEADINGS = {
@@ -42,9 +42,9 @@ class Sheet:
         header, titles = self.table.header, {column: each["title"] for column, each in self._headings.items()}
         if wanted:
             found = [column for column, text in enumerate(header) if text == wanted.strip()]
-            found = found or [column for column, title in titles.items() if plain(title) == plain(wanted)]
+            found = found or [column for column, title in titles.items() if heading_key(title) == heading_key(wanted)]
         elif self._is_worksheet:
-            found = [column for column, title in titles.items() if plain(title) == "grade"]
+            found = [column for column, title in titles.items() if heading_key(title) == "grade"]
         else:
             found = [column for column, title in titles.items() if _is_title_of(assignment, title)]
         if len(found) != 1:
@@ -63,7 +63,7 @@ class Sheet:
             stated = row[column + 1 if self.table.column("grade") is None else self.table.column("maximum grade")]
         elif self._lms == "canvas":
             above = self.table.rows[: self.table.rows.index(self._people[0][0])]
-            stated = next((each[column] for each in above if "pointspossible" in map(plain, each.cells)), "")
+            stated = next((each[column] for each in above if "pointspossible" in map(heading_key, each.cells)), "")
         if (stated or self._is_worksheet) and number(stated) is None:
             raise self.table.error(row, f"the maximum grade, {stated!r}, is no number. Mend it, or pass --no-scale.")
         return number(stated)
@@ -74,7 +74,7 @@ class Sheet:
         marks = Counter(found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])\d+", cell)))
         return marks.most_common(1)[0][0] if marks else "," if self.table.separator == ";" else "."
 
-    def fill(self, grades: Standings, wanted: str | None, scale: bool) -> tuple[list[str], list[str]]:
+    def fill(self, grades: ClassGrades, wanted: str | None, scale: bool) -> tuple[list[str], list[str]]:
         """Returns what was done, and the work that has no row of its own."""
         keys = {each.sender.key for each in grades.students if each.sender.key.startswith("moodle:")}
         if self._is_worksheet and keys and keys.isdisjoint(person.key for _, person in self._people):
@@ -87,7 +87,7 @@ class Sheet:
         left: dict[str, list[str]] = {}
         for index, (row, person) in enumerate(self._people):
             standing = owners.get(index)
-            if plain(row[column]) in _EXCUSED or plain(row[unlocked]) == "no":
+            if heading_key(row[column]) in _EXCUSED or heading_key(row[unlocked]) == "no":
                 reason = "excused or locked"
             elif standing is None or standing.score is None:
                 reason = standing.status if standing else "not matched" if index in matches.doubtful else NOT_SUBMITTED
@@ -118,4 +118,4 @@ def _is_title_of(assignment: str, title: str) -> bool:
     def words(text: str) -> set[str]:
         return {word.lstrip("0") for word in re.findall(r"\d+|[^\W\d_]+", text.casefold())}
 
-    return words(assignment) <= words(title) or plain(title) == plain(assignment).lstrip("0123456789")
+    return words(assignment) <= words(title) or heading_key(title) == heading_key(assignment).lstrip("0123456789")

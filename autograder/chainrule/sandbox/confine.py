@@ -43,7 +43,7 @@ class Confinement:
         self._rules = None
         if landlock.version():
             secrets = [path.resolve() for path in (*secrets, ENGINE / "kit")]
-            self._rules = landlock.Rules(part for path in _libraries() for part in landlock.without(path, secrets))
+            self._rules = landlock.Ruleset(part for path in _libraries() for part in landlock.without(path, secrets))
         elif os.geteuid() != 0:
             raise RuntimeError("this kernel or container has no Landlock")
         program = compile_filter()

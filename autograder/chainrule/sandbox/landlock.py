@@ -39,7 +39,7 @@ def without(path: Path, secrets: list[Path]) -> Iterator[Path]:
             yield from without(child, secrets)
 
 
-class Rules:
+class Ruleset:
     """Prepared once, since opening the paths costs more than applying them."""
 
     def __init__(self, readable: Iterable[Path]) -> None:

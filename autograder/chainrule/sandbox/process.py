@@ -39,7 +39,7 @@ def copy_files(folder: Path | None, scratch: Path) -> None:
             shutil.copyfile(file, target)
 
 
-class Allowance:
+class TimeBudget:
     """Time in which a worker computes or sleeps counts. Time in which it waits for a free core does not."""
 
     def __init__(self, seconds: float, pid: int | None) -> None:

@@ -13,7 +13,7 @@ import msgspec
 from chainrule.sandbox import protocol
 from chainrule.sandbox.observe import clip
 from chainrule.sandbox.peer import Peer
-from chainrule.sandbox.process import TICK, Allowance, Launcher, Process
+from chainrule.sandbox.process import TICK, Launcher, Process, TimeBudget
 from chainrule.sandbox.protocol import (
     Fault,
     Fetch,
@@ -81,7 +81,7 @@ class Session:
         self._launcher, self._code = launcher, code
         self._lost: dict[Statement, Fault] = {}
         self._process: Process | None = None
-        self._allowance = Allowance(seconds, None)
+        self._budget = TimeBudget(seconds, None)
         self._peer = Peer(self._call_back)
 
     def __enter__(self) -> Self:
@@ -100,7 +100,7 @@ class Session:
         """Have a worker ready, and start the time limit afresh."""
         while self._process is None:
             self._start()
-        self._allowance = Allowance(self.seconds * slack, self._process.pid)
+        self._budget = TimeBudget(self.seconds * slack, self._process.pid)
 
     def run(self, request: Run) -> Ran:
         return self.ask(request, Ran)
@@ -133,7 +133,7 @@ class Session:
     def _read(self, count: int) -> bytes:
         if self._process is None:
             return b""
-        while not self._allowance.spent():
+        while not self._budget.spent():
             with suppress(TimeoutError):
                 return self._process.connection.recv(count)
         where = self._position(self._process)
@@ -172,7 +172,7 @@ class Session:
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
         request: Load | None = code.request(statements, handles)
         self._process = self._launcher.launch(code.folder)
-        self._allowance = Allowance(_START_UP_SECONDS, self._process.pid)
+        self._budget = TimeBudget(_START_UP_SECONDS, self._process.pid)
         announced: set[int] = set()
         current = None
         reply: Starting | Loaded
@@ -183,7 +183,7 @@ class Session:
                     current = statements[reply.step]
                     if reply.step not in announced:
                         announced.add(reply.step)
-                        self._allowance = Allowance(self.seconds, self._process.pid)
+                        self._budget = TimeBudget(self.seconds, self._process.pid)
         except Stopped as stop:
             if current is None:
                 raise RuntimeError("the worker did not start") from None

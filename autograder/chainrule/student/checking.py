@@ -4,8 +4,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from chainrule.course import Assignment, Limits, find_course
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import mark
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import score_work
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
 from chainrule.student.locate import open_own_work
@@ -13,21 +13,21 @@ from chainrule.submission.work import Work
 
 
 @lru_cache(maxsize=16)
-def _load(assignment: Assignment, limits: Limits, stamps: tuple[int, int]) -> Rubric:
-    return Rubric.public_only(assignment, limits)
+def _load(assignment: Assignment, limits: Limits, stamps: tuple[int, int]) -> Criteria:
+    return Criteria.public_only(assignment, limits)
 
 
-def public_rubric(assignment: Assignment) -> Rubric:
+def public_criteria(assignment: Assignment) -> Criteria:
     course = find_course()
     stamps = assignment.suite.stat().st_mtime_ns, assignment.key.stat().st_mtime_ns
     return _load(assignment, course.settings.limits if course else Limits(), stamps)
 
 
-def check_work(rubric: Rubric, work: Work) -> Result:
-    launcher = Local(rubric.suite.path, rubric.limits, modules=rubric.suite.modules)
-    return mark(rubric, work, launcher, Path(work.file).stem)
+def check_work(criteria: Criteria, work: Work) -> Result:
+    launcher = Local(criteria.suite.path, criteria.limits, modules=criteria.suite.modules)
+    return score_work(criteria, work, launcher, Path(work.file).stem)
 
 
 def check_path(path: Path, assignment_name: str | None = None) -> tuple[Assignment, Result]:
     with open_own_work(path, assignment_name) as (assignment, work):
-        return assignment, check_work(public_rubric(assignment), work)
+        return assignment, check_work(public_criteria(assignment), work)

@@ -8,7 +8,7 @@ from chainrule.course import Assignment, pick_assignment
 from chainrule.errors import Unreadable, UserError
 from chainrule.sandbox.namespace import load
 from chainrule.sandbox.session import Code
-from chainrule.student.checking import check_work, public_rubric
+from chainrule.student.checking import check_work, public_criteria
 from chainrule.student.demos import Unfinished
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
@@ -39,7 +39,7 @@ def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, 
     if not (folder / REVEALED).is_file():
         return own, {}
     revealed = Program(read_cells(folder / REVEALED), REVEALED)
-    results = check_work(public_rubric(assignment), Work("", Program(own.cells), folder)).exercises
+    results = check_work(public_criteria(assignment), Work("", Program(own.cells), folder)).exercises
     stuck = [each.name for each in results if each.status != "passed" and revealed.started(each.name)]
     return own, {name: _run(revealed, name, folder, {})[name] for name in stuck}
 

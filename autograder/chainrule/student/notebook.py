@@ -7,30 +7,30 @@ from typing import Any
 
 from chainrule.course import known_assignments, pick_assignment
 from chainrule.errors import UserError
-from chainrule.judge.criteria import Rubric
-from chainrule.judge.scoring import Marking
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import Scorer
 from chainrule.report.notebook import Verdict
 from chainrule.report.terminal import emit
 from chainrule.sandbox.local import Local
-from chainrule.student.checking import public_rubric
+from chainrule.student.checking import public_criteria
 from chainrule.student.locate import own_assignment
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 
 
-def rubric_for(name: str, assignment_name: str | None = None) -> Rubric:
-    """The rubric that has this test, looking first in the current folder."""
+def criteria_for(name: str, assignment_name: str | None = None) -> Criteria:
+    """The criteria that have this test, looking first in the current folder."""
     here = Path.cwd()
     if assignment_name:
         candidates = [pick_assignment(assignment_name, here)]
-    elif (own := own_assignment(here)) and name in public_rubric(own).suite.tests:
+    elif (own := own_assignment(here)) and name in public_criteria(own).suite.tests:
         candidates = [own]
     else:
         candidates = [each for each in known_assignments(here) if name in each.suite.read_text(encoding="utf-8")]
-    for rubric in map(public_rubric, candidates):
-        if name in rubric.suite.tests:
-            return rubric
+    for criteria in map(public_criteria, candidates):
+        if name in criteria.suite.tests:
+            return criteria
     raise UserError(f"There is no exercise called {name!r}. Is the name misspelt?")
 
 
@@ -52,7 +52,7 @@ def name_of(answer: Any, namespace: dict[str, Any]) -> str:
         raise UserError('Several names have this value. Put the name in quotes, as in check("name").')
     for name in sorted(names, key=lambda name: name != own):
         try:
-            rubric_for(name)
+            criteria_for(name)
         except UserError:
             continue
         return name
@@ -70,10 +70,10 @@ def check(answer: Any, assignment: str | None = None) -> float:
         home = getattr(inspect.unwrap(answer), "__globals__", {})
         if namespace.get(name) is not answer or ("In" not in namespace and home.get(name) is answer):
             namespace = home if home.get(name) is answer else {**home, name: answer}
-    rubric = rubric_for(name, assignment)
+    criteria = criteria_for(name, assignment)
     work = Work("", Program(_history(namespace)), Path.cwd())
-    (result,) = Marking(rubric, work, Local(limits=rubric.limits, live=namespace), live=True).results([name])
-    verdict = Verdict(result, getattr(rubric.suite.tests[name], "hints", ()))
+    (result,) = Scorer(criteria, work, Local(limits=criteria.limits, live=namespace), live=True).results([name])
+    verdict = Verdict(result, getattr(criteria.suite.tests[name], "hints", ()))
     if (ipython := sys.modules.get("IPython")) and ipython.get_ipython():
         ipython.display.display(verdict)
     else:

@@ -22,18 +22,18 @@ _BAD_PATH = (errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errn
 
 
 @dataclass
-class Room:
+class UnzipBudget:
     """What may still be unpacked. Zips within a zip share one."""
 
     size: int
     entries: int
 
     @classmethod
-    def for_student(cls) -> "Room":
+    def for_student(cls) -> "UnzipBudget":
         return cls(512 << 20, 10_000)
 
     @classmethod
-    def for_class(cls) -> "Room":
+    def for_class(cls) -> "UnzipBudget":
         return cls(16 << 30, 200_000)
 
 
@@ -52,7 +52,7 @@ def _parts(entry: zipfile.ZipInfo) -> list[str]:
     return [part.replace(":", "_") for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
 
 
-def _refusal(entries: list[zipfile.ZipInfo], room: Room) -> str | None:
+def _refusal(entries: list[zipfile.ZipInfo], room: UnzipBudget) -> str | None:
     if sum(entry.file_size for entry in entries) > room.size:
         return f"unpacks to more than {room.size >> 20} MB"
     if any(len(_parts(entry)) > MAX_DEPTH for entry in entries):
@@ -77,9 +77,9 @@ def _write(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
     os.utime(path, (time.mktime((*entry.date_time, 0, 0, -1)),) * 2)
 
 
-def extract(archive: Path, target: Path, room: Room | None = None) -> None:
+def extract(archive: Path, target: Path, room: UnzipBudget | None = None) -> None:
     """Unpack the regular files, with their dates. The default room is a whole class's. Raises `Unreadable`."""
-    room = room or Room.for_class()
+    room = room or UnzipBudget.for_class()
     try:
         if _listed(archive, room.entries + 1) > room.entries:
             raise Unreadable(f"{archive.name} holds more than {room.entries:,} files.")

@@ -15,7 +15,7 @@ from chainrule.submission.find import Submission, files_of, printable
 from chainrule.submission.program import Program
 
 if TYPE_CHECKING:
-    from chainrule.submission.archive import Room
+    from chainrule.submission.archive import UnzipBudget
 
 REVEALED = "revealed.py"
 MAX_ZIP_NESTING = 4
@@ -53,7 +53,7 @@ class _Contents:
         self.files: list[_File] = []
         self.problems: list[str] = []
         self._stack = stack
-        self._room: Room | None = None
+        self._room: UnzipBudget | None = None
         loose = [root for root in roots if root.is_file() and root.stat().st_size <= MAX_FILE_BYTES]
         if len(loose) > 1:
             # s001.npz belongs beside s001.ipynb, but the folder that holds them is the whole class's.
@@ -75,9 +75,9 @@ class _Contents:
             elif nesting == MAX_ZIP_NESTING:
                 self.problems.append(f"{name} is inside more than {MAX_ZIP_NESTING} zip files.")
             else:
-                from chainrule.submission.archive import Room, extract
+                from chainrule.submission.archive import UnzipBudget, extract
 
-                self._room = self._room or Room.for_student()
+                self._room = self._room or UnzipBudget.for_student()
                 folder = self._temporary()
                 try:
                     extract(path, folder, self._room)

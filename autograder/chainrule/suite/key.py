@@ -25,7 +25,7 @@ class KnownMistake(msgspec.Struct, frozen=True):
     fingerprints: list[Fingerprint]
 
 
-class Slip(msgspec.Struct, frozen=True, array_like=True):
+class DerivedMistake(msgspec.Struct, frozen=True, array_like=True):
     """A mistake that nobody listed, which `build` made by disturbing the reference or its arguments."""
 
     id: str
@@ -35,7 +35,7 @@ class Slip(msgspec.Struct, frozen=True, array_like=True):
     """Of how the results of all the ordinary cases differ from the right ones."""
 
 
-class Working(msgspec.Struct, frozen=True, array_like=True):
+class WorkedElement(msgspec.Struct, frozen=True, array_like=True):
     """One element of one case's result, written out term by term."""
 
     case: int
@@ -45,13 +45,13 @@ class Working(msgspec.Struct, frozen=True, array_like=True):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExerciseKey:
     """One exercise's part of a key."""
 
     cases: list[Case]
     mistakes: list[KnownMistake] = field(default_factory=list)
-    slips: list[Slip] = field(default_factory=list)
-    workings: list[Working] = field(default_factory=list)
+    slips: list[DerivedMistake] = field(default_factory=list)
+    workings: list[WorkedElement] = field(default_factory=list)
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -63,7 +63,7 @@ class Entry:
         return msgspec.msgpack.encode([pack(list(case.args.values()), name_function) for case in self.cases])
 
 
-Key = dict[str, Entry]
+Key = dict[str, ExerciseKey]
 
 
 def size_of(case: Case) -> int:
@@ -79,8 +79,8 @@ class _StoredCase(msgspec.Struct, omit_defaults=True):
 class _StoredEntry(msgspec.Struct):
     cases: list[_StoredCase]
     mistakes: list[KnownMistake]
-    slips: list[Slip]
-    workings: list[Working]
+    slips: list[DerivedMistake]
+    workings: list[WorkedElement]
 
 
 class _StoredKey(msgspec.Struct):
@@ -134,4 +134,6 @@ def load_key(path: Path) -> Key:
         return case.edge(stored.edge)
 
     entries = {name: msgspec.json.decode(raw, type=_StoredEntry) for name, raw in _read(path).items()}
-    return {name: Entry(list(map(restored, e.cases)), e.mistakes, e.slips, e.workings) for name, e in entries.items()}
+    return {
+        name: ExerciseKey(list(map(restored, e.cases)), e.mistakes, e.slips, e.workings) for name, e in entries.items()
+    }

@@ -12,7 +12,7 @@ from chainrule.suite.declare import Exercise
 
 
 @dataclass(frozen=True)
-class PlainTest:
+class PytestFunction:
     """An ordinary pytest function with a `points` mark."""
 
     name: str
@@ -23,7 +23,7 @@ class PlainTest:
 @dataclass(frozen=True)
 class Suite:
     path: Path
-    tests: dict[str, Exercise | PlainTest]
+    tests: dict[str, Exercise | PytestFunction]
 
     @property
     def exercises(self) -> dict[str, Exercise]:
@@ -50,7 +50,7 @@ def run_module(name: str, path: Path, source: str | None = None) -> ModuleType:
 def load_suite(path: Path) -> Suite:
     # Keys refer to the suite's helper functions through this module name.
     module = run_module(f"chainrule_{path.stem}", path)
-    tests: dict[str, Exercise | PlainTest] = {}
+    tests: dict[str, Exercise | PytestFunction] = {}
     for name, value in vars(module).items():
         if isinstance(value, Exercise):
             tests[value.name] = value
@@ -58,5 +58,5 @@ def load_suite(path: Path) -> Suite:
             marks = [mark for mark in getattr(value, "pytestmark", []) if mark.name == "points"]
             if not marks:
                 raise UserError(f"{path}: {name} needs @exercise(...) or @pytest.mark.points(...).")
-            tests[name] = PlainTest(name, float(marks[0].args[0]), value)
+            tests[name] = PytestFunction(name, float(marks[0].args[0]), value)
     return Suite(path, tests)

@@ -13,7 +13,7 @@ from chainrule.course import Course, Source
 from chainrule.files import digest
 from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.draw import Draw
-from chainrule.suite.key import Entry
+from chainrule.suite.key import ExerciseKey
 from chainrule.suite.load import run_module
 from chainrule.values import Seeded, pack, unpack
 
@@ -61,7 +61,7 @@ def call(exercise: Exercise, answer: Any, case: Case) -> Any:
         return unpack(pack(exercise.probe(answer, *args) if exercise.probe else answer(*args)))
 
 
-def draw_entry(course: Course, exercise: Exercise, answer: Any, seed: str) -> Entry:
+def draw_entry(course: Course, exercise: Exercise, answer: Any, seed: str) -> ExerciseKey:
     def solution(assignment_id: str) -> ModuleType:
         return load_solution(course, Source(assignment_id, Path()))
 
@@ -69,4 +69,4 @@ def draw_entry(course: Course, exercise: Exercise, answer: Any, seed: str) -> En
     for case in cases:
         if not case.random and not exercise.file:
             case.expected = call(exercise, answer, case)
-    return Entry(cases)
+    return ExerciseKey(cases)

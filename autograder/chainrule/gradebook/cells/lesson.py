@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chainrule.course import KIT, Assignment, Source
 from chainrule.errors import Unreadable
-from chainrule.gradebook.cells.source import Template
+from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.find import files_of
 from chainrule.suite.load import Suite
@@ -36,19 +36,19 @@ def handouts(assignment: Assignment, suite: Suite) -> dict[Path, Path]:
     return {name: path for name, path in files.items() if not is_private(name, path)}
 
 
-def lesson_template(assignment: Assignment, suite: Suite, cells: list[Cell], given: list[Cell]) -> Template:
+def lesson_source(assignment: Assignment, suite: Suite, cells: list[Cell], given: list[Cell]) -> SourceNotebook:
     machinery = (assignment.notebook, assignment.suite, assignment.key)
     data = {name: path for name, path in handouts(assignment, suite).items() if path not in machinery}
-    return replace(Template.lesson(assignment.stem, cells, given, suite.tests), data=data)
+    return replace(SourceNotebook.lesson(assignment.stem, cells, given, suite.tests), data=data)
 
 
-def public_template(assignment: Assignment, suite: Suite) -> Template | None:
+def public_source(assignment: Assignment, suite: Suite) -> SourceNotebook | None:
     """With the visible tests, if there are any. A workspace of plain modules has no notebook, but the kit does."""
     for each in (assignment, Assignment(assignment.id, KIT / "assignments" / assignment.id)):
         try:
             cells = read_cells(each.notebook)
         except (Unreadable, OSError):
             continue
-        has_tests = Template.lesson(each.stem, cells, [], suite.tests).tests
-        return lesson_template(each, suite, cells, []) if has_tests else None
+        has_tests = SourceNotebook.lesson(each.stem, cells, [], suite.tests).tests
+        return lesson_source(each, suite, cells, []) if has_tests else None
     return None

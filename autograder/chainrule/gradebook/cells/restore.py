@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
-from chainrule.gradebook.cells.source import Slot, Template, role_of
+from chainrule.gradebook.cells.source import SourceCell, SourceNotebook, role_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Executed
 from chainrule.submission.cells import Cell
@@ -12,12 +12,12 @@ from chainrule.submission.parse import names_defined_in
 
 
 @dataclass(eq=False)
-class Placed:
+class RestoredCell:
     """One cell of the notebook that is graded."""
 
     kind: str
     source: str
-    slot: Slot | None = None
+    slot: SourceCell | None = None
     """None for a cell without a role."""
     own: Cell | None = None
     """The student's cell, unless this one was put back."""
@@ -27,16 +27,18 @@ class Placed:
     verdict: ExerciseResult | None = None
 
 
-def untouched(slot: Slot, cell: Cell) -> bool:
+def untouched(slot: SourceCell, cell: Cell) -> bool:
     """Whether a cell is as it was handed out, which may have been before the source's latest edit."""
     return cell.source.strip() == slot.given.strip() or role_of(cell).get("checksum") == slot.checksum(cell.source)
 
 
-def recognise(template: Template, cells: list[Cell]) -> dict[Slot, int]:
+def recognise(template: SourceNotebook, cells: list[Cell]) -> dict[SourceCell, int]:
     """Where the template's cells are: by grade id, by cell id, by their text, and by the names that they define."""
-    found: dict[Slot, int] = {}
+    found: dict[SourceCell, int] = {}
 
-    def match(slots: Iterable[Slot], of_slot: Callable[[Slot], Iterable[Hashable]], of_cell: Callable) -> None:
+    def match(
+        slots: Iterable[SourceCell], of_slot: Callable[[SourceCell], Iterable[Hashable]], of_cell: Callable
+    ) -> None:
         if not (left := [slot for slot in slots if slot not in found]):
             return
         taken, homes = set(found.values()), defaultdict(list)
@@ -60,7 +62,7 @@ def recognise(template: Template, cells: list[Cell]) -> dict[Slot, int]:
     return found
 
 
-def _by_position(template: Template, cells: list[Cell], found: dict[Slot, int]) -> None:
+def _by_position(template: SourceNotebook, cells: list[Cell], found: dict[SourceCell, int]) -> None:
     """An answer that is still missing is the first unknown cell of its kind after its question."""
     taken, previous = set(found.values()), -1
     for slot in template.slots:
@@ -73,20 +75,20 @@ def _by_position(template: Template, cells: list[Cell], found: dict[Slot, int]) 
         previous = found.get(slot, previous)
 
 
-def _placed(slot: Slot, cell: Cell | None, elsewhere: bool) -> Placed:
+def _placed(slot: SourceCell, cell: Cell | None, elsewhere: bool) -> RestoredCell:
     """`elsewhere` says that the answer could be in a cell of the student's own, so that a person has to look."""
     if not slot.solution:
-        return Placed(slot.cell.kind, slot.cell.source, slot, cell)
+        return RestoredCell(slot.cell.kind, slot.cell.source, slot, cell)
     if cell is None:
         note = "This cell is not in the submission."
         text = f"# {note}" if slot.cell.kind == "code" else f"*{note}*"
-        return Placed(slot.cell.kind, text, slot, runs=False, unanswered=not elsewhere)
-    return Placed(
+        return RestoredCell(slot.cell.kind, text, slot, runs=False, unanswered=not elsewhere)
+    return RestoredCell(
         slot.cell.kind, cell.source, slot, cell, unanswered=slot.grade and not elsewhere and untouched(slot, cell)
     )
 
 
-def restore(template: Template, cells: list[Cell]) -> list[Placed]:
+def restore(template: SourceNotebook, cells: list[Cell]) -> list[RestoredCell]:
     """The student's cells in their order, with every role of the template among them exactly once."""
     found = recognise(template, cells)
     _by_position(template, cells, found)
@@ -98,7 +100,7 @@ def restore(template: Template, cells: list[Cell]) -> list[Placed]:
         return slot is not None and untouched(slot, cell)
 
     added = {i for i, cell in enumerate(cells) if i not in slot_at and cell.source.strip() and not is_copy(cell)}
-    put_back: dict[int, list[Placed]] = defaultdict(list)
+    put_back: dict[int, list[RestoredCell]] = defaultdict(list)
     after = -1
     for slot in template.slots:
         after = max(after, found.get(slot, -1))
@@ -113,6 +115,6 @@ def restore(template: Template, cells: list[Cell]) -> list[Placed]:
         if index in slot_at and slot_at[index].id:
             restored.append(_placed(slot_at[index], cell, index + 1 in added))
         else:
-            restored.append(Placed(cell.kind, cell.source, own=cell, runs=not is_copy(cell)))
+            restored.append(RestoredCell(cell.kind, cell.source, own=cell, runs=not is_copy(cell)))
         restored += put_back[index]
     return restored

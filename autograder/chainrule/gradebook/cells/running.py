@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from chainrule.gradebook.cells.restore import Placed
-from chainrule.gradebook.cells.source import Template
+from chainrule.gradebook.cells.restore import RestoredCell
+from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.sandbox.process import Launcher, copy_files
 from chainrule.sandbox.protocol import Execute, Executed, Fault
 from chainrule.sandbox.session import Code, Session, Stopped
@@ -20,7 +20,7 @@ _MAX_LOST_CELLS = 8
 _SHOW = re.compile(r"(?m)^(with demo\(\):|check\()")
 
 
-def modules_for(templates: list[Template]) -> tuple[str, ...]:
+def modules_for(templates: list[SourceNotebook]) -> tuple[str, ...]:
     """What a fork server should import once, to spare each worker."""
     running = [template for template in templates if template.to_run]
     own = {name.parts[0].removesuffix(".py") for template in running for name in template.data}
@@ -44,7 +44,7 @@ def _with_data(own: Path | None, data: dict[Path, Path]) -> Iterator[Path | None
         yield folder
 
 
-def label(cell: Placed) -> str:
+def label(cell: RestoredCell) -> str:
     if cell.slot and not cell.slot.solution:
         return f"{'test' if cell.slot.grade else 'cell'} {cell.slot.id}"
     return label_of(cell.own.number if cell.own else 0)
@@ -63,7 +63,7 @@ def _without_shows(source: str) -> str:
     return "\n".join(text for text in texts if not _SHOW.match(text))
 
 
-def _plan(template: Template, restored: list[Placed]) -> dict[Placed, str]:
+def _plan(template: SourceNotebook, restored: list[RestoredCell]) -> dict[RestoredCell, str]:
     """What to run. Nothing after the last graded cell can change a mark, unless a person reads the output."""
     cells = [cell for cell in restored if cell.kind == "code" and cell.runs and not (cell.slot and cell.slot.exercise)]
     if template.is_lesson or not any(slot.is_manual for slot in template.roles):
@@ -84,14 +84,14 @@ def _lost(stop: Stopped, seconds: float) -> Executed:
 
 
 def run_cells(
-    template: Template, restored: list[Placed], folder: Path | None, launcher: Launcher, limit: float
+    template: SourceNotebook, restored: list[RestoredCell], folder: Path | None, launcher: Launcher, limit: float
 ) -> None:
     """Fills in each cell's `executed`. `limit` is in seconds per cell."""
     if not template.to_run:
         return
     plan = _plan(template, restored)
     figures = any(slot.is_manual for slot in template.roles if slot.task or slot.cell.kind == "code")
-    lost: set[Placed] = set()
+    lost: set[RestoredCell] = set()
     with _with_data(folder, template.data) as files, Session(launcher, Code(folder=files), limit) as session:
         while any(cell.executed is None for cell in plan):
             try:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from chainrule.gradebook.cells.restore import Placed
+from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.running import CRASHED, TIMED_OUT, label, run_cells
-from chainrule.gradebook.cells.source import Slot, Template
+from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.protocol import Executed, Fault, Frame
@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 
 
 def _result(
-    slot: Slot, status: Status, message: str = "", score: float = 0.0, why: str | None = None
+    slot: SourceCell, status: Status, message: str = "", score: float = 0.0, why: str | None = None
 ) -> ExerciseResult:
     return ExerciseResult(name=slot.id, status=status, score=score, max_score=slot.points, mistake=why, message=message)
 
@@ -31,7 +31,7 @@ def where(frames: list[Frame]) -> list[str]:
     return [f"  {frame.file.strip().rpartition('/')[2]}, line {frame.line}: {frame.source}" for frame in frames]
 
 
-def _failed(cell: Placed, slot: Slot, fault: Fault, earlier: list[Placed]) -> ExerciseResult:
+def _failed(cell: RestoredCell, slot: SourceCell, fault: Fault, earlier: list[RestoredCell]) -> ExerciseResult:
     if fault.kind == "NotImplementedError":
         return _result(slot, "not_started", "Not started.")
     mistake = _MISTAKES.get(fault.kind)
@@ -57,7 +57,7 @@ def _failed(cell: Placed, slot: Slot, fault: Fault, earlier: list[Placed]) -> Ex
     return _result(slot, "failed", "\n".join(message), why=mistake)
 
 
-def _verdict(cell: Placed, slot: Slot, earlier: list[Placed]) -> ExerciseResult:
+def _verdict(cell: RestoredCell, slot: SourceCell, earlier: list[RestoredCell]) -> ExerciseResult:
     ran = cell.executed or Executed([])  # An empty cell.
     if ran.fault:
         return _failed(cell, slot, ran.fault, earlier)
@@ -74,16 +74,16 @@ def _verdict(cell: Placed, slot: Slot, earlier: list[Placed]) -> ExerciseResult:
     return _result(slot, "failed", f"The test gives {score:g} of its {slot.points:g} points.", score)
 
 
-def without_running(template: Template, status: Status, message: str) -> list[ExerciseResult]:
+def without_running(template: SourceNotebook, status: Status, message: str) -> list[ExerciseResult]:
     return [replace(_result(slot, status, message), name=template.name_of(slot)) for slot in template.tests]
 
 
 def score_cells(
-    template: Template, restored: list[Placed], folder: Path | None, launcher: Launcher, limit: float
+    template: SourceNotebook, restored: list[RestoredCell], folder: Path | None, launcher: Launcher, limit: float
 ) -> list[ExerciseResult]:
     """Run the notebook. Returns its ordinary tests' verdicts, in the template's order, and leaves them on the cells."""
     run_cells(template, restored, folder, launcher, limit)
-    results: dict[Slot, ExerciseResult] = {}
+    results: dict[SourceCell, ExerciseResult] = {}
     for index, cell in enumerate(restored):
         if cell.slot in template.tests:
             assert cell.slot

@@ -47,7 +47,7 @@ def role_of(cell: Cell) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Slot:
+class SourceCell:
     """One cell of the instructor's notebook."""
 
     cell: Cell
@@ -92,11 +92,11 @@ class Slot:
         return hashlib.md5("".join(map(str, parts)).encode(), usedforsecurity=False).hexdigest()
 
 
-def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> Slot:
+def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> SourceCell:
     role = role_of(cell)
     grade, solution, task, locked = (bool(role.get(name)) for name in ("grade", "solution", "task", "locked"))
     if not (grade or solution or task or locked):
-        return Slot(cell, cell.source)
+        return SourceCell(cell, cell.source)
     given = cell.source
     if solution:
         stub = markers.code_stub if cell.kind == "code" else markers.text_stub
@@ -106,13 +106,13 @@ def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> Slot:
     exercise = next((name for name in exercises if id == f"check-{name}"), "")
     points = float(points) if (grade or task) and isinstance(points, int | float) else 0.0
     secret = frozenset(filter(None, map(str.strip, hidden)))
-    return Slot(cell, cut(given, markers.scheme)[0], id, grade, solution, task, points, secret, exercise)
+    return SourceCell(cell, cut(given, markers.scheme)[0], id, grade, solution, task, points, secret, exercise)
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
+class SourceNotebook:
     name: str
-    slots: list[Slot]
+    slots: list[SourceCell]
     is_lesson: bool = False
     prefix: str = ""
     """Sets its cells' names apart from those of the assignment's other notebooks."""
@@ -120,11 +120,11 @@ class Template:
     """The instructor's files that lie beside it when it runs, by their place there."""
 
     @classmethod
-    def plain(cls, name: str, cells: Iterable[Cell], markers: Markers) -> "Template":
+    def of_cells(cls, name: str, cells: Iterable[Cell], markers: Markers) -> "SourceNotebook":
         return cls(name, [_slot(cell, markers, ()) for cell in cells])
 
     @classmethod
-    def lesson(cls, name: str, cells: list[Cell], released: list[Cell], exercises: Iterable[str]) -> "Template":
+    def lesson(cls, name: str, cells: list[Cell], released: list[Cell], exercises: Iterable[str]) -> "SourceNotebook":
         given = {role_of(cell).get("grade_id"): cell.source for cell in released}
         slots = [_slot(cell, Markers(), exercises) for cell in cells]
         # When students check their own work, `cells` are theirs, and can hold copies.
@@ -132,7 +132,7 @@ class Template:
         slots = [slot for slot in slots if not slot.id or last[slot.id] is slot]
         return cls(name, [replace(slot, given=given.get(slot.id, slot.given)) for slot in slots], is_lesson=True)
 
-    def name_of(self, slot: Slot) -> str:
+    def name_of(self, slot: SourceCell) -> str:
         """What a cell is called in a `Result`."""
         return slot.exercise or self.prefix + slot.id
 
@@ -147,16 +147,16 @@ class Template:
         return frozenset(text for slot in self.slots for text in (slot.given, slot.stored))
 
     @cached_property
-    def roles(self) -> list[Slot]:
+    def roles(self) -> list[SourceCell]:
         return [slot for slot in self.slots if slot.id]
 
     @cached_property
-    def tests(self) -> list[Slot]:
+    def tests(self) -> list[SourceCell]:
         """The ordinary test cells."""
         return [slot for slot in self.roles if slot.is_test and not slot.exercise]
 
     @cached_property
-    def to_run(self) -> list[Slot]:
+    def to_run(self) -> list[SourceCell]:
         """The cells whose output decides a mark."""
         return [slot for slot in self.roles if slot.grade and slot.cell.kind == "code" and not slot.exercise]
 
