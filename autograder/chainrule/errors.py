@@ -1,4 +1,11 @@
-"""Errors that are the user's to fix, and are shown without a traceback."""
+"""Errors that are the user's to fix and are shown without a traceback, and the log of those that are ours."""
+
+import logging
+
+FAULTS = logging.getLogger("chainrule.faults")
+"""Whoever catches an exception of our own logs it here. `grade` keeps the log in the results folder."""
+FAULTS.addHandler(logging.NullHandler())
+FAULTS.propagate = False
 
 
 class UserError(Exception):

@@ -2,13 +2,24 @@
 
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 RESULTS_VERSION = 1
-FOR_STAFF = "For staff: "
-"""Starts a flag that the student must not see, such as one that names a classmate."""
 
 Status = Literal["passed", "failed", "not_started", "blocked", "not_graded"]
+
+
+class Flag(Struct, frozen=True):
+    """A reason for staff to look at a submission."""
+
+    kind: str
+    text: str
+    audience: Literal["everyone", "staff"] = "everyone"
+    """The student must not see one that names a classmate."""
+
+    def __str__(self) -> str:
+        return f"For staff: {self.text}" if self.audience == "staff" else self.text
 
 
 class Comparison(Struct):
@@ -46,8 +57,7 @@ class Result(Struct, kw_only=True):
     score: float | None
     max_score: float
     message: str = ""
-    flags: list[str] = []
-    """Reasons for staff to look at this submission."""
+    flags: list[Flag] = []
     exercises: list[ExerciseResult] = []
     written: dict[str, str] = {}
     """With the gradebook: a digest of each answer that a person marks, or "" if there is no answer."""
@@ -61,13 +71,17 @@ class Result(Struct, kw_only=True):
         """Work that could not be graded counts as started."""
         return self.status != "graded" or any(each.status != "not_started" for each in self.exercises)
 
+    def _reasons(self, flags: list[Flag]) -> list[str]:
+        texts = list(map(str, flags))
+        return texts if self.status == "graded" else [self.message, *texts]
+
     @property
     def needs_human(self) -> list[str]:
-        return self.flags if self.status == "graded" else [self.message, *self.flags]
+        return self._reasons(self.flags)
 
     @property
     def notes_for_student(self) -> list[str]:
-        return [note for note in self.needs_human if not note.startswith(FOR_STAFF)]
+        return self._reasons([flag for flag in self.flags if flag.audience == "everyone"])
 
 
 class Results(Struct, kw_only=True):
@@ -75,3 +89,10 @@ class Results(Struct, kw_only=True):
     assignment: str
     cases: Literal["public", "public and hidden"]
     submissions: list[Result]
+
+    def as_json(self) -> bytes:
+        """`flags` holds each flag's sentence, and `flag_details` its fields."""
+        tree = msgspec.to_builtins(self)
+        for stored, result in zip(tree["submissions"], self.submissions):
+            stored.update(flags=list(map(str, result.flags)), flag_details=stored["flags"])
+        return msgspec.json.encode(tree) + b"\n"

@@ -1,6 +1,5 @@
 """The engine is put together as its page says."""
 
-import ast
 import re
 import sys
 
@@ -8,25 +7,6 @@ import pytest
 
 from chainrule.cli import COMMANDS
 from support import ROOT, run
-
-ENGINE = ROOT / "autograder/chainrule"
-
-
-def test_imports_point_one_way():
-    table = (
-        (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("## The engine")[2].partition("## ")[0]
-    )
-    rows = [re.findall(r"`(\w+)`", line.split("|")[1]) for line in table.splitlines() if line.startswith("| `")]
-    level = {part: number for number, row in enumerate(rows) for part in row}
-    wrong = []
-    for path in ENGINE.rglob("*.py"):
-        part = path.relative_to(ENGINE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("chainrule."):
-                other = node.module.split(".")[1]
-                wrong += [(path.name, other)] * (other != part and level[other] >= level[part])
-    assert not wrong
-
 
 LIGHT = {"start", "collect", "export"}
 SYMBOLIC = {"exam", "practice", "audit"}

@@ -132,7 +132,7 @@ def test_only_what_changed_is_graded_again(work, course):
     assert regraded(env={"CHAINRULE_SEED": "another"}) == {"s000", "s001"}
     assert run("cp", "-r", ROOT / "autograder", course).returncode == 0
     copied = {"CHAINRULE_SEED": "another", "PYTHONPATH": str(course / "autograder")}
-    with (course / "autograder/chainrule/judge/trial.py").open("a") as engine:
+    with (course / "autograder/chainrule/trials.py").open("a") as engine:
         engine.write("# changed\n")
     assert regraded(env=copied) == {"s000", "s001"}
 

@@ -12,7 +12,7 @@ from support import COURSE, criteria, definitions, marked
 BACKPROP = definitions("05-backprop")
 
 
-@pytest.score_work.parametrize(
+@pytest.mark.parametrize(
     ("body", "score"),
     [
         ("return dZ @ A.T", 2),
@@ -34,7 +34,7 @@ def lost(id, cells):
     return {each.name for each in results if each.score < each.max_score}.intersection(criteria(id).names)
 
 
-@pytest.score_work.parametrize("source", COURSE.sources(), ids=lambda source: source.id)
+@pytest.mark.parametrize("source", COURSE.sources(), ids=lambda source: source.id)
 def test_a_constant_earns_nothing_and_costs_only_its_own_exercise(source):
     lesson = Program([cell for cell in read_cells(source.notebook) if cell.kind == "code"])
     for name in criteria(source.id).names:

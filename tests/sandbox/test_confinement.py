@@ -76,7 +76,8 @@ def shared_python(top):
         pytest.skip("needs root, and a Python that all users can run")
     assert run(usable[0], "-m", "venv", "--without-pip", top / "shared").returncode == 0
     packages = next(top.glob("shared/lib/python*/site-packages"))
-    for name in ("numpy", "numpy.libs", "msgspec", "jinja2", "markupsafe", "pyseccomp.py"):
+    needed = "numpy numpy.libs msgspec jinja2 markupsafe pyseccomp.py filelock jupyter_core platformdirs traitlets"
+    for name in needed.split():
         assert run("cp", "-r", Path(sysconfig.get_path("platlib"), name), packages).returncode == 0
     return top / "shared/bin/python"
 

@@ -35,7 +35,10 @@ def report(results: dict[str, Result]) -> dict[str, Any]:
     for id, result in results.items():
         prefix = f"{id}: " * (len(results) > 1)
         if result.status == "graded":
-            notes += [prose(f"{prefix}Graded {result.file} on public and hidden cases."), *map(prose, result.flags)]
+            notes += [
+                prose(f"{prefix}Graded {result.file} on public and hidden cases."),
+                *map(prose, result.notes_for_student),
+            ]
         else:
             advice = "Mend that and submit again." if result.status == "unreadable" else "Tell your instructor."
             notes.append(f"**{prose(id)} was not graded.** {prose(result.message)} {advice}")

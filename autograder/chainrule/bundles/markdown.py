@@ -43,7 +43,7 @@ def section(assignment: str, result: Result) -> str:
         for each in result.exercises
         if (text := feedback(each)) and each.message != "Not started."
     ]
-    notes = map(prose, [f"Checked {result.file}.", *result.flags])
+    notes = map(prose, [f"Checked {result.file}.", *map(str, result.flags)])
     return "\n\n".join([title + points(result), *notes, table, *remarks])
 
 

@@ -18,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     course = find_course(args.course)
+    course = course if course and course.has_settings else None
     folder = (course.root if course else KIT) / "assignments"
     known = {assignment.id: assignment for assignment in assignments_in(folder)}
     if not known:

@@ -2,8 +2,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import msgspec
-
 from chainrule.errors import Unreadable
 from chainrule.report.terminal import emit, has_colour, inert, result_text
 from chainrule.result import Result, Results
@@ -31,7 +29,7 @@ def _once(args: Namespace) -> int:
         )
     if args.json:
         results = Results(assignment=title, cases="public", submissions=[result])
-        sys.stdout.buffer.write(msgspec.json.encode(results) + b"\n")
+        sys.stdout.buffer.write(results.as_json())
     else:
         emit(result_text(title, result, has_colour(sys.stdout)), sys.stdout)
     return 0 if result.passed else 1 if result.status == "graded" else 2

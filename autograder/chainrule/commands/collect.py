@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from chainrule.commands.options import add_course
-from chainrule.commands.term import term_course
-from chainrule.course import pick_id
+from chainrule.course import pick_id, require_course
 from chainrule.errors import UserError
 from chainrule.lms.download import read_download
 from chainrule.lms.filing import EARLIER
@@ -22,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    course = term_course(args.course)
+    course = require_course(args.course)
     assignment = pick_id(args.assignment, course.ids())
     if not args.download.exists():
         raise UserError(f"{args.download} does not exist.")
@@ -32,12 +31,11 @@ def run(args: Namespace) -> int:
         download = read_download(args.download if args.download.is_dir() else Path(unpacked), str(args.download))
         intake = take_in(course, assignment, download, args.roster)
 
+    submitted = course.folder("submitted").name
     counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(intake.outcomes.items())) or "none"
-    lines = [
-        f"{assignment}: {len(download.pieces)} submissions from {download.lms}. In {course.submitted.name}/: {counts}."
-    ]
+    lines = [f"{assignment}: {len(download.pieces)} submissions from {download.lms}. In {submitted}/: {counts}."]
     if intake.outcomes["updated"]:
-        lines.append(f"What was replaced is in {course.submitted.name}/{EARLIER}/.")
+        lines.append(f"What was replaced is in {submitted}/{EARLIER}/.")
     lines += intake.notes
     if intake.absent:
         lines += ["", f"No work found for ({len(intake.absent)}): {', '.join(intake.absent)}"]

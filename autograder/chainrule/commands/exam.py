@@ -5,11 +5,10 @@ from pathlib import Path
 from chainrule.commands.options import add_course
 from chainrule.course import require_course
 from chainrule.errors import UserError
-from chainrule.exams import exams_in
 from chainrule.exams.handout import require_apart, require_no_work_in, write_answers, write_handout
 from chainrule.exams.issuing import current, load_exam, new_papers, repeats
-from chainrule.exams.paper import issued_file, load_papers, save_papers
-from chainrule.grading.store import Store
+from chainrule.exams.paper import load_papers, save_papers
+from chainrule.files import locked
 from chainrule.lms.roster import read_roster
 from chainrule.report.terminal import emit
 
@@ -25,17 +24,17 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     course = require_course(args.course)
-    if args.name not in (exams := exams_in(course)):
+    if args.name not in (exams := course.exams()):
         raise UserError(f"There is no exam {args.name!r}. Choose from: {', '.join(exams) or 'none yet'}.")
     people, exam = read_roster(args.roster), load_exam(course.root / "source" / args.name)
-    record = issued_file(course, args.name)
+    record = course.issued_file(args.name)
     answers = args.answers or record.with_name("staff")
     require_apart(args.out, [answers, record, course.root / "source", course.root / "solutions"])
     for released in (course.root / "source", course.root / "assignments"):
         require_apart(released, [answers])
     seed = course.seed()
     course.seed_file.parent.mkdir(mode=0o700, exist_ok=True)
-    with Store(record.parent).lock():
+    with locked(record.parent):
         issued = load_papers(record)
         require_no_work_in(args.out, issued, [person.id for person in people])
         known = {} if args.redraw else current(issued)

@@ -4,11 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from chainrule.commands.options import add_course
-from chainrule.commands.term import term_course
-from chainrule.course import Course, pick_id
+from chainrule.course import Course, pick_id, require_course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.grading.deadlines import course_zone
 from chainrule.grading.final import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, ClassGrades, Rules, class_grades
 from chainrule.grading.listing import grades_csv, whole_class
 from chainrule.lms.roster import Person, read_class_table, read_roster
@@ -37,21 +35,21 @@ def configure(parser: ArgumentParser) -> None:
 
 def _plain(course: Course, everything: list[ClassGrades], roster: list[Person]) -> tuple[str, list[str]]:
     others = {each.student for grades in everything for each in grades.students}
-    others |= {folder.name for folder in (course.root / course.submitted).glob("[!.]*") if folder.is_dir()}
+    others |= {folder.name for folder in course.folder("submitted").glob("[!.]*") if folder.is_dir()}
     classes = [(grades, list(whole_class(grades, roster, others))) for grades in everything]
     lines = []
     for grades, everyone in classes:
         counts = Counter(each.status for each, _ in everyone)
         lines.append(f"{grades.assignment}: {', '.join(f'{count} {status}' for status, count in counts.items())}.")
-    return grades_csv(classes, course_zone(course)), lines
+    return grades_csv(classes, course.zone), lines
 
 
 def run(args: Namespace) -> int:
-    course = term_course(args.course)
+    course = require_course(args.course)
     ids = [pick_id(name, course.ids()) for name in args.assignments]
     if args.column and (not args.into or len(args.column) != len(ids)):
         raise UserError("Give --column together with --into, once for each assignment and in the same order.")
-    out = args.out or course.root / "graded" / (f"{args.into.stem}-filled.csv" if args.into else "grades.csv")
+    out = args.out or course.graded() / (f"{args.into.stem}-filled.csv" if args.into else "grades.csv")
     if out.resolve() in (given.resolve() for given in (args.into, args.roster) if given):
         raise UserError(f"{out} is one of the inputs. Give another --out, so that you keep the original.")
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".csv", ".tsv", ".txt")):

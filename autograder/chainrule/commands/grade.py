@@ -5,13 +5,10 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import msgspec
-
 from chainrule.commands.jobs import choose_job
 from chainrule.commands.options import add_course, positive
-from chainrule.course import Course
+from chainrule.course import Course, find_course
 from chainrule.errors import UserError
-from chainrule.gradebook.layout import CONFIG, Layout, find_root, read_layout
 from chainrule.grading.batch import Batch, grade_class
 from chainrule.grading.job import Job, NotebookJob
 from chainrule.grading.store import Store
@@ -19,7 +16,7 @@ from chainrule.grading.summary import progress_bar, summary_text
 from chainrule.lms.download import lms_of
 from chainrule.report.terminal import emit
 from chainrule.result import Results
-from chainrule.submission.find import Submission, open_submissions
+from chainrule.submission.find import Submission, open_submissions, printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -48,17 +45,17 @@ def _is_plain(source: Path) -> bool:
     return any(source.glob("*.ipynb")) and not any(source.glob("*.lesson.py")) and not (source / "exam.py").exists()
 
 
-def _job(name: str, layout: Layout | None, course: Course | None) -> Job:
-    if layout and _is_plain(layout.folder("source", assignment=Path(name).name)):
+def _job(name: str, course: Course | None) -> Job:
+    if course and _is_plain(course.folder("source", assignment=Path(name).name)):
         from chainrule.grading.nbgrader_job import nbgrader_job
 
-        return nbgrader_job(layout, Path(name).name, course)
-    try:
-        return choose_job(name, course)
-    except UserError:
-        if layout is None or course or not layout.assignments():
-            raise
-        raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(layout.assignments())}.") from None
+        return nbgrader_job(course, Path(name).name)
+    if course and not course.has_settings:
+        try:
+            return choose_job(name, None)
+        except UserError:
+            raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(course.ids())}.") from None
+    return choose_job(name, course)
 
 
 def _grade(args: Namespace, job: Job, found: list[Submission], store: Store, place: Path) -> Results:
@@ -74,12 +71,8 @@ def _grade(args: Namespace, job: Job, found: list[Submission], store: Store, pla
         return grade_class(Batch(job, submissions, store, not args.unconfined, (place,), partial), args.jobs, progress)
 
 
-def _from_source(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
-    # nbgrader's configuration matters only to its own assignments, and a lesson is graded without nbgrader.
-    needed = root and (
-        _is_plain(root / "source" / Path(args.assignment).name) or (not course and (root / CONFIG).exists())
-    )
-    job = _job(args.assignment, read_layout(root) if root and needed else None, course)
+def _from_source(args: Namespace, course: Course | None) -> tuple[Results, str]:
+    job = _job(args.assignment, course)
     store = Store(args.out or Path("graded", job.spec.id))
     if (out := store.folder.resolve()) == args.source.resolve():
         raise UserError("--out must be another folder than the submissions' own.")
@@ -91,39 +84,36 @@ def _from_source(args: Namespace, root: Path | None, course: Course | None) -> t
     return results, summary_text(results, store) + advice
 
 
-def _from_submitted(args: Namespace, root: Path | None, course: Course | None) -> tuple[Results, str]:
-    from chainrule.grading.deadlines import course_zone
+def _from_submitted(args: Namespace, course: Course | None) -> tuple[Results, str]:
     from chainrule.grading.filing import Filing
 
-    if root is None:
+    if course is None:
         raise UserError("There is no course directory here. Give the submissions as SOURCE, or give --course DIR.")
-    layout = read_layout(root, args.nbgrader)
-    job = _job(args.assignment, layout, course)
+    course = Course(course.root, args.nbgrader or {})
+    job = _job(args.assignment, course)
     id = job.spec.id
-    store = Store(args.out or Path(os.path.relpath(layout.root / "graded" / id)))
-    if store.folder.resolve().is_relative_to(layout.folder("submitted").resolve()):
+    store = Store(args.out or Path(os.path.relpath(course.graded(id))))
+    if store.folder.resolve().is_relative_to(course.folder("submitted").resolve()):
         raise UserError("--out must be another folder than the submissions' own.")
-    if not (found := layout.submissions(id)):
+    if not (found := [Submission(printable(name), path) for name, path in course.submitted(id).items()]):
         raise UserError(
-            f"There is no {layout.folder('submitted', 'STUDENT', id)}. Collect the work first, or give SOURCE."
+            f"There is no {course.folder('submitted', 'STUDENT', id)}. Collect the work first, or give SOURCE."
         )
     if not isinstance(job, NotebookJob):
-        results = _grade(args, job, found, store, layout.folder("submitted"))
+        results = _grade(args, job, found, store, course.folder("submitted"))
         return results, summary_text(results, store)
-    if not (job.templates and any(layout.folder("source", assignment=id).glob("*.ipynb"))):
-        raise UserError(f"The gradebook needs the source of {id}, which is not in {layout.root}. Give SOURCE instead.")
-    filing = Filing(job, layout, course_zone(course) if course else None)
+    if not (job.templates and any(course.folder("source", assignment=id).glob("*.ipynb"))):
+        raise UserError(f"The gradebook needs the source of {id}, which is not in {course.root}. Give SOURCE instead.")
+    filing = Filing(job, course, course.zone)
     filing.forget_unfiled(found, store)
-    results = _grade(args, filing, found, store, layout.folder("submitted"))
+    results = _grade(args, filing, found, store, course.folder("submitted"))
     filing.finish(results, found, store, args.drop_marks)
     return results, f"{summary_text(results, store)}\n{filing.summary()}"
 
 
 def run(args: Namespace) -> int:
-    root = find_root(args.course)
-    course = Course(root) if root and (root / "course.toml").is_file() else None
-    results, summary = (_from_source if args.source else _from_submitted)(args, root, course)
+    results, summary = (_from_source if args.source else _from_submitted)(args, find_course(args.course))
     if args.json:
-        sys.stdout.buffer.write(msgspec.json.encode(results) + b"\n")
+        sys.stdout.buffer.write(results.as_json())
     emit(summary, sys.stderr if args.json else sys.stdout)
     return int(any(result.status == "not_graded" for result in results.submissions))

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from chainrule.authoring.reveal import revealed_module
 from chainrule.commands.options import add_course
-from chainrule.commands.term import term_course
-from chainrule.course import pick_id
+from chainrule.course import pick_id, require_course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.marks import read_marks
@@ -28,10 +27,10 @@ def _still_open(deadline: Deadline) -> list[str]:
 
 
 def run(args: Namespace) -> int:
-    course = term_course(args.course)
+    course = require_course(args.course)
     sources = {source.id: source for source in course.sources()}
     source = sources[pick_id(args.assignment, sources)]
-    deadline = deadline_of(course, source.id, read_marks(course.root / course.gradebook, source.id))
+    deadline = deadline_of(course, source.id, read_marks(course.db_file or Path(), source.id))
     if deadline and (reasons := _still_open(deadline)) and not args.force:
         raise UserError(
             f"{source.id} is still open: {', '.join(reasons)}. Nothing was written. --force overrides this."

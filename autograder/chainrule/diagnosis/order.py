@@ -7,6 +7,7 @@ import numpy as np
 
 from chainrule.diagnosis import code, containers, errors, known_mistakes, localise, precision, relations, syntax_rules
 from chainrule.diagnosis.evidence import Cause, Evidence
+from chainrule.errors import FAULTS
 
 FINDERS: list[Callable[[Evidence], Cause | None]] = [
     code.unfinished,
@@ -63,4 +64,5 @@ def find_cause(evidence: Evidence) -> Cause | None:
     try:
         return diagnose(evidence)
     except Exception:
+        FAULTS.exception("No cause was found for %s.", evidence.exercise.name)
         return None

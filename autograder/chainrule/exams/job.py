@@ -7,12 +7,12 @@ from functools import partial
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
 from chainrule.exams.copying import Classmates, Fit
-from chainrule.exams.paper import Paper, issued_file, load_papers
+from chainrule.exams.paper import Paper, load_papers
 from chainrule.exams.scoring import Script
 from chainrule.files import digest
 from chainrule.grading.job import JobSpec
 from chainrule.judge.scoring import summarise
-from chainrule.result import FOR_STAFF, Result
+from chainrule.result import Flag, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.find import Submission
 from chainrule.submission.work import Work, open_work
@@ -23,7 +23,7 @@ _CODE = re.compile(r"\bpaper ([0-9a-f]{10})\b")
 
 class ExamJob:
     def __init__(self, course: Course, exam: str) -> None:
-        record = issued_file(course, exam)
+        record = course.issued_file(exam)
         if not (papers := load_papers(record)):
             raise UserError(
                 f"No papers of {exam} were issued here: there is no {record}. Copy it from where `chainrule exam` ran."
@@ -64,19 +64,31 @@ class ExamJob:
             result, paper = max(judged, key=lambda pair: pair[0].score or 0)
             if not own:
                 result.flags.append(
-                    f"{FOR_STAFF}No paper was issued to {submission.student}. This is {paper.student}'s, and was graded"
-                    f" as such. If it is {paper.student}'s own work, rename it and grade again."
+                    Flag(
+                        "no-paper",
+                        f"No paper was issued to {submission.student}. This is {paper.student}'s, and was graded"
+                        f" as such. If it is {paper.student}'s own work, rename it and grade again.",
+                        "staff",
+                    )
                 )
             elif paper is not own[-1]:
                 result.flags.append(
-                    f"{FOR_STAFF}This is paper {paper.code}, which was later replaced by {own[-1].code}."
+                    Flag(
+                        "replaced-paper",
+                        f"This is paper {paper.code}, which was later replaced by {own[-1].code}.",
+                        "staff",
+                    )
                 )
             for other in [each for each in carried if each.student.casefold() != paper.student.casefold()][:2]:
                 score = sum(each.score for each in Script(other, work, launcher, self.spec.limits).results())
                 result.flags.insert(
                     0,
-                    f"{FOR_STAFF}{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
-                    f" would earn {score:g}/{other.points:g}. It was graded on {paper.student}'s own.",
+                    Flag(
+                        "other-paper",
+                        f"{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
+                        f" would earn {score:g}/{other.points:g}. It was graded on {paper.student}'s own.",
+                        "staff",
+                    ),
                 )
             return result
 
@@ -89,12 +101,16 @@ class ExamJob:
         return result
 
 
-def _flags(fits: list[Fit]) -> list[str]:
+def _flags(fits: list[Fit]) -> list[Flag]:
     by_source = defaultdict(list)
     for fit in fits:
         source = " or ".join(f"{student}'s" for student in fit.students[:3])
         by_source[source].append(f"problem {fit.problem + 1} ({fit.evidence})")
     return [
-        f"{FOR_STAFF}Answers that are wrong on this paper are right on {source}: {'; '.join(problems)}."
+        Flag(
+            "copied-answers",
+            f"Answers that are wrong on this paper are right on {source}: {'; '.join(problems)}.",
+            "staff",
+        )
         for source, problems in by_source.items()
     ]

@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.exams.formula import run
 from chainrule.files import write_whole
@@ -126,10 +125,6 @@ class Paper(Struct, frozen=True, kw_only=True):
 class _Issued(Struct):
     version: int
     papers: msgspec.Raw
-
-
-def issued_file(course: Course, exam: str) -> Path:
-    return course.seed_file.parent / "exams" / exam / "issued.json"
 
 
 def load_papers(path: Path) -> list[Paper]:

@@ -10,9 +10,9 @@ from uuid import uuid4
 
 from sqlalchemy import bindparam, or_, select
 
+from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
-from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.models import tables, transaction
 from chainrule.gradebook.sheet import entries
 from chainrule.result import Result
@@ -133,19 +133,19 @@ def _register_cells(db: _Changes, template: SourceNotebook, notebook: str, force
 
 
 def _register(
-    db: _Changes, layout: Layout, name: str, templates: list[SourceNotebook], force: bool
+    db: _Changes, course: Course, name: str, templates: list[SourceNotebook], force: bool
 ) -> tuple[str, dict[SourceNotebook, _Notebook]]:
     """Make the gradebook's picture of an assignment match its source."""
     t = tables()
     if (old := db.rows(t.assignment, "name", name=name).get(name)) is None:
-        course = layout.option("course_id") or "default_course"
-        db.put(t.course, db.rows(t.course, "id", id=course).get(course), {"id": course})
-    assignment = old["id"] if old else db.put(t.assignment, None, {"name": name, "course_id": course})
+        course_id = course.option("course_id") or "default_course"
+        db.put(t.course, db.rows(t.course, "id", id=course_id).get(course_id), {"id": course_id})
+    assignment = old["id"] if old else db.put(t.assignment, None, {"name": name, "course_id": course_id})
     notebooks = db.rows(t.notebook, "name", assignment_id=assignment)
     submissions = db.rows(t.submitted_assignment, "id", assignment_id=assignment)
     registered = {}
     for template in templates:
-        path = layout.folder("source", assignment=name) / f"{template.name}.ipynb"
+        path = course.folder("source", assignment=name) / f"{template.name}.ipynb"
         kernel = json.dumps(json.loads(path.read_bytes()).get("metadata", {}).get("kernelspec", {}))
         old = notebooks.pop(template.name, None)
         id = db.put(t.notebook, old, {"name": template.name, "assignment_id": assignment}, kernelspec=kernel)
@@ -201,23 +201,23 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
 
 
 def write_gradebook(
-    layout: Layout, assignment: str, templates: list[SourceNotebook], filed: list[Filed], drop_marks: bool = False
+    course: Course, assignment: str, templates: list[SourceNotebook], filed: list[Filed], drop_marks: bool = False
 ) -> None:
     """Record the assignment's cells and these results, in one transaction."""
-    with transaction(layout.db_url) as connection:
+    with transaction(course.db_url) as connection:
         db = _Changes(connection)
-        id, notebooks = _register(db, layout, assignment, templates, drop_marks)
+        id, notebooks = _register(db, course, assignment, templates, drop_marks)
         for start in range(0, len(filed), _AT_ONCE):
             _file(db, id, notebooks, filed[start : start + _AT_ONCE])
 
 
-def stored_sources(layout: Layout, assignment: str, notebook: str) -> dict[str, str]:
+def stored_sources(course: Course, assignment: str, notebook: str) -> dict[str, str]:
     """The text of each cell, as `generate_assignment` recorded it."""
     t = tables()
     query = select(t.source_cell.c.name, t.source_cell.c.source).select_from(
         t.source_cell.join(t.notebook).join(t.assignment)
     )
-    with transaction(layout.db_url) as connection:
+    with transaction(course.db_url) as connection:
         return dict(
             connection.execute(query.where(t.notebook.c.name == notebook, t.assignment.c.name == assignment)).all()
         )

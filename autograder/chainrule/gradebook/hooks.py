@@ -22,9 +22,8 @@ from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.autograded import VERDICT
-from chainrule.gradebook.cells.source import SourceNotebook, cut, role_of
+from chainrule.gradebook.cells.source import Markers, SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
-from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.sources import read_source_notebooks
 from chainrule.report.table import csv_text
 from chainrule.submission.cells import read_cells
@@ -58,11 +57,11 @@ class GradeInstead(NotebookExporter):
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent=parent, **options)
         coursedir, settings = parent.coursedir, _course_options(parent)
-        layout = Layout(Path(coursedir.root), settings)
+        course = Course(Path(coursedir.root), settings)
         parent.assignments.clear()
-        names = [name for name in layout.assignments() if Path(name).match(coursedir.assignment_id)]
+        names = [name for name in course.source_folders() if Path(name).match(coursedir.assignment_id)]
         failures = []
-        for name in [name for name in names if layout.submissions(name)] or [coursedir.assignment_id]:
+        for name in [name for name in names if course.submitted(name)] or [coursedir.assignment_id]:
             arguments = [name, f"--student={coursedir.student_id}", f"--nbgrader={json.dumps(settings)}"]
             status, text = _chainrule(parent, "grade", *arguments, *["--force"] * parent.force)
             failures += [text] if status else []
@@ -77,37 +76,37 @@ class BuildInstead(NotebookExporter):
 
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent=parent, **options)
-        layout = Layout(Path(parent.coursedir.root), {**parent.config, **_course_options(parent)})
+        course = Course(Path(parent.coursedir.root), {**parent.config, **_course_options(parent)})
         listed = {Path(folder): folder for folder in parent.assignments}
-        for name, folder in layout.assignments().items():
+        for name, folder in course.source_folders().items():
             if folder not in listed:
                 continue
             try:
                 if (source := Source(name, folder)).lesson.is_file():
                     del parent.assignments[listed[folder]]
-                    templates = [self._build(layout, source)]
+                    templates = [self._build(course, source)]
                 elif (folder / "exam.py").is_file():
                     raise UserError(f"{name} is an exam, whose source is never released. Use `chainrule exam`.")
                 elif parent.force and parent.create_assignment:
                     # nbgrader refuses a new cell once there are submissions, unless the gradebook knows it already.
-                    templates = read_source_notebooks(layout, name, autotests=False)
+                    templates = read_source_notebooks(course, name, autotests=False)
                 else:
                     continue
                 if not parent.no_database:
-                    write_gradebook(layout, name, templates, [])
+                    write_gradebook(course, name, templates, [])
             except UserError as error:
                 _fail(parent, error)
 
-    def _build(self, layout: Layout, source: Source) -> SourceNotebook:
-        converter, built = self.parent, Course(layout.root).released(source.id)
+    def _build(self, course: Course, source: Source) -> SourceNotebook:
+        converter, built = self.parent, course.released(source.id)
         status, text = _chainrule(converter, "build", source.id)
         if status and converter.force and "--force" in text:
             status, text = _chainrule(converter, "build", source.id, "--force")
         if status:
             raise UserError(text)
         converter.log.info("%s", text)
-        public = {layout.root / name for name in read_manifest(source).files}
-        release = layout.folder("release", assignment=source.id)
+        public = {course.root / name for name in read_manifest(source).files}
+        release = course.folder("release", assignment=source.id)
         for path in files_of(built.folder):
             if path in public and release != built.folder:
                 write_whole(release / path.relative_to(built.folder), path.read_bytes())
@@ -123,7 +122,7 @@ class HideTests(Preprocessor):
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         if role_of(cell) and not cell.metadata.nbgrader.get("solution"):
-            markers = Layout(Path(), self.config).markers
+            markers = Markers.of(Course(Path(), self.config).option)
             cell.source, hidden = cut(cut(cell.source, markers.scheme)[0], markers.hidden)
             if hidden and cell.cell_type == "code":
                 cell.outputs = [output for output in cell.outputs if output.get("metadata", {}).get(VERDICT)]
@@ -164,10 +163,10 @@ class Export(CsvExportPlugin):
         return [submission.score, penalty, max(0.0, submission.score - penalty)]
 
 
-def assign_late_penalties(layout: Layout, assignment: str, students: list[str]) -> None:
+def assign_late_penalties(course: Course, assignment: str, students: list[str]) -> None:
     """Apply the course's own nbgrader late plugin, as `nbgrader autograde` would."""
-    step = AssignLatePenalties(config=layout.config)
+    step = AssignLatePenalties(config=course.nbgrader)
     for student in students:
-        for notebook in layout.folder("source", assignment=assignment).glob("[!.]*.ipynb"):
-            about = {"notebook": notebook.stem, "assignment": assignment, "student": student, "db_url": layout.db_url}
+        for notebook in course.folder("source", assignment=assignment).glob("[!.]*.ipynb"):
+            about = {"notebook": notebook.stem, "assignment": assignment, "student": student, "db_url": course.db_url}
             step.preprocess(new_notebook(), {"nbgrader": about})

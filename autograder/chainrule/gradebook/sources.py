@@ -5,26 +5,26 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from chainrule.course import Course
 from chainrule.errors import UserError
-from chainrule.gradebook.cells.source import SourceNotebook, role_of
-from chainrule.gradebook.layout import Layout
+from chainrule.gradebook.cells.source import Markers, SourceNotebook, role_of
 from chainrule.submission.cells import Cell, read_cells
 
 _AUTOTEST = re.compile(r"(?m)^\s*#.*\bAUTOTEST\b")
 
 
-def source_notebooks(layout: Layout, assignment: str) -> list[Path]:
-    found = layout.folder("source", assignment=assignment).glob("*.ipynb")
+def source_notebooks(course: Course, assignment: str) -> list[Path]:
+    found = course.folder("source", assignment=assignment).glob("*.ipynb")
     return sorted(path for path in found if not path.name.startswith("."))
 
 
-def _with_autotests(layout: Layout, assignment: str, notebook: str, cells: list[Cell]) -> list[Cell]:
+def _with_autotests(course: Course, assignment: str, notebook: str, cells: list[Cell]) -> list[Cell]:
     """`generate_assignment` turns AUTOTEST lines into code, and keeps that in the gradebook alone."""
     if not (wanting := [cell for cell in cells if cell.kind == "code" and _AUTOTEST.search(cell.source)]):
         return cells
     from chainrule.gradebook.database import stored_sources
 
-    stored = stored_sources(layout, assignment, notebook)
+    stored = stored_sources(course, assignment, notebook)
     for cell in wanting:
         if _AUTOTEST.search(source := stored.get(role_of(cell).get("grade_id", ""), cell.source)):
             raise UserError(f"{notebook}.ipynb has AUTOTEST lines. Run `nbgrader generate_assignment {assignment}`.")
@@ -32,16 +32,16 @@ def _with_autotests(layout: Layout, assignment: str, notebook: str, cells: list[
     return cells
 
 
-def read_source_notebooks(layout: Layout, assignment: str, *, autotests: bool = True) -> list[SourceNotebook]:
+def read_source_notebooks(course: Course, assignment: str, *, autotests: bool = True) -> list[SourceNotebook]:
     header, footer = (
-        read_cells(layout.root / name) if (name := layout.option(f"IncludeHeaderFooter.{end}")) else []
+        read_cells(course.nbgrader_root / name) if (name := course.option(f"IncludeHeaderFooter.{end}")) else []
         for end in ("header", "footer")
     )
-    paths, data, templates = source_notebooks(layout, assignment), layout.data(assignment), []
+    paths, data, templates = source_notebooks(course, assignment), course.data(assignment), []
     for path in paths:
         cells = [*header, *read_cells(path), *footer]
-        cells = _with_autotests(layout, assignment, path.stem, cells) if autotests else cells
-        template = SourceNotebook.of_cells(path.stem, cells, layout.markers)
+        cells = _with_autotests(course, assignment, path.stem, cells) if autotests else cells
+        template = SourceNotebook.of_cells(path.stem, cells, Markers.of(course.option))
         for id, count in Counter(slot.id for slot in template.roles).items():
             if count > 1:
                 raise UserError(f"{path} has {count} cells with the id {id}.")

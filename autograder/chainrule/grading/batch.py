@@ -17,7 +17,7 @@ from chainrule.errors import Unreadable
 from chainrule.files import digest
 from chainrule.grading.job import Job
 from chainrule.grading.store import Run, Store, engine_digest
-from chainrule.result import Result, Results
+from chainrule.result import Flag, Result, Results
 from chainrule.sandbox.forkserver import ForkServer
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.process import Launcher
@@ -82,7 +82,12 @@ class Batch:
             reason = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
             result = self.ungraded(submission, "not_graded", reason)
         if result.exercises and not result.started:
-            result.flags.append(f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one.")
+            result.flags.append(
+                Flag(
+                    "nothing-started",
+                    f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one.",
+                )
+            )
         self.store.keep(self.run, result, cache_key)
         return result
 

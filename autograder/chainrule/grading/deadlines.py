@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 
 from chainrule.course import Course, LatePolicy, pick_id
 from chainrule.errors import UserError
@@ -46,14 +45,6 @@ class Deadline:
         return bool(self.policy.percent_per_day) or self.policy.zero_after_days is not None
 
 
-def course_zone(course: Course) -> tzinfo | None:
-    name = course.settings.timezone
-    try:
-        return None if name is None else ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise UserError(f'course.toml: there is no time zone {name!r}. Use a name such as "Europe/London".') from None
-
-
 def _moment(value: object, zone: tzinfo | None, where: str) -> datetime:
     if isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d", text := value.strip()):
         with suppress(ValueError):
@@ -73,7 +64,7 @@ def _moment(value: object, zone: tzinfo | None, where: str) -> datetime:
 
 def read_deadlines(course: Course) -> dict[str, Deadline]:
     """By assignment. All are read, so that a misspelt name cannot pass for an assignment without a deadline."""
-    zone, deadlines = course_zone(course), {}
+    zone, deadlines = course.zone, {}
     for name, given in course.settings.deadlines.items():
         try:
             id = pick_id(name, course.ids())
@@ -97,7 +88,7 @@ def deadline_of(course: Course, assignment: str, marks: AssignmentMarks | None) 
     """course.toml's, or else nbgrader's due date. Extensions in nbgrader's gradebook count too."""
     deadline = read_deadlines(course).get(assignment)
     if deadline is None and marks and marks.due:
-        deadline = Deadline(marks.due.astimezone(course_zone(course) or UTC), {}, course.settings.late)
+        deadline = Deadline(marks.due.astimezone(course.zone or UTC), {}, course.settings.late)
     if deadline is None or marks is None:
         return deadline
     granted = {

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import msgspec
 
+from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest, write_whole
 from chainrule.gradebook.autograded import notebook_bytes
 from chainrule.gradebook.cells.restore import RestoredCell, restore
 from chainrule.gradebook.cells.source import SourceNotebook
-from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.marks import read_marks
 from chainrule.grading.job import Examined, JobSpec, NotebookJob
 from chainrule.grading.store import Store, engine_digest
 from chainrule.lms.dates import read_stamp
-from chainrule.result import Result, Results
+from chainrule.result import Flag, Result, Results
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.find import Submission, files_of
 
@@ -51,13 +51,13 @@ class Filing:
     """A job that also writes each student's folder in autograded/."""
 
     job: NotebookJob
-    layout: Layout
+    course: Course
     zone: tzinfo | None = None
 
     @cached_property
     def spec(self) -> JobSpec:
         spec = self.job.spec
-        places = [self.layout.folder(step) for step in ("submitted", "autograded")]
+        places = [self.course.folder(step) for step in ("submitted", "autograded")]
         return replace(spec, secrets=(*spec.secrets, *places))
 
     def _timestamp(self, submission: Submission) -> datetime | None:
@@ -67,10 +67,10 @@ class Filing:
         return moment.replace(tzinfo=None) if moment else None
 
     def _notebook(self, student: str, template: SourceNotebook) -> Path:
-        return self.layout.folder("autograded", student, self.spec.id) / f"{template.name}.ipynb"
+        return self.course.folder("autograded", student, self.spec.id) / f"{template.name}.ipynb"
 
     def _write(self, submission: Submission, examined: Examined) -> None:
-        folder, result = self.layout.folder("autograded", submission.student, self.spec.id), examined.result
+        folder, result = self.course.folder("autograded", submission.student, self.spec.id), examined.result
         if folder.exists():
             shutil.rmtree(folder)
         files = {}
@@ -80,7 +80,7 @@ class Filing:
         suite = {name for path in self.spec.suites for name in (path.name, "key.json")}
         # The rest are for the pages: a notebook's text can link to a picture beside it.
         for name, path in (files | self.job.templates[0].data).items():
-            if not self.layout.ignores(name) and str(name) not in suite:
+            if not self.course.ignores(name) and str(name) not in suite:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 with suppress(PermissionError, IsADirectoryError):
                     shutil.copyfile(path, folder / name)
@@ -96,7 +96,7 @@ class Filing:
         try:
             self._timestamp(submission)
         except UserError as error:
-            examined.result.flags.append(str(error))
+            examined.result.flags.append(Flag("bad-timestamp", str(error)))
         self._write(submission, examined)
         return examined.result
 
@@ -108,12 +108,12 @@ class Filing:
 
     def _state(self, results: Results, submissions: list[Submission]) -> str:
         """Changes with anything that the gradebook should hold, and with the gradebook. Empty if that is unknown."""
-        if not (self.layout.db_file and self.layout.db_file.exists()):
+        if not (self.course.db_file and self.course.db_file.exists()):
             return ""
-        with self.layout.db_file.open("rb") as file:
+        with self.course.db_file.open("rb") as file:
             header = file.read(100)  # It holds SQLite's count of transactions.
         stamps = [path.read_bytes() if (path := each.path / "timestamp.txt").is_file() else b"" for each in submissions]
-        database: list[str | bytes] = [header, str(self.layout.db_file.stat().st_mtime_ns)]
+        database: list[str | bytes] = [header, str(self.course.db_file.stat().st_mtime_ns)]
         return digest(
             [*database, *stamps, self.spec.digest, engine_digest(), *map(msgspec.json.encode, results.submissions)]
         )
@@ -138,17 +138,17 @@ class Filing:
                 with suppress(UserError):
                     timestamp = self._timestamp(submission)
                 filed.append(Filed(result, timestamp, receipt.written.get(result.student)))
-            write_gradebook(self.layout, self.spec.id, self.job.templates, filed, drop_marks)
-            if {"LateSubmissionPlugin", "AssignLatePenalties"} & self.layout.config.keys():
+            write_gradebook(self.course, self.spec.id, self.job.templates, filed, drop_marks)
+            if {"LateSubmissionPlugin", "AssignLatePenalties"} & self.course.nbgrader.keys():
                 from chainrule.gradebook.hooks import assign_late_penalties
 
-                assign_late_penalties(self.layout, self.spec.id, [each.student for each in submissions])
+                assign_late_penalties(self.course, self.spec.id, [each.student for each in submissions])
             receipt.written |= {result.student: result.written for result in results.submissions}
             receipt.state = self._state(results, submissions)
             write_whole(path, msgspec.json.encode(receipt))
 
     def summary(self) -> str:
-        if (path := self.layout.db_file) is None:
+        if (path := self.course.db_file) is None:
             return "The gradebook is up to date."
         book = read_marks(path, self.spec.id)
         waiting = sum(bool(marks.pending) for marks in book.students.values()) if book else 0

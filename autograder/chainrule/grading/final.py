@@ -11,7 +11,8 @@ import msgspec
 from chainrule.course import Course, LatePolicy
 from chainrule.errors import UserError
 from chainrule.gradebook.marks import Marks, read_marks
-from chainrule.grading.deadlines import Deadline, course_zone, deadline_of
+from chainrule.grading.deadlines import Deadline, deadline_of
+from chainrule.grading.store import read_results
 from chainrule.lms.download import LmsIdentity
 from chainrule.lms.filing import EARLIER, Receipt, folders_of, handed_in, missed_list, read_receipt
 from chainrule.lms.match import match
@@ -61,7 +62,7 @@ def _read_results(path: Path, assignment: str) -> Results | None:
     if not path.is_file():
         return None
     try:
-        results = msgspec.json.decode(path.read_bytes(), type=Results)
+        results = read_results(path)
     except msgspec.DecodeError as error:
         raise UserError(f"{path} cannot be read ({error}). Run `chainrule grade {assignment}` again.") from None
     if (results.version, results.assignment) != (RESULTS_VERSION, assignment):
@@ -118,13 +119,13 @@ def _timed(
 
 
 def class_grades(course: Course, assignment: str, rules: Rules, roster: list[Person]) -> ClassGrades:
-    path, gradebook = course.root / "graded" / assignment / "results.json", course.root / course.gradebook
+    path, gradebook = course.graded(assignment) / "results.json", course.db_file or Path()
     stored, book = _read_results(path, assignment), read_marks(gradebook, assignment)
     results = {result.student: result for result in stored.submissions} if stored else {}
     marked = book.students if book else {}
     if not results and not marked:
         raise UserError(f"{assignment} has no grades yet. Run `chainrule grade {assignment}` first.")
-    written, zone = _written_points(course, assignment), course_zone(course)
+    written, zone = _written_points(course, assignment), course.zone
     manual = sum(written.values())
     total = book.max_score if book and marked else max(result.max_score for result in results.values()) + manual
     max_score = total - manual * rules.autograded_only
@@ -132,10 +133,10 @@ def class_grades(course: Course, assignment: str, rules: Rules, roster: list[Per
     if deadline and not rules.late_penalty:
         deadline = replace(deadline, policy=LatePolicy(grace_minutes=deadline.policy.grace_minutes))
 
-    folders = folders_of(course.root / course.submitted, assignment)
+    folders = folders_of(course.folder("submitted"), assignment)
     receipts = {student: read_receipt(folder) for student, folder in folders.items()}
     # Work that `collect` has since filed under another id is still in the results under the old one.
-    moved = folders_of(course.root / course.submitted / EARLIER, assignment).keys() - folders.keys()
+    moved = folders_of(course.folder("submitted") / EARLIER, assignment).keys() - folders.keys()
     senders = {
         student: receipt.sender if (receipt := receipts.get(student)) else LmsIdentity("", "", (student,))
         for student in sorted({*results, *marked, *folders} - moved)
@@ -155,7 +156,7 @@ def class_grades(course: Course, assignment: str, rules: Rules, roster: list[Per
         if (result or marks) and _is_newer(receipt, submitted, marks, graded):
             status, earned, note = NOT_GRADED, None, "Newer work has come in since it was graded. Grade again."
         if result and status == GRADED:
-            note = " ".join(result.flags)
+            note = " ".join(map(str, result.flags))
         standing = FinalGrade(student, sender, status, note, earned, submitted=submitted)
         if deadline:
             standing = _timed(standing, receipt, deadline, max_score, [student, *sender.ids])
@@ -169,7 +170,7 @@ def class_grades(course: Course, assignment: str, rules: Rules, roster: list[Per
         for id in (deadline.extensions if deadline else ())
         if id not in known
     ]
-    if (missed := missed_list(course.root / course.submitted, assignment)).exists():
+    if (missed := missed_list(course.folder("submitted"), assignment)).exists():
         notes.append(f"Some who count as not submitted may be among those that `collect` left out. See {missed}.")
     if stored and stored.cases == "public":
         notes.append("These grades come from the public cases only.")

@@ -12,11 +12,10 @@ from chainrule.gradebook.cells.restore import RestoredCell, recognise, restore, 
 from chainrule.gradebook.cells.running import TIMED_OUT, modules_for
 from chainrule.gradebook.cells.scoring import headline, score_cells, without_running
 from chainrule.gradebook.cells.source import SourceNotebook
-from chainrule.gradebook.layout import Layout
 from chainrule.gradebook.sources import read_source_notebooks
 from chainrule.grading.job import Examined, JobSpec
 from chainrule.judge.scoring import summarise
-from chainrule.result import ExerciseResult, Result
+from chainrule.result import ExerciseResult, Flag, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.find import Submission
 from chainrule.submission.program import Program
@@ -52,7 +51,11 @@ def _pair_up(templates: list[SourceNotebook], works: list[Work]) -> dict[SourceN
             work = max(candidates, key=lambda pair: pair[0])[1]
             texts = [cell.source for cell in work.program.cells]
             rivals = [e.file for rank, e in candidates if rank[0] and [c.source for c in e.program.cells] != texts]
-            flags = (f"{work.file} was graded, but {' and '.join(rivals[:3])} has other answers.",) if rivals else ()
+            flags = (
+                (Flag("rival-copy", f"{work.file} was graded, but {' and '.join(rivals[:3])} has other answers."),)
+                if rivals
+                else ()
+            )
             chosen[template] = replace(work, flags=flags)
     return chosen
 
@@ -107,11 +110,15 @@ class NbgraderJob:
                 elif problems:
                     exercises += without_running(template, "not_graded", " ".join(problems[:3]))
                 else:
-                    flags.append(f"{template.name}.ipynb was not handed in.")
+                    flags.append(Flag("missing-notebook", f"{template.name}.ipynb was not handed in."))
                     notebooks[template] = restore(template, [])
-                    exercises += without_running(template, "not_started", flags[-1])
+                    exercises += without_running(template, "not_started", flags[-1].text)
         files = ", ".join(work.file for work in chosen.values())
-        flags += [f"Also handed in: {each}" for each in problems[:3] if len(notebooks) == len(self.templates)]
+        flags += [
+            Flag("unreadable-file", f"Also handed in: {each}")
+            for each in problems[:3]
+            if len(notebooks) == len(self.templates)
+        ]
         result = summarise(submission.student, Work(files, Program([]), flags=tuple(flags)), exercises)
         if len(notebooks) < len(self.templates):
             result.status, result.score, result.message = "unreadable", None, " ".join(problems[:3])
@@ -121,16 +128,16 @@ class NbgraderJob:
         return self.examine(submission, launcher).result
 
 
-def nbgrader_job(layout: Layout, assignment: str, course: Course | None) -> NbgraderJob:
-    templates = read_source_notebooks(layout, assignment)
-    seconds = layout.option("Execute.timeout", layout.option("ExecutePreprocessor.timeout", _SECONDS))
-    memory = course.settings.limits.memory_mb if course else _MEMORY_MB
+def nbgrader_job(course: Course, assignment: str) -> NbgraderJob:
+    templates = read_source_notebooks(course, assignment)
+    seconds = course.option("Execute.timeout", course.option("ExecutePreprocessor.timeout", _SECONDS))
+    memory = course.settings.limits.memory_mb if course.has_settings else _MEMORY_MB
     limits = Limits(seconds if seconds and seconds > 0 else float("inf"), memory)
     # Installing a package can change a grade, and it changes its folder's date.
     packages = [
         str(Path(each).stat().st_mtime_ns) for each in sys.path if each.endswith("-packages") and Path(each).is_dir()
     ]
-    source = layout.folder("source", assignment=assignment)
+    source = course.folder("source", assignment=assignment)
     inputs = [repr(limits), *(each.digest for each in templates)]
     spec = JobSpec(
         id=assignment,
@@ -138,7 +145,7 @@ def nbgrader_job(layout: Layout, assignment: str, course: Course | None) -> Nbgr
         cases="public and hidden",
         digest=digest([*inputs, *packages]),
         limits=limits,
-        secrets=(*(course.secrets if course else [layout.root]), source, *filter(None, [layout.db_file])),
+        secrets=(*course.secrets, course.nbgrader_root, source, *filter(None, [course.db_file])),
         modules=modules_for(templates),
     )
     return NbgraderJob(spec, templates, source)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from chainrule.course import ENGINE
 from chainrule.files import digest, digest_files, write_whole
 from chainrule.report.table import scores_csv
-from chainrule.result import RESULTS_VERSION, Result, Results
+from chainrule.result import RESULTS_VERSION, Flag, Result, Results
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -31,10 +30,19 @@ class Record(msgspec.Struct):
 
 
 _DECODER = msgspec.json.Decoder(Record)
-_OUTDATED = "The assignment has changed since this was graded."
+_OUTDATED = Flag("outdated", "The assignment has changed since this was graded.")
+
+
+def read_results(path: Path) -> Results:
+    tree = msgspec.json.decode(path.read_bytes())
+    for stored in tree["submissions"]:
+        stored["flags"] = stored.get("flag_details", [])
+    return msgspec.convert(tree, Results)
 
 
 def engine_digest() -> str:
+    import numpy as np
+
     code = [path for pattern in ("*.py", "*.html") for path in ENGINE.rglob(pattern)]
     return digest([digest_files(code), np.__version__, sys.version])
 
@@ -97,7 +105,7 @@ class Store:
 
     def _rest_of_the_class(self, run: Run, results: Results) -> Iterator[Result]:
         try:
-            last = msgspec.json.decode((self.folder / "results.json").read_bytes(), type=Results)
+            last = read_results(self.folder / "results.json")
         except (FileNotFoundError, msgspec.DecodeError):
             return
         regraded = {result.student for result in results.submissions}
@@ -113,7 +121,7 @@ class Store:
         if partial:
             everyone = [*results.submissions, *self._rest_of_the_class(run, results)]
             results = replace(results, submissions=sorted(everyone, key=lambda result: result.student))
-        encoded, path = msgspec.json.encode(results), self.folder / "results.json"
+        encoded, path = results.as_json(), self.folder / "results.json"
         if path.exists() and self.report.exists() and self.grades.exists() and path.read_bytes() == encoded:
             return
         from chainrule.report.html import report_page

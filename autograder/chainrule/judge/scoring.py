@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from chainrule.diagnosis.code import BANNED
 from chainrule.diagnosis.evidence import Evidence
+from chainrule.errors import FAULTS
 from chainrule.gradebook.cells.restore import RestoredCell, restore
 from chainrule.gradebook.cells.scoring import score_cells
 from chainrule.judge import verdict
@@ -18,7 +19,7 @@ from chainrule.judge.credit import credit
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
-from chainrule.result import ExerciseResult, Result
+from chainrule.result import ExerciseResult, Flag, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.helpers import helpers_of
@@ -120,6 +121,7 @@ class Scorer:
             seconds = self.criteria.limits.seconds * getattr(test, "slack", 1)
             results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
         except Exception as error:
+            FAULTS.exception("%s was not graded.", name)
             message = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
             results[name] = replace(verdict.verdict(test, 0, None, message), status="not_graded")
 
@@ -171,7 +173,11 @@ class Scorer:
 
 def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Result:
     ungraded = [f"{each.name}: {each.message}" for each in exercises if each.status == "not_graded"]
-    doubts = [f"{each.name}: {each.message}" for each in exercises if each.mistake in verdict.NEEDS_A_HUMAN]
+    doubts = [
+        Flag(each.mistake, f"{each.name}: {each.message}".partition("\n")[0])
+        for each in exercises
+        if each.mistake in verdict.NEEDS_A_HUMAN
+    ]
     return Result(
         student=student,
         file=work.file,
@@ -179,7 +185,7 @@ def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Resu
         score=None if ungraded else round(sum(each.score for each in exercises), 6),
         max_score=round(sum(each.max_score for each in exercises), 6),
         message="\n".join(ungraded),
-        flags=[*work.flags, *(doubt.split("\n")[0] for doubt in doubts)],
+        flags=[*work.flags, *doubts],
         exercises=exercises,
     )
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.grading.deadlines import course_zone
 from chainrule.lms.dates import wall_time
 from chainrule.lms.download import Download, LmsIdentity
 from chainrule.lms.filing import Receipt, SubmissionFolder, attempts_of, folders_of, missed_list, read_receipt
@@ -73,7 +72,9 @@ def _time_notes(lms: str, timed: list[bool], zone: tzinfo | None) -> Iterator[st
 
 
 def take_in(course: Course, assignment: str, download: Download, roster: Path | None) -> Intake:
-    submitted, zone = course.root / course.submitted, course_zone(course)
+    submitted, zone = course.folder("submitted"), course.zone
+    if course.folder("submitted", "s", "a") != submitted / "s" / "a":
+        raise UserError("`collect` needs nbgrader's default directory_structure.")
     receipts = {
         id: found for id, folder in folders_of(submitted, assignment).items() if (found := read_receipt(folder))
     }
@@ -89,7 +90,7 @@ def take_in(course: Course, assignment: str, download: Download, roster: Path | 
     else:
         people = _unlisted(senders, filed)
 
-    expected = {path.name for path in (course.root / "source" / assignment).rglob("*")}
+    expected = {path.name for path in course.folder("source", assignment=assignment).rglob("*")}
     ready = {}
     for sender, person in people.items():
         pieces = [replace(piece, when=piece.when or times.get(sender.key)) for piece in download.pieces[sender]]

@@ -42,7 +42,7 @@ def result_text(title: str, result: Result, colour: bool = False) -> str:
             "",
             *(exercise_text(each, width, colour) for each in result.exercises),
             "",
-            *map(inert, result.flags),
+            *(inert(flag.text) for flag in result.flags),
             f"{points(result)} points, {passed} of {len(result.exercises)} exercises pass",
         ]
     )

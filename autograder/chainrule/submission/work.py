@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chainrule.errors import Unreadable
+from chainrule.result import Flag
 from chainrule.submission.cells import MAX_FILE_BYTES, read_cells
 from chainrule.submission.find import Submission, files_of, printable
 from chainrule.submission.program import Program
@@ -35,7 +36,7 @@ class Work:
     program: Program
     folder: Path | None = None
     """Holds the student's helper modules and data, if the work came with any."""
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
     modified: float = 0
 
 
@@ -157,7 +158,12 @@ def _choose(works: list[Work], names: Collection[str]) -> Work:
         if work.modified - chosen.modified >= _SAME_TIME and ranks[work.file][1] and 2 * ranks[work.file][2] > best[2]
     ]
     rivals = [work.file for work in (*tied, *later) if not set(answers(work)) <= set(answers(chosen))]
-    flags = (f"{chosen.file} was graded, but {' and '.join(rivals[:3])} has other answers and may be later.",)
+    flags = (
+        Flag(
+            "rival-copy",
+            f"{chosen.file} was graded, but {' and '.join(rivals[:3])} has other answers and may be later.",
+        ),
+    )
     return replace(chosen, flags=flags) if rivals else chosen
 
 
@@ -196,4 +202,7 @@ def open_work(handed_in: Path | Submission, names: Collection[str], elsewhere: E
                 or [f"{printable(_roots(handed_in)[0].name)} holds no notebook or Python file."]
             )
             raise Unreadable(" ".join(reasons[:3]))
-        yield replace(chosen, flags=(*chosen.flags, *(f"Also handed in: {each}" for each in problems[:3])))
+        yield replace(
+            chosen,
+            flags=(*chosen.flags, *(Flag("unreadable-file", f"Also handed in: {each}") for each in problems[:3])),
+        )

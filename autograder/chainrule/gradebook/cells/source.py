@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,22 @@ class Markers:
     scheme: tuple[str, str] = ("BEGIN MARK SCHEME", "END MARK SCHEME")
     code_stub: str = "# YOUR CODE HERE\nraise NotImplementedError()"
     text_stub: str = "YOUR ANSWER HERE"
+
+    @classmethod
+    def of(cls, option: Callable[[str, Any], Any]) -> "Markers":
+        """`option` looks up a setting of nbgrader's, with a default."""
+
+        def pair(section: str, kind: str, default: tuple[str, str]) -> tuple[str, str]:
+            begin, end = (f"{section}.{edge}_{kind}_delimeter" for edge in ("begin", "end"))
+            return option(begin, default[0]), option(end, default[1])
+
+        return cls(
+            pair("ClearSolutions", "solution", cls.solution),
+            pair("ClearHiddenTests", "test", cls.hidden),
+            pair("ClearMarkScheme", "mark_scheme", cls.scheme),
+            option("ClearSolutions.code_stub", {}).get("python", cls.code_stub),
+            option("ClearSolutions.text_stub", cls.text_stub),
+        )
 
 
 def cut(source: str, markers: tuple[str, str], stub: str = "") -> tuple[str, list[str]]:

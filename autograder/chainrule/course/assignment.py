@@ -1,0 +1,67 @@
+"""The files of one assignment, and the names that users call it by."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from chainrule.errors import UserError
+
+ENGINE = Path(__file__).resolve().parents[1]
+# A wheel carries the public part of the course inside the package. A checkout is the course.
+KIT = ENGINE / "kit" if (ENGINE / "kit").is_dir() else ENGINE.parents[1]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A folder that holds a public suite and its key."""
+
+    id: str
+    folder: Path
+
+    @property
+    def stem(self) -> str:
+        """04-chain-rule has the files chain_rule.ipynb and test_chain_rule.py."""
+        return re.sub(r"\W", "_", re.sub(r"^\d+\W", "", self.id))
+
+    @property
+    def notebook(self) -> Path:
+        return self.folder / f"{self.stem}.ipynb"
+
+    @property
+    def suite(self) -> Path:
+        return self.folder / f"test_{self.stem}.py"
+
+    @property
+    def key(self) -> Path:
+        return self.folder / "key.json"
+
+
+class Source(Assignment):
+    """An assignment's folder under source/, which also holds what students never get."""
+
+    @property
+    def lesson(self) -> Path:
+        return self.folder / f"{self.stem}.lesson.py"
+
+    @property
+    def private(self) -> Path:
+        return self.folder / "private"
+
+
+def assignments_in(parent: Path) -> list[Assignment]:
+    found = (Assignment(key.parent.name, key.parent) for key in sorted(parent.glob("*/key.json")))
+    return [assignment for assignment in found if assignment.suite.is_file()]
+
+
+def pick_id(name: str, ids: Iterable[str]) -> str:
+    """The id that a user means by 05-backprop, 05, 5 or backprop."""
+    ids = list(ids)
+    wanted = Path(name).name.lower().replace("_", "-")
+    if Path(name).name in ids:
+        return Path(name).name
+    for id in ids:
+        number, _, title = id.lower().replace("_", "-").partition("-")
+        if wanted in (f"{number}-{title}", title) or wanted.zfill(2) == number:
+            return id
+    raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(ids)}.")
