@@ -26,6 +26,10 @@ class Submission:
     more: tuple[Path, ...] = ()
     """Others of the same stem, such as s001.py beside s001.ipynb."""
 
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return self.path, *self.more
+
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as found:
@@ -57,6 +61,11 @@ def files_of(path: Path) -> list[Path]:
 def printable(name: str) -> str:
     """A file name that was not UTF-8, made safe to store and show."""
     return name.encode(errors="backslashreplace").decode()
+
+
+def name_within(root: Path, path: Path) -> str:
+    """What to call one of `files_of(root)`."""
+    return printable(path.name if path == root else path.relative_to(root).as_posix())
 
 
 def _student_id(name: str) -> str:
@@ -114,20 +123,22 @@ def open_submissions(source: Path, assignment: str = "") -> Iterator[list[Submis
             yield alone if not entries or _is_one_student(folder, assignment) else _students_in(folder)
 
 
+def _content_digest(path: Path) -> str:
+    if (size := path.stat().st_size) > _MAX_HASHED:
+        return f"{size} bytes"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def submission_digest(submission: Submission) -> str:
-    """Changes with anything that could change which work is graded, or its grade."""
+    """Of the files' names and content alone: not of their dates, where they lie, or when they were handed in."""
     parts = []
-    for root in (submission.path, *submission.more):
+    for root in submission.roots:
         try:
-            files = [] if root.is_symlink() else files_of(root)
-            for path in files:
-                about = path.stat()
-                # With several files, their dates decide which is the latest.
-                dated = len(files) > 1 or bool(submission.more)
-                parts += [str(path.relative_to(root.parent)), str(about.st_mtime * dated)]
-                if about.st_size <= _MAX_HASHED:
-                    with path.open("rb") as file:
-                        parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+            for path in [] if root.is_symlink() else files_of(root):
+                if path != root / "timestamp.txt":
+                    parts += [name_within(root, path), _content_digest(path)]
         except (Unreadable, OSError) as error:
-            parts.append(str(error))
+            parts.append(type(error).__name__)
+        parts.append("")
     return digest(parts)
