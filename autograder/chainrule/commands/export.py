@@ -9,8 +9,8 @@ from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.grading.final import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, ClassGrades, Rules, class_grades
 from chainrule.grading.listing import grades_csv, whole_class
-from chainrule.lms.roster import Person, read_class_table, read_roster
-from chainrule.lms.sheet import Sheet
+from chainrule.lms.roster import Person, read_roster
+from chainrule.lms.sheet import SheetColumn, SheetGrade, fill_sheet, filled_suffix
 from chainrule.report.terminal import emit, inert
 
 _LISTED = 10
@@ -44,29 +44,34 @@ def _plain(course: Course, everything: list[ClassGrades], roster: list[Person]) 
     return grades_csv(classes, course.zone), lines
 
 
+def _column(grades: ClassGrades, title: str | None) -> SheetColumn:
+    students = [SheetGrade(grade.student, grade.sender, grade.score, grade.status) for grade in grades.students]
+    return SheetColumn(grades.assignment, grades.max_score, students, title)
+
+
 def run(args: Namespace) -> int:
     course = require_course(args.course)
     ids = [pick_id(name, course.ids()) for name in args.assignments]
     if args.column and (not args.into or len(args.column) != len(ids)):
         raise UserError("Give --column together with --into, once for each assignment and in the same order.")
-    out = args.out or course.graded() / (f"{args.into.stem}-filled.csv" if args.into else "grades.csv")
+    out = args.out or course.graded() / (
+        f"{args.into.stem}-filled{filled_suffix(args.into)}" if args.into else "grades.csv"
+    )
     if out.resolve() in (given.resolve() for given in (args.into, args.roster) if given):
         raise UserError(f"{out} is one of the inputs. Give another --out, so that you keep the original.")
-    if out.is_dir() or (out.exists() and out.suffix.lower() not in (".csv", ".tsv", ".txt")):
-        raise UserError(f"{out} exists, and is not a CSV file. Give another --out.")
+    if out.is_dir() or (out.exists() and out.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx")):
+        raise UserError(f"{out} exists, and is not a table. Give another --out.")
     roster = read_roster(args.roster) if args.roster else []
     everything = [class_grades(course, id, Rules(args.autograded_only, not args.no_late_penalty), roster) for id in ids]
 
     missed: list[str] = []
     if args.into:
-        sheet, lines = Sheet(read_class_table(args.into)), []
-        for grades, column in zip(everything, args.column or [None] * len(ids)):
-            done, lost = sheet.fill(grades, column, not args.no_scale)
-            lines += done + [f"  Has no row: {each}." for each in lost]
-            missed += lost
-        text = sheet.table.rewritten(sheet.changes)
+        columns = [_column(grades, title) for grades, title in zip(everything, args.column or [None] * len(ids))]
+        filled = fill_sheet(args.into, columns, not args.no_scale)
+        content, lines, missed = filled.content, filled.lines, filled.unplaced
     else:
         text, lines = _plain(course, everything, roster)
+        content = text.encode()
     lines += [f"{grades.assignment}: {note}" for grades in everything for note in grades.notes]
     for grades in everything:
         doubts = [each for each in grades.students if each.note and each.status in (GRADED, NOT_GRADED)]
@@ -76,9 +81,9 @@ def run(args: Namespace) -> int:
     lines += [advice for status, advice in _WAYS_FORWARD.items() if status in statuses]
 
     if str(out) == "-":
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(content)
     else:
-        write_whole(out, text)
+        write_whole(out, content)
         lines.append(f"Wrote {out}")
     emit(inert("\n".join(lines)), sys.stderr if str(out) == "-" else sys.stdout)
     return int(bool(missed))

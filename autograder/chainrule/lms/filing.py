@@ -39,6 +39,12 @@ class Receipt(msgspec.Struct, kw_only=True):
     late: bool | None
     downloaded: float
     collected: float
+    student: str = ""
+    """Whom it was filed under. In another's folder, it is a copy."""
+    draft: bool = False
+    """The LMS says that it was uploaded, but not handed in."""
+    group: str = ""
+    """The group that handed it in, if any."""
 
 
 def folders_of(submitted: Path, assignment: str) -> dict[str, Path]:
@@ -58,6 +64,12 @@ def read_receipt(folder: Path) -> Receipt | None:
         return None
     except msgspec.DecodeError as error:
         raise UserError(f"{folder / RECEIPT} is damaged ({error}). Delete it and collect again.") from None
+
+
+def identity_of(student: str, folder: Path) -> LmsIdentity:
+    """A receipt that was copied here with a partner's work does not say who this is."""
+    receipt = read_receipt(folder)
+    return receipt.sender if receipt and receipt.student in ("", student) else LmsIdentity("", "", (student,))
 
 
 def handed_in(folder: Path, receipt: Receipt | None, zone: tzinfo | None) -> datetime | None:
@@ -139,6 +151,7 @@ class SubmissionFolder:
         wall = max((when for _, when in files.values() if when), default=None)
         return Receipt(
             sender=sender,
+            student=self.student,
             digest=digest(part for name in sorted(files) for part in (name, files[name][0].read_bytes())),
             wall=wall,
             stamp=stamp_text(in_utc(wall, self.zone)) if wall else "",

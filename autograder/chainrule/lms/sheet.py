@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from chainrule.errors import UserError
-from chainrule.grading.final import NOT_SUBMITTED, ClassGrades
+from chainrule.lms.download import LmsIdentity
 from chainrule.lms.match import match
-from chainrule.lms.roster import lms_of, people_in
+from chainrule.lms.roster import lms_of, people_in, read_class_table
 from chainrule.tables import Row, Table, heading_key, number
 
 # The heading of a column that takes grades: its title, and its maximum if it states one.
@@ -17,6 +19,48 @@ _HEADINGS = {
     "brightspace": r"(?P<title>.*?) Points Grade(?: <(?:.*?Max ?Points: ?(?P<most>[\d.,]+))?.*>)?",
 }
 _EXCUSED = {"ex", "excused", "exempt", "exempted", "na"}
+
+
+@dataclass(frozen=True)
+class SheetGrade:
+    student: str
+    identity: LmsIdentity
+    score: float | None
+    """None unless it is final."""
+    status: str
+    """Shown as the reason why there is no score."""
+
+
+@dataclass(frozen=True)
+class SheetColumn:
+    assignment: str
+    max_score: float
+    students: list[SheetGrade]
+    """Those who handed something in."""
+    title: str | None = None
+    """The column's, where it is not named after the assignment."""
+
+
+@dataclass(frozen=True)
+class FilledSheet:
+    content: bytes
+    lines: list[str]
+    unplaced: list[str]
+    """The work that has no row of its own. `lines` has it too."""
+
+
+def filled_suffix(path: Path) -> str:
+    """What the name of a filled copy ends in."""
+    return ".xlsx" if path.suffix.lower() == ".xlsx" else ".csv"
+
+
+def fill_sheet(path: Path, columns: Sequence[SheetColumn], scale: bool = True) -> FilledSheet:
+    sheet, lines, unplaced = Sheet(read_class_table(path)), [], []
+    for column in columns:
+        done, lost = sheet.fill(column, scale)
+        lines += done + [f"  Has no row: {work}." for work in lost]
+        unplaced += lost
+    return FilledSheet(sheet.table.rewritten(sheet.changes).encode(), lines, unplaced)
 
 
 def points_text(points: float, decimal: str = ".") -> str:
@@ -74,14 +118,14 @@ class Sheet:
         marks = Counter(found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])\d+", cell)))
         return marks.most_common(1)[0][0] if marks else "," if self.table.separator == ";" else "."
 
-    def fill(self, grades: ClassGrades, wanted: str | None, scale: bool) -> tuple[list[str], list[str]]:
+    def fill(self, grades: SheetColumn, scale: bool) -> tuple[list[str], list[str]]:
         """Returns what was done, and the work that has no row of its own."""
-        keys = {each.sender.key for each in grades.students if each.sender.key.startswith("moodle:")}
+        keys = {each.identity.key for each in grades.students if each.identity.key.startswith("moodle:")}
         if self._is_worksheet and keys and keys.isdisjoint(person.key for _, person in self._people):
             raise UserError(f"{self.table.path} is another assignment's worksheet: no participant number is the same.")
-        column, decimal = self._column(grades.assignment, wanted), self._decimal()
-        matches = match([each.sender for each in grades.students], [person for _, person in self._people])
-        owners = {matches.found[each.sender]: each for each in grades.students if each.sender in matches.found}
+        column, decimal = self._column(grades.assignment, grades.title), self._decimal()
+        matches = match([each.identity for each in grades.students], [person for _, person in self._people])
+        owners = {matches.found[each.identity]: each for each in grades.students if each.identity in matches.found}
         unlocked = self.table.column("grade can be changed")
         filled, replaced, scales = 0, 0, set()
         left: dict[str, list[str]] = {}
@@ -90,7 +134,9 @@ class Sheet:
             if heading_key(row[column]) in _EXCUSED or heading_key(row[unlocked]) == "no":
                 reason = "excused or locked"
             elif standing is None or standing.score is None:
-                reason = standing.status if standing else "not matched" if index in matches.doubtful else NOT_SUBMITTED
+                reason = (
+                    standing.status if standing else "not matched" if index in matches.doubtful else "not submitted"
+                )
             else:
                 most = (scale and grades.max_score and self._maximum(column, row)) or grades.max_score
                 text = points_text(standing.score * (most / grades.max_score if most else 1), decimal)
@@ -109,7 +155,7 @@ class Sheet:
         lines += [f"  {replaced} of them replace another grade."] * bool(replaced)
         lines += [f"  Left as they were, {reason} ({len(ids)}): {', '.join(ids)}" for reason, ids in left.items()]
         missed = matches.missed
-        return lines, [f"{each.student} {missed[each.sender]}" for each in grades.students if each.sender in missed]
+        return lines, [f"{each.student} {missed[each.identity]}" for each in grades.students if each.identity in missed]
 
 
 def _is_title_of(assignment: str, title: str) -> bool:
