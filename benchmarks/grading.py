@@ -8,6 +8,7 @@ from benchmarks.peer import plain_course
 from benchmarks.timing import Timing, duration, heading, median, ratio, row, timed
 from benchmarks.work import KINDS, Class
 from chainrule.course import Course
+from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.criteria import Criteria
 
 HEADLINE = "05-backprop"
@@ -16,7 +17,7 @@ CLASS = 200
 
 def class_of(course: Course, id: str) -> tuple[Class, Criteria]:
     source = next(each for each in course.sources() if each.id == id)
-    return Class(course, source), Criteria.public_only(course.released(id))
+    return Class(course, source), load_criteria(course.released(id))
 
 
 def _grade(root: Path, id: str, *source: Path, afresh: bool = True) -> Timing:

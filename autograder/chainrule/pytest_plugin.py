@@ -68,9 +68,10 @@ def pytest_pycollect_makeitem(collector: pytest.Module, name: str, obj: object) 
 @pytest.fixture
 def student(request: pytest.FixtureRequest) -> Iterator[Any]:
     """The student's code, in a worker process: `student.relu(Z)`."""
+    from chainrule.judge.answers import answers_of
     from chainrule.judge.pytest_functions import Student
 
-    with _scorer(request.config, request.path).session([request.node.originalname]) as session:
+    with _scorer(request.config, request.path).once(answers_of).session([request.node.originalname]) as session:
         session.begin()
         yield Student(session)
 

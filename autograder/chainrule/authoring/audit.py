@@ -13,6 +13,7 @@ from chainrule.authoring.verify import try_answer
 from chainrule.course import Course, Source
 from chainrule.diagnosis import localise
 from chainrule.errors import UserError
+from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult
@@ -139,7 +140,7 @@ def _findings(criteria: Criteria, solution: str, reasons: dict[tuple[str, str], 
 def audit(course: Course, source: Source) -> Audit:
     """On the public cases alone: what only a lucky hidden draw catches, a student's own check lets through."""
     require_built(course, source, lambda name: is_source(name) and not name.endswith(RECORDS))
-    criteria, reasons = Criteria.public_only(course.released(source.id), course.settings.limits), _reasons(source)
+    criteria, reasons = load_criteria(course.released(source.id), course.settings.limits), _reasons(source)
     load_solution(course, source)
     mistakes, exercises = load_mistakes(source), criteria.suite.exercises
     missed = [

@@ -14,8 +14,8 @@ from chainrule.bundles.github import log
 from chainrule.bundles.markdown import page
 from chainrule.course import KIT, assignments_in
 from chainrule.files import write_whole
+from chainrule.gradebook.cells.items import load_criteria
 from chainrule.result import Result
-from chainrule.suite.load import load_suite
 
 _VARIABLES = {
     "classroom": "CLASSROOM",
@@ -54,8 +54,8 @@ def main() -> int:
     log(root, results)
     if any(result.status == "not_graded" for result in results.values()):
         return 1  # The runner records an error, which is not a score.
-    suites = {each.id: load_suite(each.suite) for each in assignments_in(KIT / "assignments")}
-    points = {id: {name: test.points for name, test in suite.tests.items()} for id, suite in suites.items()}
+    criteria = {assignment.id: load_criteria(assignment) for assignment in assignments_in(KIT / "assignments")}
+    points = {id: {item.name: item.points for item in criteria[id].items} for id in criteria}
     scale = _scale([each for tests in points.values() for each in tests.values()])
     tests = list(_tests(results, points, scale))
     report = {field: os.environ[name] for field, name in _VARIABLES.items()} | {

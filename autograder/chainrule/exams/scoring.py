@@ -1,7 +1,7 @@
 """One piece of work against one paper. The engine runs the answers, and judges the functions."""
 
 from collections.abc import Container
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from chainrule.exams.following import mark_numbers
 from chainrule.exams.form import described, in_form
 from chainrule.exams.paper import Function, Numbers, Paper, Part, result_of
 from chainrule.judge import verdict
+from chainrule.judge.answers import Answers, suite_items
 from chainrule.judge.criteria import Criteria
-from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.program import Program
@@ -29,15 +29,6 @@ from chainrule.trials import Trial
 
 # It turns fractions and SymPy numbers into floats, and every worker has it.
 _AS_FLOATS = partial(np.asarray, dtype="float")
-
-
-@dataclass
-class _Recording(Criteria):
-    trials: dict[str, list[Trial]] = field(default_factory=dict)
-
-    def examine(self, exercise: Exercise, *args: Any, **options: Any) -> tuple[list[Trial], str]:
-        self.trials[exercise.name], printed = super().examine(exercise, *args, **options)
-        return self.trials[exercise.name], printed
 
 
 def exercise_of(problem: Function) -> tuple[Exercise, ExerciseKey]:
@@ -59,7 +50,7 @@ def _form_of(part: Part) -> tuple[Exercise, ExerciseKey]:
     return exercise, ExerciseKey([Case()])
 
 
-def _criteria(paper: Paper, limits: Limits) -> _Recording:
+def _criteria(paper: Paper, limits: Limits) -> Criteria:
     pairs: list[tuple[Exercise, ExerciseKey]] = []
     answers: dict[str, Any] = {}
     for problem in paper.problems:
@@ -70,7 +61,8 @@ def _criteria(paper: Paper, limits: Limits) -> _Recording:
             pairs += map(_form_of, problem.parts)
             answers |= {part.name: problem.answer(part)[()] for part in problem.parts}
     suite = Suite(Path(), {exercise.name: exercise for exercise, _ in pairs})
-    return _Recording(suite, {each.name: entry for each, entry in pairs}, limits, reference=Reference(answers))
+    key = {exercise.name: entry for exercise, entry in pairs}
+    return Criteria(suite, key, limits, reference=Reference(answers), items=suite_items(suite))
 
 
 class Script:
@@ -79,21 +71,23 @@ class Script:
     def __init__(self, paper: Paper, work: Work, launcher: Launcher, limits: Limits) -> None:
         self.paper = paper
         self._criteria = _criteria(paper, limits)
-        self._results = {each.name: each for each in Scorer(self._criteria, work, launcher).results()}
+        answers = Answers(self._criteria, work, launcher)
+        self._results = {result.name: result for result in answers.results(list(paper.names))}
+        self._trials = answers.trials
         for name in paper.names:
             if self._results[name].status == "failed" and (earlier := _as_it_stood(work, name)):
-                again = _criteria(paper, limits)
-                (result,) = Scorer(again, earlier, launcher).results([name])
+                again = Answers(self._criteria, earlier, launcher)
+                (result,) = again.results([name])
                 if result.score > self._results[name].score:
-                    self._results[name], self._criteria.trials[name] = result, again.trials[name]
+                    self._results[name], self._trials[name] = result, again.trials[name]
 
     def written(self, problem: Numbers) -> dict[str, np.ndarray]:
         readable = (part for part in problem.parts if self._results[part.name].status == "passed")
-        return {part.name: in_form(self._criteria.trials[part.name][0].got, part.shape) for part in readable}
+        return {part.name: in_form(self._trials[part.name][0].got, part.shape) for part in readable}
 
     def outputs(self, problem: Function) -> np.ndarray | None:
         """All that a wrong function returned, in the order of `Function.flat`."""
-        trials = self._criteria.trials.get(problem.name)
+        trials = self._trials.get(problem.name)
         if not trials or self._results[problem.name].score > 0:
             return None
         try:
@@ -112,7 +106,7 @@ class Script:
 
     def _function(self, problem: Function) -> ExerciseResult:
         """Of several results, each earns its share."""
-        result, trials = self._results[problem.name], self._criteria.trials.get(problem.name, [])
+        result, trials = self._results[problem.name], self._trials.get(problem.name, [])
         if result.status != "failed" or result.score > 0 or len(problem.returns) == 1 or not trials:
             return result
 
@@ -133,7 +127,7 @@ class Script:
         marks = mark_numbers(problem, self.written(problem), follow)
         results = []
         for part in problem.parts:
-            read, trials = self._results[part.name], self._criteria.trials.get(part.name)
+            read, trials = self._results[part.name], self._trials.get(part.name)
             if mark := marks.get(part.name):
                 judged = verdict.verdict(self._criteria.suite.tests[part.name], mark.share, mark.cause, mark.evidence)
                 advice = [*read.advice, *filter(None, [mark.advice])]

@@ -9,12 +9,13 @@ from typing import Literal, Protocol, runtime_checkable
 from chainrule.authoring.manifest import require_built
 from chainrule.course import Course, Limits, Source, pick_assignment
 from chainrule.files import digest, digest_files
-from chainrule.gradebook.cells.lesson import lesson_source
-from chainrule.gradebook.cells.restore import RestoredCell, restore
+from chainrule.gradebook.cells.items import lesson_items, load_criteria, run_lesson
+from chainrule.gradebook.cells.lesson import lesson_source, public_source
+from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.running import modules_for
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.judge.criteria import Criteria
-from chainrule.judge.scoring import score_work
+from chainrule.judge.scoring import Scorer, score_work, summarise
 from chainrule.result import Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.cells import read_cells
@@ -68,10 +69,11 @@ class NotebookJob(Job, Protocol):
 class AssignmentJob:
     spec: JobSpec
     criteria: Criteria
+    template: SourceNotebook | None
 
     @property
     def templates(self) -> list[SourceNotebook]:
-        return [self.criteria.template] if self.criteria.template else []
+        return [self.template] if self.template else []
 
     def _open(self, submission: Submission) -> AbstractContextManager[Work]:
         return open_work(submission, self.criteria.names, partial(asked_elsewhere, self.criteria.suite.path.parent))
@@ -83,16 +85,15 @@ class AssignmentJob:
     def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         (template,) = self.templates
         with self._open(submission) as work:
-            restored = restore(template, work.program.cells)
-            return Examined(
-                score_work(self.criteria, work, launcher, submission.student, restored), {template: restored}
-            )
+            scorer = Scorer(self.criteria, work, launcher)
+            result = summarise(submission.student, work, scorer.results())
+            return Examined(result, {template: scorer.once(run_lesson, template)})
 
 
 def assignment_job(name: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
     """With the assignment's source at hand, hidden cases are drawn under `seed`, or the course's own."""
     assignment = pick_assignment(name, course.root / "assignments" if course else None)
-    criteria = Criteria.public_only(assignment, course.settings.limits if course else None)
+    criteria = load_criteria(assignment, course.settings.limits if course else None)
     inputs = [digest_files([assignment.suite, assignment.key]), repr(criteria.limits)]
     if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
         require_built(course, source)
@@ -102,8 +103,11 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         criteria.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
         inputs += [seed, digest_files([*course.root.glob("solutions/*.py"), *files_of(source.private)])]
         given = read_cells(assignment.notebook) if assignment.notebook.is_file() else []
-        criteria.template = lesson_source(source, criteria.suite, read_cells(source.notebook), given)
-    templates = [criteria.template] if criteria.template else []
+        template: SourceNotebook | None = lesson_source(source, criteria.suite, read_cells(source.notebook), given)
+        criteria.items = lesson_items(criteria.suite, template)
+    else:
+        template = public_source(assignment, criteria.suite)
+    templates = [template] if template else []
     inputs += [template.digest for template in templates]
     spec = JobSpec(
         id=assignment.id,
@@ -115,4 +119,4 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         suites=(assignment.suite,),
         modules=criteria.suite.modules + modules_for(templates),
     )
-    return AssignmentJob(spec, criteria)
+    return AssignmentJob(spec, criteria, template)

@@ -1,50 +1,68 @@
 """Everything that one assignment is judged against."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from chainrule.course import Assignment, Limits
-from chainrule.errors import UserError
-from chainrule.gradebook.cells.lesson import public_source
-from chainrule.gradebook.cells.source import SourceNotebook
+from chainrule.course import Limits
+from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Run
 from chainrule.sandbox.session import Session, Stopped
 from chainrule.submission.program import Program
 from chainrule.suite.declare import Exercise
-from chainrule.suite.key import Key, load_key
-from chainrule.suite.load import Suite, load_suite
+from chainrule.suite.key import Key
+from chainrule.suite.load import Suite
 from chainrule.suite.reference import Reference
 from chainrule.trials import Trial, judge_outcomes, read_outcomes
 from chainrule.values import name_function
 
+if TYPE_CHECKING:
+    from chainrule.judge.scoring import Scorer
+
 _REMEMBERED_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Item:
+    """Anything that carries points: an exercise, a pytest function, an nbgrader test cell or a part of an exam."""
+
+    name: str
+    points: float
+    score: Callable[["Scorer", list[str]], list[ExerciseResult]]
+    """Scores the named items. Those that share this function are scored in one call, and so can share a worker."""
 
 
 @dataclass
 class Criteria:
+    items: list[Item] = field(default_factory=list, kw_only=True)
+    """The one list from which every interface takes names and points."""
     suite: Suite
     public: Key
     limits: Limits = Limits()
     hidden: Key | None = None
     reference: Reference | None = None
-    template: SourceNotebook | None = None
-    """The lesson's notebook, if its cells matter."""
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
     _remembered: int = 0
 
-    @classmethod
-    def public_only(cls, assignment: Assignment, limits: Limits | None = None) -> "Criteria":
-        suite = load_suite(assignment.suite)
-        key = load_key(assignment.key)
-        if key.keys() != suite.exercises.keys():
-            raise UserError(f"{assignment.suite} and its key.json do not match. Rebuild them, or get fresh copies.")
-        return cls(suite, key, limits or Limits(), template=public_source(assignment, suite))
+    # These two go once their last callers use gradebook.cells.items.
+    @staticmethod
+    def public_only(*args: Any) -> "Criteria":
+        from chainrule.gradebook.cells.items import load_criteria
+
+        return load_criteria(*args)
+
+    def _set_template(self, template: Any) -> None:
+        from chainrule.gradebook.cells.items import lesson_items
+
+        self.items = lesson_items(self.suite, template)
+
+    template = property(fset=_set_template)
 
     @property
     def points(self) -> float:
-        return self.suite.points + sum(slot.points for slot in (self.template.tests if self.template else ()))
+        return round(sum(item.points for item in self.items), 6)
 
     @cached_property
     def names(self) -> list[str]:

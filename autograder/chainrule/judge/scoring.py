@@ -1,33 +1,16 @@
-"""Marking one student's work. Every interface comes through `score_work`."""
+"""Scoring one student's work, item by item. Every interface comes through `Scorer`."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from chainrule.diagnosis.code import BANNED
-from chainrule.diagnosis.evidence import Evidence
-from chainrule.errors import FAULTS
-from chainrule.gradebook.cells.restore import RestoredCell, restore
-from chainrule.gradebook.cells.scoring import score_cells
 from chainrule.judge import verdict
-from chainrule.judge.answer_file import score_file
-from chainrule.judge.comparison import side_by_side
-from chainrule.judge.credit import credit
 from chainrule.judge.criteria import Criteria
-from chainrule.judge.pytest_functions import run_pytest_function
-from chainrule.judge.retry import RetryWithReferences
 from chainrule.result import ExerciseResult, Flag, Result
 from chainrule.sandbox.process import Launcher
-from chainrule.sandbox.session import Code, Session, Stopped
-from chainrule.submission.helpers import helpers_of
-from chainrule.submission.program import Program
 from chainrule.submission.work import Work
-from chainrule.suite.compare import Mismatch
-from chainrule.suite.declare import Exercise
-from chainrule.suite.load import PytestFunction
+
+Shared = TypeVar("Shared")
 
 
 @dataclass
@@ -37,165 +20,42 @@ class Scorer:
     launcher: Launcher
     live: bool = False
     """The worker already holds the definitions, and `work` is only what they were made from."""
-    _only_at_edges: set[str] = field(default_factory=set)
-    """The answers that pass every ordinary case, but not every other."""
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
 
-    @property
-    def program(self) -> Program:
-        return self.work.program
-
-    def session(self, tests: Collection[str], served: Iterable[str] = ()) -> Session:
-        """A worker with the code that `tests` need. The `served` answers come from the reference."""
-        criteria = self.criteria
-        functions: dict[str, Any] = {}
-        values: dict[str, Any] = {}
-        for name in served:
-            assert criteria.reference
-            (values if criteria.suite.exercises[name].value else functions)[name] = criteria.reference.answers[name]
-        statements = [] if self.live else self.program.needed(criteria.wanted(self.program, tests))
-        helpers = helpers_of(self.program, statements, self.work.folder, criteria.names)
-        code = Code(
-            statements, self.program.cells, self.work.folder, criteria.names, BANNED, functions, values, helpers
-        )
-        return Session(self.launcher, code, criteria.limits.seconds)
+    def once(self, make: Callable[..., Shared], *args: Hashable) -> Shared:
+        """`make(self, *args)`, kept for all the items that need it, as a run of the whole notebook is."""
+        if (make, args) not in self._shared:
+            self._shared[make, args] = make(self, *args)
+        return self._shared[make, args]
 
     def results(self, only: Collection[str] | None = None) -> list[ExerciseResult]:
-        tests = list(self.criteria.suite.tests if only is None else only)
-        needed = {*tests, *(used for name in only or () for used in self._uses(name))}
-        results = self._attempt([name for name in self.criteria.suite.tests if name in needed])
-        # Two functions that only call each other must not each be rescued by the other's reference.
-        uses = {
-            name: [other for other in self._uses(name) if name not in self._uses(other)]
-            for name in tests
-            if results[name].status == "failed"
+        items = [item for item in self.criteria.items if only is None or item.name in only]
+        results = {
+            result.name: result
+            for score in dict.fromkeys(item.score for item in items)
+            for result in score(self, [item.name for item in items if item.score is score])
         }
-        if self.criteria.reference:
-            results = RetryWithReferences(self.criteria, self._attempt).retry(results, uses)
-        else:
-            results |= {name: self._blocked(results[name], [results[each] for each in uses[name]]) for name in uses}
-        return [self._with_code(results[name]) for name in tests]
-
-    def _is_file(self, name: str) -> bool:
-        """A variable in the notebook can have a file exercise's name, and has nothing to do with it."""
-        return bool(getattr(self.criteria.suite.tests[name], "file", None))
-
-    def _uses(self, name: str) -> list[str]:
-        """The other exercises that an answer rests on."""
-        uses = set() if self._is_file(name) else self.program.uses(name)
-        return [other for other in self.criteria.names if other in uses and other != name]
-
-    def _blocked(self, result: ExerciseResult, used: list[ExerciseResult]) -> ExerciseResult:
-        """A helper that fails only at an edge cannot explain a failure on ordinary inputs."""
-        broken = [each.name for each in used if each.status != "passed"]
-        culprits = [name for name in broken if name not in self._only_at_edges or result.name in self._only_at_edges]
-        return verdict.blocked(result, culprits) if culprits else result
-
-    def _attempt(self, tests: list[str], served: Iterable[str] = ()) -> dict[str, ExerciseResult]:
-        results: dict[str, ExerciseResult] = {}
-        with self.session(tests, served) as session:
-            for name in tests:
-                with self._contained(name, results):
-                    if not served and self._would_hang(name, results):
-                        raise Stopped("time")
-                    results[name] = self._public(self.criteria.suite.tests[name], session)
-            # Hidden cases go last, so that no text which feedback shows can have been copied from them.
-            for name in tests:
-                if self.criteria.hidden and name in self.criteria.hidden and results[name].score > 0:
-                    with self._contained(name, results, hidden=True):
-                        results[name] = self._hidden(self.criteria.suite.exercises[name], session, results[name])
-        return results
-
-    def _would_hang(self, name: str, results: dict[str, ExerciseResult]) -> bool:
-        """Whether an answer uses one that timed out. It is then judged with the reference, without a second wait."""
-        hung = [each.name for each in results.values() if each.mistake == "time-limit"]
-        rescued = (used for used in hung if used in self._uses(name) and name not in self._uses(used))
-        return self.criteria.reference is not None and any(rescued)
-
-    @contextmanager
-    def _contained(self, name: str, results: dict[str, ExerciseResult], hidden: bool = False) -> Iterator[None]:
-        """A lost worker fails this test alone. A fault of ours is never a zero."""
-        test = self.criteria.suite.tests[name]
-        try:
-            yield
-        except Stopped as stop:
-            seconds = self.criteria.limits.seconds * getattr(test, "slack", 1)
-            results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
-        except Exception as error:
-            FAULTS.exception("%s was not graded.", name)
-            message = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
-            results[name] = replace(verdict.verdict(test, 0, None, message), status="not_graded")
-
-    def _public(self, test: Exercise | PytestFunction, session: Session) -> ExerciseResult:
-        if isinstance(test, PytestFunction):
-            session.begin()
-            return run_pytest_function(test, session)
-        if test.file:
-            return score_file(test, self.criteria, self.work, session)
-        if (not self.live or self.program.mentions(test.name)) and (
-            result := verdict.from_the_code_alone(test, self.program, set(self.criteria.names))
-        ):
-            return result
-        trials, printed = self.criteria.examine(test, session, hidden=False)
-        if (share := credit(test, trials)) == 1:
-            result = verdict.verdict(test, 1)
-            if warning := next((trial.outcome.warning for trial in trials if trial.outcome.warning), None):
-                result.advice = [f"Right, but NumPy warns on some inputs: {warning}."]
-            return result
-        evidence = Evidence(test, self.criteria.public[test.name], trials, self.program, session.faults)
-        if all(trial.case.label for trial in evidence.failed):
-            self._only_at_edges.add(test.name)
-        result = verdict.explained(evidence, share)
-        if isinstance(wrong := evidence.example.wrong, Mismatch):
-            result.comparison = side_by_side(wrong)
-        if printed.strip():
-            result.advice = ["It printed:\n" + "\n".join(printed[:400].strip().split("\n")[:6])]
-        return result
-
-    def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult) -> ExerciseResult:
-        if exercise.file:
-            return public
-        trials, _ = self.criteria.examine(exercise, session, hidden=True)
-        share = credit(exercise, trials)
-        if share * exercise.points >= public.score:
-            return public
-        return verdict.failed_in_private(exercise, trials, share)
-
-    def _with_code(self, result: ExerciseResult) -> ExerciseResult:
-        if self._is_file(result.name):
-            return result
-        definition, broken = self.program.definition(result.name), self.program.syntax_error(result.name)
-        if broken and result.mistake == "syntax-error":
-            return replace(result, code=broken[1].source, cell=broken[0], line=broken[1].line)
-        if definition:
-            return replace(result, code=definition.source, cell=definition.cell, line=definition.line)
-        return result
+        return [results[item.name] for item in items]
 
 
 def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Result:
-    ungraded = [f"{each.name}: {each.message}" for each in exercises if each.status == "not_graded"]
+    ungraded = [f"{item.name}: {item.message}" for item in exercises if item.status == "not_graded"]
     doubts = [
-        Flag(each.mistake, f"{each.name}: {each.message}".partition("\n")[0])
-        for each in exercises
-        if each.mistake in verdict.NEEDS_A_HUMAN
+        Flag(item.mistake, f"{item.name}: {item.message}".partition("\n")[0])
+        for item in exercises
+        if item.mistake in verdict.NEEDS_A_HUMAN
     ]
     return Result(
         student=student,
         file=work.file,
         status="not_graded" if ungraded else "graded",
-        score=None if ungraded else round(sum(each.score for each in exercises), 6),
-        max_score=round(sum(each.max_score for each in exercises), 6),
+        score=None if ungraded else round(sum(item.score for item in exercises), 6),
+        max_score=round(sum(item.max_score for item in exercises), 6),
         message="\n".join(ungraded),
         flags=[*work.flags, *doubts],
         exercises=exercises,
     )
 
 
-def score_work(
-    criteria: Criteria, work: Work, launcher: Launcher, student: str = "", restored: list[RestoredCell] | None = None
-) -> Result:
-    """`restored` is the work's notebook, if the caller wants the outputs of its ordinary nbgrader cells."""
-    exercises = Scorer(criteria, work, launcher).results()
-    if (template := criteria.template) and template.to_run:
-        restored = restored or restore(template, work.program.cells)
-        exercises += score_cells(template, restored, work.folder, launcher, criteria.limits.seconds)
-    return summarise(student, work, exercises)
+def score_work(criteria: Criteria, work: Work, launcher: Launcher, student: str = "") -> Result:
+    return summarise(student, work, Scorer(criteria, work, launcher).results())
