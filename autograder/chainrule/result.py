@@ -41,6 +41,10 @@ class ExerciseResult(Struct, kw_only=True):
     """The id of the cause, if one was identified."""
     message: str = ""
     """The cause on the first line, and the evidence below it."""
+    blank: bool = False
+    """The stub is as it was handed out, so that the message adds nothing to the status."""
+    graded_with: list[str] = []
+    """The earlier exercises whose references stood in for the student's own."""
     comparison: Comparison | None = None
     advice: list[str] = []
     """Remarks that cost no points."""

@@ -309,6 +309,6 @@ def test_no_reply_makes_a_diagnosis_raise(real, data):
     trials = judge_outcomes(exercise, entry.cases, outcomes)
     evidence = Evidence(exercise, entry, trials, Program([Cell("code", f"def {name}(*args): return 1", 1)]), {})
     if evidence.failed:
-        # `diagnose` has no safety net, unlike `explained`.
+        # `diagnose` has no safety net, unlike `find_cause`.
         diagnose(evidence)
-        assert explained(evidence, 0).message
+        assert explained(evidence, 0, diagnose(evidence)).message

@@ -1,7 +1,10 @@
 """Partial credit, and one mistake costing once."""
 
+from dataclasses import replace
+
 import pytest
 
+from chainrule.course import Limits
 from chainrule.judge.scoring import score_work
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
@@ -60,3 +63,50 @@ def test_two_functions_that_only_call_each_other_earn_nothing():
 def test_a_right_helper_that_returns_lists_costs_its_caller_nothing():
     listed = "def grad_z(dA, Z, slope): return (dA * slope(Z)).tolist()"
     assert lost("05-backprop", (BACKPROP | {"grad_z": listed}).values()) == set()
+
+
+def scored(terms, *cells):
+    work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
+    return {result.name: result for result in score_work(terms, work, Local(terms.suite.path)).exercises}
+
+
+def in_check(terms):
+    return replace(terms, reference=None, hidden=None)
+
+
+@pytest.mark.parametrize("body", ["raise NotImplementedError()", "return Z"])
+def test_only_an_earlier_exercise_is_replaced_or_blocks(body):
+    terms = criteria("02-forward")
+    assert terms.names.index("sigmoid") < terms.names.index("tanh")
+    forwards = [f"def sigmoid(Z): {body}", "def tanh(Z): return 2 * sigmoid(2 * Z) - 1"]
+    assert scored(terms, *forwards)["tanh"].graded_with == ["sigmoid"]
+    assert scored(terms, *forwards)["tanh"].status == "passed"
+    assert scored(in_check(terms), *forwards)["tanh"].status == "blocked"
+    backwards = ["def sigmoid(Z): return (1 + tanh(Z / 2)) / 2", f"def tanh(Z): {body}"]
+    for result in (scored(terms, *backwards)["sigmoid"], scored(in_check(terms), *backwards)["sigmoid"]):
+        assert (result.status, result.score, result.graded_with) == ("failed", 0, [])
+
+
+@pytest.mark.parametrize("adapt", [replace, in_check])
+def test_a_helper_that_never_returns_is_waited_for_once(adapt, monkeypatch):
+    terms, waits = adapt(replace(criteria("05-backprop"), limits=Limits(seconds=0.7))), []
+    examine = terms.examine
+
+    def counted(exercise, *args):
+        waits.extend([exercise.name] if exercise.slack >= 1 else [])
+        return examine(exercise, *args)
+
+    monkeypatch.setattr(terms, "examine", counted)
+    helper = "import time\ndef helper(stuck):\n    while 0 < stuck: time.sleep(0.01)\n    time.sleep(0.02)"
+    hanging = ["sigmoid_prime", "tanh_prime", "relu_prime"]
+    slow = "def grad_bias(dZ):\n    helper(0)\n    return dZ.sum(axis=1, keepdims=True)"
+    results = scored(terms, helper, *(f"def {name}(Z): return helper(1)" for name in hanging), slow)
+    assert {results[name].mistake for name in hanging} == {"time-limit"}
+    assert len([name for name in waits if name in hanging]) == 1
+    assert results["grad_bias"].status == "passed"
+
+
+@pytest.mark.parametrize(("stray", "mistake"), [("{}_", "misspelt-name"), ("{}2", None)])
+def test_a_value_under_nearly_its_name_is_pointed_out(stray, mistake):
+    name = next(name for name, exercise in criteria("04-chain-rule").suite.exercises.items() if exercise.value)
+    assert marked("04-chain-rule", name, f"{stray.format(name.upper())} = 3").mistake == mistake

@@ -39,9 +39,7 @@ def section(assignment: str, result: Result) -> str:
     ]
     table = "\n".join(["| Exercise | Result | Points |", "|---|---|--:|", *rows])
     remarks = [
-        f"### `{each.name}`\n\n{text}"
-        for each in result.exercises
-        if (text := feedback(each)) and each.message != "Not started."
+        f"### `{each.name}`\n\n{text}" for each in result.exercises if (text := feedback(each)) and not each.blank
     ]
     notes = map(prose, [f"Checked {result.file}.", *map(str, result.flags)])
     return "\n\n".join([title + points(result), *notes, table, *remarks])

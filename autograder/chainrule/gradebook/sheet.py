@@ -32,7 +32,7 @@ def _tests_by_answer(template: SourceNotebook) -> dict[SourceCell, list[str]]:
 
 
 def _comment(verdicts: list[ExerciseResult]) -> str | None:
-    if verdicts and all(each.message == "Not started." for each in verdicts):
+    if verdicts and all(verdict.blank for verdict in verdicts):
         return NO_RESPONSE
     causes = [f"`{e.name}` ({points(e)}): {e.message.splitlines()[0]}" for e in verdicts if e.message.strip()]
     return without_html(inert("\n\n".join(causes))) or None

@@ -1,25 +1,30 @@
 """Scoring the items that a suite declares, by calling the student's answers in a worker."""
 
+import ast
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from dataclasses import replace as replace_fields
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
 
 from chainrule.diagnosis.code import BANNED
-from chainrule.diagnosis.evidence import Evidence
+from chainrule.diagnosis.evidence import Cause, Evidence
+from chainrule.diagnosis.order import find_cause
 from chainrule.errors import FAULTS
 from chainrule.judge import verdict
 from chainrule.judge.answer_file import score_file
 from chainrule.judge.comparison import side_by_side
 from chainrule.judge.credit import credit
 from chainrule.judge.criteria import Criteria, Item
+from chainrule.judge.endless import endless_loop
 from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult
-from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.process import TICK, Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
@@ -39,6 +44,8 @@ class Answers:
     """The worker already holds the definitions, and `work` is only what they were made from."""
     trials: dict[str, list[Trial]] = field(default_factory=dict)
     """Each exercise's public trials, from the last time that it ran."""
+    causes: dict[str, Cause | None] = field(default_factory=dict)
+    _endless: set[ast.While] = field(default_factory=set)
     _only_at_edges: set[str] = field(default_factory=set)
     """The answers that pass every ordinary case, but not every other."""
 
@@ -64,16 +71,21 @@ class Answers:
     def results(self, tests: list[str]) -> list[ExerciseResult]:
         needed = {*tests, *(used for name in tests for used in self._uses(name))}
         results = self._attempt([name for name in self.criteria.suite.tests if name in needed])
-        # Two functions that only call each other must not each be rescued by the other's reference.
-        uses = {
-            name: [other for other in self._uses(name) if name not in self._uses(other)]
-            for name in tests
-            if results[name].status == "failed"
-        }
+        uses = {name: self._replaceable(name) for name in tests if results[name].status == "failed"}
         if self.criteria.reference:
             results = RetryWithReferences(self.criteria, self._attempt).retry(results, uses)
         else:
             results |= {name: self._blocked(results[name], [results[used] for used in uses[name]]) for name in uses}
+        for name in uses:
+            broken = [
+                used
+                for used in self._uses(name)
+                if used not in self._earlier(name) and results[used].status == "failed"
+            ]
+            if broken and results[name].status == "failed":
+                results[name].advice += [
+                    f"It uses your `{broken[0]}`, which fails too, and is not an earlier exercise."
+                ]
         return [self._with_code(results[name]) for name in tests]
 
     def _is_file(self, name: str) -> bool:
@@ -85,9 +97,18 @@ class Answers:
         uses = set() if self._is_file(name) else self.program.uses(name)
         return [other for other in self.criteria.names if other in uses and other != name]
 
+    def _earlier(self, name: str) -> set[str]:
+        return set(takewhile(lambda other: other != name, self.criteria.suite.tests))
+
+    def _replaceable(self, name: str) -> list[str]:
+        """Those for which a reference may stand in. That of a later exercise could do this one's work."""
+        earlier = self._earlier(name)
+        # Of two functions that only call each other, neither is rescued.
+        return [other for other in self._uses(name) if other in earlier and name not in self._uses(other)]
+
     def _blocked(self, result: ExerciseResult, used: list[ExerciseResult]) -> ExerciseResult:
         """A helper that fails only at an edge cannot explain a failure on ordinary inputs."""
-        broken = [each.name for each in used if each.status != "passed"]
+        broken = [helper.name for helper in used if helper.status != "passed"]
         culprits = [name for name in broken if name not in self._only_at_edges or result.name in self._only_at_edges]
         return verdict.blocked(result, culprits) if culprits else result
 
@@ -108,9 +129,26 @@ class Answers:
 
     def _would_hang(self, name: str, results: dict[str, ExerciseResult]) -> bool:
         """Whether an answer uses one that timed out. It is then judged with the reference, without a second wait."""
-        hung = [each.name for each in results.values() if each.mistake == "time-limit"]
-        rescued = (used for used in hung if used in self._uses(name) and name not in self._uses(used))
-        return self.criteria.reference is not None and any(rescued)
+        hung = {result.name for result in results.values() if result.mistake == "time-limit"}
+        return self.criteria.reference is not None and bool(hung and hung.intersection(self._replaceable(name)))
+
+    def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[list[Trial], str]:
+        """Once a loop that cannot end has cost a time limit, a glance shows whether another answer is caught in it."""
+        if self._endless:
+            try:
+                return self.criteria.examine(replace_fields(exercise, slack=TICK / session.seconds), session, hidden)
+            except Stopped as stop:
+                if (
+                    stop.reason != "time"
+                    or endless_loop(stop.where, self.program.reach(exercise.name)) in self._endless
+                ):
+                    raise
+        try:
+            return self.criteria.examine(exercise, session, hidden)
+        except Stopped as stop:
+            if loop := endless_loop(stop.where, self.program.reach(exercise.name)):
+                self._endless.add(loop)
+            raise
 
     @contextmanager
     def _contained(self, name: str, results: dict[str, ExerciseResult], hidden: bool = False) -> Iterator[None]:
@@ -123,8 +161,7 @@ class Answers:
             results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
         except Exception as error:
             FAULTS.exception("%s was not graded.", name)
-            message = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
-            results[name] = replace(verdict.verdict(test, 0, None, message), status="not_graded")
+            results[name] = verdict.not_graded(test, f"the grader failed: {type(error).__name__}: {error}")
 
     def _public(self, test: Exercise | PytestFunction, session: Session) -> ExerciseResult:
         if isinstance(test, PytestFunction):
@@ -136,7 +173,7 @@ class Answers:
             result := verdict.from_the_code_alone(test, self.program, set(self.criteria.names))
         ):
             return result
-        trials, printed = self.criteria.examine(test, session, hidden=False)
+        trials, printed = self._examine(test, session, hidden=False)
         self.trials[test.name] = trials
         if (share := credit(test, trials)) == 1:
             result = verdict.verdict(test, 1)
@@ -146,7 +183,8 @@ class Answers:
         evidence = Evidence(test, self.criteria.public[test.name], trials, self.program, session.faults)
         if all(trial.case.label for trial in evidence.failed):
             self._only_at_edges.add(test.name)
-        result = verdict.explained(evidence, share)
+        self.causes[test.name] = cause = find_cause(evidence)
+        result = verdict.explained(evidence, share, cause)
         if isinstance(wrong := evidence.example.wrong, Mismatch):
             result.comparison = side_by_side(wrong)
         if printed.strip():
@@ -156,7 +194,7 @@ class Answers:
     def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult) -> ExerciseResult:
         if exercise.file:
             return public
-        trials, _ = self.criteria.examine(exercise, session, hidden=True)
+        trials, _ = self._examine(exercise, session, hidden=True)
         share = credit(exercise, trials)
         if share * exercise.points >= public.score:
             return public

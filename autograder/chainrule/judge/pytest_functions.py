@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from chainrule.judge.verdict import verdict
+from chainrule.judge.verdict import not_started, verdict
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.session import Session
 from chainrule.suite.load import PytestFunction
@@ -72,8 +72,7 @@ def run_pytest_function(test: PytestFunction, session: Session) -> ExerciseResul
     except (Exception, fail.Exception) as error:
         own = test.function.__code__.co_filename
         lines = [f"  {frame.line}" for frame in traceback.extract_tb(error.__traceback__) if frame.filename == own]
-        result = verdict(test, 0, None, f"{type(error).__name__}: {str(error).strip()}".removesuffix(": "), *lines)
         if isinstance(error, NotImplementedError):
-            result.status, result.message = "not_started", "Not started."
-        return result
+            return not_started(test)
+        return verdict(test, 0, None, f"{type(error).__name__}: {str(error).strip()}".removesuffix(": "), *lines)
     return verdict(test, 1)

@@ -54,7 +54,7 @@ class RetryWithReferences:
             for name, again in self.attempt(group, served).items():
                 note = f"Graded with a right {' and '.join(f'`{each}`' for each in uses[name])} in place of yours."
                 shown = again if quotable or again.status != "failed" else self._unquoted(again)
-                yield name, replace(shown, advice=[note])
+                yield name, replace(shown, advice=[note], graded_with=uses[name])
 
     def _is_known(self, result: ExerciseResult) -> bool:
         entry = self.criteria.public.get(result.name)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from chainrule.diagnosis.code import BANNED, borrowed, why_undefined
 from chainrule.diagnosis.evidence import Cause, Evidence
 from chainrule.diagnosis.localise import ORDINARY_PASS
-from chainrule.diagnosis.order import find_cause
 from chainrule.diagnosis.show import call_of, point_of, trace
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.session import Stopped
@@ -33,8 +32,16 @@ def verdict(test: Exercise | PytestFunction, share: float, cause: Cause | None =
     )
 
 
-def not_started(exercise: Exercise, message: str = "Not started.") -> ExerciseResult:
-    return replace(verdict(exercise, 0, None, message), status="not_started")
+def not_started(test: Exercise | PytestFunction, message: str = "") -> ExerciseResult:
+    return replace(verdict(test, 0, None, message or "Not started."), status="not_started", blank=not message)
+
+
+def not_graded(test: Exercise | PytestFunction, because: str) -> ExerciseResult:
+    return replace(verdict(test, 0, None, f"Not graded, because {because}"), status="not_graded")
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "")
 
 
 def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) -> ExerciseResult | None:
@@ -47,14 +54,16 @@ def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) 
         return None
     if cause := why_undefined(name, program, {}):
         return verdict(exercise, 0, cause)
-    strays = {each.lower(): each for each in program.binders if each not in others and program.has_function(each)}
-    if close := difflib.get_close_matches(name.lower(), strays, 1, 0.8):
+    # Rough work has many variables with names like an answer's, so these may differ only in case and underscores.
+    is_written, likeness = (program.started, 1) if exercise.value else (program.has_function, 0.8)
+    strays = {_letters(stray): stray for stray in program.binders if stray not in others and is_written(stray)}
+    if close := difflib.get_close_matches(_letters(name), strays, 1, likeness):
         message = f"There is no finished `{name}`, but there is a `{strays[close[0]]}`. Is its name misspelt?"
         return verdict(exercise, 0, Cause("misspelt-name", message))
     stub = program.definition(name)
     if stub and stub.has_work_in_it:
         return not_started(exercise, "Not finished: it still raises NotImplementedError. Delete that line.")
-    return not_started(exercise, "Not started." if stub else f"Not started: there is no `{name}`.")
+    return not_started(exercise, "" if stub else f"Not started: there is no `{name}`.")
 
 
 def stopped(test: Exercise | PytestFunction, stop: Stopped, seconds: float) -> ExerciseResult:
@@ -90,10 +99,10 @@ def _takes_the_case(evidence: Evidence) -> bool:
     return [each.arg for each in definition.node.args.args] == list(evidence.example.case.args)
 
 
-def explained(evidence: Evidence, share: float) -> ExerciseResult:
+def explained(evidence: Evidence, share: float, cause: Cause | None) -> ExerciseResult:
     """The cause if one is found, then a small counterexample or a traceback."""
     exercise, example = evidence.exercise, evidence.example
-    cause, fault = find_cause(evidence), example.outcome.fault
+    fault = example.outcome.fault
     if fault and fault.kind == "NotImplementedError" and not evidence.program.started(exercise.name):
         return not_started(exercise)
     lines = []

@@ -25,7 +25,7 @@ def exercise_text(result: ExerciseResult, width: int = 0, colour: bool = False) 
     title = f"{MARKS[result.status]} {result.name:<{width}}   {points(result)}"
     if colour:
         title = f"\x1b[{_COLOURS[result.status]}m{title}\x1b[0m"
-    if result.message == "Not started.":
+    if result.blank:
         return f"{title}   not started"
     body = inert("\n".join(filter(None, [result.message, *result.advice])))
     return "\n".join([title, *(f"  {line}" for line in body.splitlines())])

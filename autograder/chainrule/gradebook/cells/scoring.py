@@ -21,6 +21,10 @@ def _result(
     return ExerciseResult(name=slot.id, status=status, score=score, max_score=slot.points, mistake=why, message=message)
 
 
+def _blank(slot: SourceCell) -> ExerciseResult:
+    return replace(_result(slot, "not_started", "Not started."), blank=True)
+
+
 def headline(fault: Fault) -> str:
     if fault.kind in _MISTAKES:
         return f"{fault.text[:1].upper()}{fault.text[1:]}."
@@ -33,7 +37,7 @@ def where(frames: list[Frame]) -> list[str]:
 
 def _failed(cell: RestoredCell, slot: SourceCell, fault: Fault, earlier: list[RestoredCell]) -> ExerciseResult:
     if fault.kind == "NotImplementedError":
-        return _result(slot, "not_started", "Not started.")
+        return _blank(slot)
     mistake = _MISTAKES.get(fault.kind)
     lines = [frame.source for frame in fault.frames if frame.file.strip() == label(cell)]
     visible = {line.strip() for line in slot.given.split("\n")} - slot.hidden
@@ -44,14 +48,14 @@ def _failed(cell: RestoredCell, slot: SourceCell, fault: Fault, earlier: list[Re
     secret = {label(each) for each in earlier if each.slot and each.slot.hidden}
     message = [headline(fault), *where([frame for frame in fault.frames if frame.file.strip() not in secret])]
     mistake = "missing-module" if fault.kind == "ModuleNotFoundError" else mistake
-    if message[0] == "AssertionError" and lines:
+    if fault.kind == "AssertionError" and not fault.text.strip() and lines:
         message[0] = f"This test fails: {lines[-1]}"
     if fault.kind == "NameError" and fault.missing:
         homes = [each for each in earlier if fault.missing in each.source and not (each.slot and each.slot.is_test)]
         for each in homes[:1]:
             if each.executed and (first := each.executed.fault):
                 if first.kind == "NotImplementedError":
-                    return _result(slot, "not_started", "Not started.")
+                    return _blank(slot)
                 mistake = "missing-module" if first.kind == "ModuleNotFoundError" else None
                 message += [f"Before that, {label(each)} failed. {headline(first)}"]
     return _result(slot, "failed", "\n".join(message), why=mistake)
