@@ -246,7 +246,7 @@ FILES = {
     ),
     "renamed": Accident({"Final (réal) [2].IPYNB": solved()}, file="Final (réal) [2].IPYNB"),
     "beside-blank": Accident({"backprop (1).ipynb": solved(), "backprop.ipynb": BLANK}, file="backprop (1).ipynb"),
-    "attempts": Accident({"try2.ipynb": solved(WRONG), "try10.ipynb": solved()}, file="try10.ipynb"),
+    "attempts": Accident({"try2.ipynb": solved(WRONG), "try10.ipynb": solved()}, file="try10.ipynb", flagged=True),
     "zip-in-zip": Accident(
         {
             "hw.zip": zipped(

@@ -26,7 +26,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _scorer(config: pytest.Config, suite: Path) -> "Scorer":
     from chainrule.errors import UserError
-    from chainrule.judge.scoring import Scorer
+    from chainrule.judge.scoring import Scorer, score_copies
     from chainrule.sandbox.local import Local
     from chainrule.student.checking import public_criteria
     from chainrule.student.locate import open_own_work, own_assignment
@@ -41,7 +41,8 @@ def _scorer(config: pytest.Config, suite: Path) -> "Scorer":
             criteria = public_criteria(assignment)
         except UserError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        scorers[suite] = Scorer(criteria, work, Local(assignment.suite, criteria.limits))
+        launcher = Local(assignment.suite, criteria.limits)
+        scorers[suite] = score_copies(criteria, work, launcher)[0] if work.others else Scorer(criteria, work, launcher)
     return scorers[suite]
 
 

@@ -76,7 +76,9 @@ def _from_source(args: Namespace, course: Course | None) -> tuple[Results, str]:
     store = Store(args.out or Path("graded", job.spec.id))
     if (out := store.folder.resolve()) == args.source.resolve():
         raise UserError("--out must be another folder than the submissions' own.")
-    with open_submissions(args.source, job.spec.id) as found:
+    with open_submissions(args.source, job.spec.id, job.spec.notebooks, job.spec.questions) as found:
+        if found and found[0].path == args.source and out.is_relative_to(args.source.resolve()):
+            raise UserError(f"{args.source.resolve()} is one student's work. Give an --out that is outside it.")
         submissions = [each for each in found if not out.is_relative_to(each.path.resolve())]
         results = _grade(args, job, submissions, store, args.source)
         lms = lms_of([each.path for each in submissions])

@@ -9,7 +9,7 @@ from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.marks import read_marks
 from chainrule.grading.deadlines import Deadline, deadline_of
-from chainrule.submission.work import REVEALED
+from chainrule.submission.contents import REVEALED
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from chainrule.judge.scoring import summarise
 from chainrule.result import Flag, Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.find import Submission
-from chainrule.submission.work import Work, open_work
+from chainrule.submission.work import Work, best_copy, open_work
 from chainrule.suite.key import asked_elsewhere
 
 _CODE = re.compile(r"\bpaper ([0-9a-f]{10})\b")
@@ -49,48 +49,49 @@ class ExamJob:
         own = self._by_student.get(submission.student.casefold(), [])
         names = list(dict.fromkeys(name for paper in own or [self._latest] for name in paper.names))
         with open_work(submission, names, self._elsewhere) as work:
-            codes = list(dict.fromkeys(code for cell in work.program.cells for code in _CODE.findall(cell.source)))
-            carried = [self._by_code[code] for code in codes if code in self._by_code]
-            if codes and not carried:
-                raise Unreadable(f"{work.file} is paper {codes[0]}, which is not among those issued for this exam.")
-            if not own and len(carried) != 1:
-                raise Unreadable(
-                    f"No paper was issued to {submission.student}, and {work.file} does not say whose it is."
-                )
+            return best_copy(work, lambda copy: self._grade_copy(copy, own, launcher, submission.student))[1]
 
-            # A student is judged on a paper of their own, whatever the file says. With no code to go by, on the best.
-            candidates = [paper for paper in own if paper in carried] or own or carried
-            judged = [(self._judge(paper, work, launcher, submission.student), paper) for paper in reversed(candidates)]
-            result, paper = max(judged, key=lambda pair: pair[0].score or 0)
-            if not own:
-                result.flags.append(
-                    Flag(
-                        "no-paper",
-                        f"No paper was issued to {submission.student}. This is {paper.student}'s, and was graded"
-                        f" as such. If it is {paper.student}'s own work, rename it and grade again.",
-                        "staff",
-                    )
+    def _grade_copy(self, work: Work, own: list[Paper], launcher: Launcher, student: str) -> Result:
+        codes = list(dict.fromkeys(code for cell in work.program.cells for code in _CODE.findall(cell.source)))
+        carried = [self._by_code[code] for code in codes if code in self._by_code]
+        if codes and not carried:
+            raise Unreadable(f"{work.file} is paper {codes[0]}, which is not among those issued for this exam.")
+        if not own and len(carried) != 1:
+            raise Unreadable(f"No paper was issued to {student}, and {work.file} does not say whose it is.")
+
+        # A student is judged on a paper of their own, whatever the file says. With no code to go by, on the best.
+        candidates = [paper for paper in own if paper in carried] or own or carried
+        judged = [(self._judge(paper, work, launcher, student), paper) for paper in reversed(candidates)]
+        result, paper = max(judged, key=lambda pair: pair[0].score or 0)
+        if not own:
+            result.flags.append(
+                Flag(
+                    "no-paper",
+                    f"No paper was issued to {student}. This is {paper.student}'s, and was graded"
+                    f" as such. If it is {paper.student}'s own work, rename it and grade again.",
+                    "staff",
                 )
-            elif paper is not own[-1]:
-                result.flags.append(
-                    Flag(
-                        "replaced-paper",
-                        f"This is paper {paper.code}, which was later replaced by {own[-1].code}.",
-                        "staff",
-                    )
+            )
+        elif paper is not own[-1]:
+            result.flags.append(
+                Flag(
+                    "replaced-paper",
+                    f"This is paper {paper.code}, which was later replaced by {own[-1].code}.",
+                    "staff",
                 )
-            for other in [each for each in carried if each.student.casefold() != paper.student.casefold()][:2]:
-                score = sum(each.score for each in Script(other, work, launcher, self.spec.limits).results())
-                result.flags.insert(
-                    0,
-                    Flag(
-                        "other-paper",
-                        f"{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
-                        f" would earn {score:g}/{other.points:g}. It was graded on {paper.student}'s own.",
-                        "staff",
-                    ),
-                )
-            return result
+            )
+        for other in [each for each in carried if each.student.casefold() != paper.student.casefold()][:2]:
+            score = sum(each.score for each in Script(other, work, launcher, self.spec.limits).results())
+            result.flags.insert(
+                0,
+                Flag(
+                    "other-paper",
+                    f"{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
+                    f" would earn {score:g}/{other.points:g}. It was graded on {paper.student}'s own.",
+                    "staff",
+                ),
+            )
+        return result
 
     def _judge(self, paper: Paper, work: Work, launcher: Launcher, student: str) -> Result:
         script = Script(paper, work, launcher, self.spec.limits)

@@ -15,7 +15,7 @@ from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.running import modules_for
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.judge.criteria import Criteria
-from chainrule.judge.scoring import Scorer, score_work, summarise
+from chainrule.judge.scoring import score_copies, score_work
 from chainrule.result import Result
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.cells import read_cells
@@ -38,6 +38,9 @@ class JobSpec:
     suites: tuple[Path, ...] = ()
     modules: tuple[str, ...] = ()
     """These and the suites are loaded once, for all workers. They must hold no answers."""
+    notebooks: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    """The names of these two tell one student's files from a class's."""
 
 
 class Job(Protocol):
@@ -85,8 +88,7 @@ class AssignmentJob:
     def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         (template,) = self.templates
         with self._open(submission) as work:
-            scorer = Scorer(self.criteria, work, launcher)
-            result = summarise(submission.student, work, scorer.results())
+            scorer, result = score_copies(self.criteria, work, launcher, submission.student)
             return Examined(result, {template: scorer.once(run_lesson, template)})
 
 
@@ -117,6 +119,7 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         limits=criteria.limits,
         secrets=course.secrets if course else (),
         suites=(assignment.suite,),
+        questions=tuple(criteria.names),
         modules=criteria.suite.modules + modules_for(templates),
     )
     return AssignmentJob(spec, criteria, template)

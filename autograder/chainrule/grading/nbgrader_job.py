@@ -1,8 +1,11 @@
 """Grading an ordinary nbgrader assignment: one that has notebooks with test cells, and no lesson."""
 
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from chainrule.course import Course, Limits
@@ -17,9 +20,10 @@ from chainrule.grading.job import Examined, JobSpec
 from chainrule.judge.scoring import summarise
 from chainrule.result import ExerciseResult, Flag, Result
 from chainrule.sandbox.process import Launcher
+from chainrule.submission.cells import MAX_FILE_BYTES
 from chainrule.submission.find import Submission
 from chainrule.submission.program import Program
-from chainrule.submission.work import Work, open_all_work
+from chainrule.submission.work import Work, best_copy, most_complete, open_all_work, unreadable_flags
 
 _SECONDS, _MEMORY_MB = 30, 4096
 # Errors that say more about the grader's confinement or its packages than about the code.
@@ -27,37 +31,38 @@ _OBSTACLES = {"ModuleNotFoundError", "ImportError", "PermissionError", "FileNotF
 _OBSTACLES |= {"ConnectionError", "MemoryError", TIMED_OUT}
 
 
-def _fit(template: SourceNotebook, work: Work) -> tuple[int, int]:
-    """How many of the template's roles a file has, and how many of its answers were worked on."""
+def _fitted(template: SourceNotebook, work: Work) -> Work:
+    """The work, with the template's roles that it has, and the answers in it that were worked on."""
     cells = work.program.cells
     found = {slot: cells[index] for slot, index in recognise(template, cells).items() if slot.id}
-    return len(found), sum(slot.solution and not untouched(slot, cell) for slot, cell in found.items())
+    answers = {slot.id: cell.source for slot, cell in found.items() if slot.solution and not untouched(slot, cell)}
+    return replace(work, answers=answers, questions=len(found))
 
 
 def _pair_up(templates: list[SourceNotebook], works: list[Work]) -> dict[SourceNotebook, Work]:
-    """Each notebook's file, by content. Among copies the most complete one counts, and then the rightly named one."""
-    ranked: dict[SourceNotebook, list[tuple[tuple[int, bool, float], Work]]] = {template: [] for template in templates}
+    """Each notebook's most complete copy. Content says which notebook a file is a copy of."""
+    copies = defaultdict(list)
     for work in works:
-        fits = {each: (*_fit(each, work), Path(work.file).stem == each.name) for each in templates}
+        fits = {template: _fitted(template, work) for template in templates}
+        namesake = next((template for template in templates if template.name == Path(work.file).stem), None)
+        best = max(templates, key=lambda template: fits[template].questions)
         # Notebooks can share grade ids, so a file that has most of its namesake's cells is that one.
-        best = max(fits, key=lambda each: (fits[each][2] and 2 * fits[each][0] >= len(each.roles), fits[each][0]))
-        found, answered, named = fits[best]
+        if namesake and 2 * fits[namesake].questions >= len(namesake.roles):
+            best = namesake
         given = {slot.given for slot in best.slots}
-        if found or (named and any(cell.source in given for cell in work.program.cells)):
-            ranked[best].append(((answered, named, work.modified), work))
-    chosen = {}
-    for template, candidates in ranked.items():
-        if candidates:
-            work = max(candidates, key=lambda pair: pair[0])[1]
-            texts = [cell.source for cell in work.program.cells]
-            rivals = [e.file for rank, e in candidates if rank[0] and [c.source for c in e.program.cells] != texts]
-            flags = (
-                (Flag("rival-copy", f"{work.file} was graded, but {' and '.join(rivals[:3])} has other answers."),)
-                if rivals
-                else ()
-            )
-            chosen[template] = replace(work, flags=flags)
-    return chosen
+        if fits[best].questions or (best is namesake and any(cell.source in given for cell in work.program.cells)):
+            copies[best].append(fits[best])
+    return {template: most_complete(found, template.name) for template, found in copies.items()}
+
+
+def _replaced_modules(work: Work, data: dict[Path, Path], release: Path) -> Iterator[Flag]:
+    """As in nbgrader, the source's files replace the student's, which hides whatever they did to a module."""
+    for name, source in data.items():
+        if name.suffix == ".py" and work.folder and (own := work.folder / name).is_file() and not own.is_symlink():
+            given = [path.read_bytes().splitlines() for path in (source, release / name) if path.is_file()]
+            if own.stat().st_size > MAX_FILE_BYTES or own.read_bytes().splitlines() not in given:
+                text = f"{name.as_posix()} was edited, but the tests ran with the instructor's copy in its place."
+                yield Flag("replaced-module", text)
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,14 @@ class NbgraderJob:
     spec: JobSpec
     templates: list[SourceNotebook]
     source: Path
+    release: Path
     _unfair: dict[SourceNotebook, dict[str, str]] = field(default_factory=dict)
+
+    @cached_property
+    def _handed_out(self) -> set[str]:
+        """The instructor's modules, which may define what a question asks for. A notebook's own script is none."""
+        modules = {path.name for path in self.source.rglob("*.py")}
+        return modules - {f"{template.name}.py" for template in self.templates}
 
     def _unfair_tests(self, template: SourceNotebook, launcher: Launcher) -> dict[str, str]:
         """The tests that the instructor's own solution cannot pass in a worker, and why."""
@@ -93,33 +105,46 @@ class NbgraderJob:
                 result.message = f"Not graded, because the instructor's solution fails it in the grader too. {cause}"
         return results
 
+    def _examine_notebook(
+        self, template: SourceNotebook, work: Work, launcher: Launcher
+    ) -> tuple[list[RestoredCell], Result]:
+        restored = {}
+
+        def grade(copy: Work) -> Result:
+            cells = restored[copy.file] = restore(template, copy.program.cells)
+            copy = replace(copy, flags=tuple(_replaced_modules(copy, template.data, self.release)))
+            return summarise("", copy, self._score(template, cells, copy, launcher))
+
+        best, result = best_copy(work, grade)
+        return restored[best.file], result
+
     def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         with ExitStack() as stack:
             works, problems = open_all_work(submission, stack)
+            works = [work for work in works if Path(work.file).name not in self._handed_out]
             chosen = _pair_up(self.templates, works)
             # A blank copy beside a file that cannot be read says nothing about what the student did.
-            chosen = {each: work for each, work in chosen.items() if not problems or _fit(each, work)[1]}
+            chosen = {template: work for template, work in chosen.items() if not problems or work.answers}
             strays = [f"{work.file} has none of this assignment's cells." for work in works]
             if not chosen:
                 raise Unreadable(" ".join((problems or strays or ["No notebook was handed in."])[:3]))
-            notebooks, exercises, flags = {}, [], [flag for work in chosen.values() for flag in work.flags]
+            notebooks, files, exercises, flags = {}, [], [], []
             for template in self.templates:
                 if work := chosen.get(template):
-                    notebooks[template] = restore(template, work.program.cells)
-                    exercises += self._score(template, notebooks[template], work, launcher)
+                    notebooks[template], result = self._examine_notebook(template, work, launcher)
+                    files.append(result.file)
+                    exercises += result.exercises
+                    flags += result.flags
                 elif problems:
                     exercises += without_running(template, "not_graded", " ".join(problems[:3]))
                 else:
                     flags.append(Flag("missing-notebook", f"{template.name}.ipynb was not handed in."))
                     notebooks[template] = restore(template, [])
                     exercises += without_running(template, "not_started", flags[-1].text)
-        files = ", ".join(work.file for work in chosen.values())
-        flags += [
-            Flag("unreadable-file", f"Also handed in: {each}")
-            for each in problems[:3]
-            if len(notebooks) == len(self.templates)
-        ]
-        result = summarise(submission.student, Work(files, Program([]), flags=tuple(flags)), exercises)
+        if len(notebooks) == len(self.templates):
+            flags += unreadable_flags(problems)
+        result = summarise(submission.student, Work(", ".join(files), Program([])), exercises)
+        result.flags = list(dict.fromkeys(flags))
         if len(notebooks) < len(self.templates):
             result.status, result.score, result.message = "unreadable", None, " ".join(problems[:3])
         return Examined(result, notebooks)
@@ -147,5 +172,7 @@ def nbgrader_job(course: Course, assignment: str) -> NbgraderJob:
         limits=limits,
         secrets=(*course.secrets, course.nbgrader_root, source, *filter(None, [course.db_file])),
         modules=modules_for(templates),
+        notebooks=tuple(template.name for template in templates),
+        questions=tuple(name for template in templates for slot in template.roles for name in (slot.id, *slot.defines)),
     )
-    return NbgraderJob(spec, templates, source)
+    return NbgraderJob(spec, templates, source, course.folder("release", assignment=assignment))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from chainrule.judge import verdict
+from chainrule.judge.answer_file import rival_files
 from chainrule.judge.criteria import Criteria
 from chainrule.result import ExerciseResult, Flag, Result
 from chainrule.sandbox.process import Launcher
-from chainrule.submission.work import Work
+from chainrule.submission.work import Work, best_copy
 
 Shared = TypeVar("Shared")
 
@@ -57,5 +58,18 @@ def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Resu
     )
 
 
+def score_copies(criteria: Criteria, work: Work, launcher: Launcher, student: str = "") -> tuple[Scorer, Result]:
+    """The result of the copy that counts, and the scorer that made it."""
+    scorers = {}
+
+    def grade(copy: Work) -> Result:
+        scorer = scorers[copy.file] = Scorer(criteria, copy, launcher)
+        return summarise(student, copy, scorer.results())
+
+    best, result = best_copy(work, grade)
+    result.flags += rival_files(criteria, best)
+    return scorers[best.file], result
+
+
 def score_work(criteria: Criteria, work: Work, launcher: Launcher, student: str = "") -> Result:
-    return summarise(student, work, Scorer(criteria, work, launcher).results())
+    return score_copies(criteria, work, launcher, student)[1]

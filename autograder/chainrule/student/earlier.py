@@ -11,10 +11,11 @@ from chainrule.sandbox.session import Code
 from chainrule.student.checking import check_work, public_criteria
 from chainrule.student.demos import Unfinished
 from chainrule.submission.cells import read_cells
+from chainrule.submission.contents import REVEALED
 from chainrule.submission.find import files_of
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
-from chainrule.submission.work import REVEALED, Work, open_work
+from chainrule.submission.work import Work, open_work
 from chainrule.suite.key import exercise_names
 
 

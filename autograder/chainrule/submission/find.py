@@ -4,18 +4,21 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest
+from chainrule.submission.cells import MAX_FILE_BYTES
 
 MAX_FILES = 20_000
 MAX_DEPTH = 40
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "node_modules", "site-packages"}
 _MAX_HASHED = 512 << 20
+_COPY_MARKS = re.compile(r"^copy of |( ?\(\d+\)|[- ]{1,3}(copy( ?\d+)?|v\d+|old|new|final|backup|draft))+$")
+_NO_STUDENT = re.compile(r"(?i)untitled\d*|scratch\d*|revealed|test_\w+")
 
 
 @dataclass(frozen=True)
@@ -82,48 +85,91 @@ def _students_in(folder: Path) -> list[Submission]:
     return [Submission(student, first, tuple(more)) for student, (first, *more) in sorted(paths.items())]
 
 
-def _is_one_student(folder: Path, assignment: str) -> bool:
-    """A class's files are named after students. One student's are named after the assignment, or belong together."""
-    entries = [Path(entry) for entry in _entries(folder)]
-    stems = {re.sub(r"( ?\(\d+\)|-Copy\d+)$", "", path.stem).lower().replace("_", "-") for path in entries}
-    if stems & {assignment, assignment.partition("-")[2]} - {""}:
+def imports(code: str, module: str) -> bool:
+    """`code` may also be a notebook's JSON."""
+    return bool(re.search(rf"(?:import|from|%run) (?:[\w., /]{{0,200}}[ ,./])?{re.escape(module)}\b", code))
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(MAX_FILE_BYTES).decode(errors="replace")
+
+
+def original_name(name: str) -> str:
+    """A name without what browsers, Jupyter and people add to a copy's."""
+    return _COPY_MARKS.sub("", name.lower().replace("_", "-"))
+
+
+def _is_attempt(submission: Submission, questions: Collection[str]) -> bool:
+    """Whether it holds code that defines one of the names asked for, or a cell with such an id. In doubt it does."""
+    names = "|".join(map(re.escape, questions)) or r"\w+"
+    asked = re.compile(rf'(?:def|class) (?:{names})\b|(?:{names}) ?=|"(?:{names})"')
+    try:
+        files = [path for root in submission.roots if not root.is_symlink() for path in files_of(root)]
+        code = (path for path in files if path.suffix.lower() in (".ipynb", ".py"))
+        return any(path.suffix.lower() == ".zip" for path in files) or any(asked.search(_text(path)) for path in code)
+    except (Unreadable, OSError):
         return True
-    notebooks = [path for path in entries if path.suffix.lower() == ".ipynb"]
-    if len(notebooks) > 1 and len(stems) == 1:
-        return True
-    modules = "|".join(re.escape(path.stem) for path in entries if path.suffix == ".py" and path.stem.isidentifier())
-    if len(notebooks) != 1 or not modules:
+
+
+def _is_one_student(found: list[Submission], titles: set[str], questions: Collection[str]) -> bool:
+    """A class has attempts under several names. One student has the assignment's files, their copies and helpers."""
+    code = [root for entry in found for root in entry.roots if root.suffix.lower() in (".ipynb", ".py")]
+    code = [path for path in code if path.is_file() and not path.is_symlink()]
+    titled = [entry for entry in found if original_name(entry.student) in titles]
+    notebooks = [path for path in code if path.suffix.lower() == ".ipynb"]
+    if titled:
+        main = [path for path in code if original_name(path.stem) in titles]
+    elif len({original_name(path.stem) for path in notebooks}) == 1:
+        main = notebooks
+    else:
         return False
-    with notebooks[0].open("rb") as notebook:
-        return bool(re.search(rf"\b(import|from) ({modules})\b".encode(), notebook.read(1 << 24)))
+    texts = list(map(_text, main))
+    helpers = {entry.student for entry in found if any(imports(text, entry.student) for text in texts)}
+    own = titles | {original_name(path.stem) for path in main}
+    rest = [entry for entry in found if original_name(entry.student) not in own and entry.student not in helpers]
+    if not (titled or helpers or (len(main) > 1 and not rest)):
+        return False
+    rest = [entry for entry in rest if not _NO_STUDENT.fullmatch(entry.student)]
+    if sum(entry.path in notebooks for entry in rest) > 2:
+        return False
+    return not any(_is_attempt(entry, questions) for entry in rest)
 
 
 @contextmanager
-def open_submissions(source: Path, assignment: str = "") -> Iterator[list[Submission]]:
-    """One file, or a folder or zip in which each file or sub-folder is one student."""
+def open_submissions(
+    source: Path, assignment: str = "", notebooks: Collection[str] = (), questions: Collection[str] = ()
+) -> Iterator[list[Submission]]:
+    """One student's file, folder or zip, or a class's folder or zip in which each file or sub-folder is one student.
+
+    The names of the assignment's `notebooks`, and those that its `questions` ask for, help to tell which it is.
+    """
     if not source.exists():
         raise UserError(f"{source} does not exist.")
-    alone = [Submission(_student_id(source.stem), source.resolve() if source.is_symlink() else source)]
-    if source.is_dir():
-        yield _students_in(source)
-    elif source.suffix.lower() != ".zip":
-        yield alone
-    else:
-        from chainrule.submission.archive import extract
+    name = source.resolve().name if source.is_dir() else source.stem
+    alone = [Submission(_student_id(name), source.resolve() if source.is_symlink() else source)]
+    titles = set(map(original_name, [assignment, re.sub(r"^\d+\W", "", assignment), *notebooks])) - {""}
+    with ExitStack() as stack:
+        folder = source
+        if source.is_file() and source.suffix.lower() == ".zip":
+            from chainrule.submission.archive import extract
 
-        with tempfile.TemporaryDirectory(prefix="chainrule-") as unpacked:
-            folder = Path(unpacked)
-            try:
-                extract(source, folder)
-            except Unreadable:
-                yield alone  # It gets the same message, as a result.
-                return
-            while len(entries := _entries(folder)) == 1 and entries[0].is_dir():
-                folder = Path(entries[0])
-            yield alone if not entries or _is_one_student(folder, assignment) else _students_in(folder)
+            unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="chainrule-")))
+            with suppress(Unreadable):  # It gets the same message again, as a result.
+                extract(source, unpacked)
+                folder = unpacked if _entries(unpacked) else source
+        # Zipping a folder wraps it in another. In a class's folder, a lone sub-folder is a student.
+        while folder.is_dir() and len(entries := _entries(folder)) == 1 and entries[0].is_dir(follow_symlinks=False):
+            if source.is_dir() and original_name(entries[0].name) not in titles:
+                break
+            folder = Path(entries[0])
+        if folder.is_dir() and not _is_one_student(found := _students_in(folder), titles, questions):
+            yield found
+        else:
+            yield alone
 
 
-def _content_digest(path: Path) -> str:
+def content_digest(path: Path) -> str:
     if (size := path.stat().st_size) > _MAX_HASHED:
         return f"{size} bytes"
     with path.open("rb") as file:
@@ -137,7 +183,7 @@ def submission_digest(submission: Submission) -> str:
         try:
             for path in [] if root.is_symlink() else files_of(root):
                 if path != root / "timestamp.txt":
-                    parts += [name_within(root, path), _content_digest(path)]
+                    parts += [name_within(root, path), content_digest(path)]
         except (Unreadable, OSError) as error:
             parts.append(type(error).__name__)
         parts.append("")
