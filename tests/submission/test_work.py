@@ -1,11 +1,12 @@
 """Which of a student's files counts."""
 
+import json
 import os
 import random
 
 import pytest
 
-from accidents import LONE, STUB, WRONG, Accident, hand_in, solved
+from accidents import HELPER, LONE, OTHER_LESSON, STUB, WRONG, Accident, hand_in, instead, solved
 from chainrule.result import Result
 from chainrule.submission.work import MAX_TRIED, best_copy, open_work
 from nbgrader_support import cell, grade, write_notebook
@@ -90,3 +91,10 @@ def test_an_nbgrader_assignments_copies_and_modules(tmp_path):
         "copies": ("hw (1).ipynb", 1, ["rival-copy"]),
         "edited": ("hw.ipynb", 1, ["replaced-module"]),
     }
+
+
+def test_a_students_helper_and_another_lesson_are_no_rivals(tmp_path):
+    files = {"hw.ipynb": instead(f"from mine import {LONE}"), "mine.py": HELPER, "other.ipynb": OTHER_LESSON}
+    done = chainrule("check", "--json", cwd=hand_in(tmp_path, "own", Accident(files)))
+    (result,) = json.loads(done.stdout)["submissions"]
+    assert (done.returncode, result["file"], result["flags"]) == (0, "hw.ipynb", [])

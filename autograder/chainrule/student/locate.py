@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from chainrule.course import Assignment, assignments_in, known_assignments, pick_assignment
@@ -21,8 +22,19 @@ def own_assignment(folder: Path) -> Assignment | None:
 
 def workspace_at(folder: Path) -> list[Assignment]:
     """The assignments in a workspace or a clone, given its top or the folder above it."""
-    found = (assignments_in(each.resolve()) for each in (folder, folder / WORKSPACE, folder / "assignments"))
+    found = (assignments_in(top.resolve()) for top in (folder, folder / WORKSPACE, folder / "assignments"))
     return next(filter(None, found), [])
+
+
+def assignments_meant(assignment_name: str | None = None, folder: Path = Path()) -> Iterator[Assignment]:
+    """The one that is named, or else all that are at hand, with the folder's own first. A workspace's copy wins."""
+    workspace = workspace_at(folder)
+    near = workspace[0].folder if workspace else folder
+    if assignment_name:
+        yield pick_assignment(assignment_name, near)
+    else:
+        yield from filter(None, [own_assignment(folder)])
+        yield from known_assignments(near)
 
 
 def _in_hand(assignments: list[Assignment]) -> Assignment:
@@ -35,7 +47,7 @@ def _in_hand(assignments: list[Assignment]) -> Assignment:
         names = exercise_names(assignment.key)
         try:
             with open_work(assignment.folder, names) as work:
-                if any(map(work.program.started, names)):
+                if work.answers:
                     return assignment
         except Unreadable:
             if assignment.notebook.exists():
@@ -48,9 +60,16 @@ def _meant_as_id(path: Path) -> str:
     if len(path.parts) > 1 or path.suffix:
         raise Unreadable(f"{path} does not exist.")
     try:
-        return pick_assignment(path.name, Path()).id
+        return next(assignments_meant(path.name)).id
     except UserError as error:
         raise Unreadable(f"{path} does not exist. {error}") from None
+
+
+def _most_answered(path: Path, assignments: list[Assignment]) -> Assignment:
+    asked = {assignment: exercise_names(assignment.key) for assignment in assignments}
+    with open_work(path, {name for names in asked.values() for name in names}) as work:
+        mentions = {assignment: sum(map(work.program.mentions, asked[assignment])) for assignment in asked}
+    return max(asked, key=lambda assignment: (mentions[assignment], assignment.stem == path.stem))
 
 
 @contextmanager
@@ -62,18 +81,11 @@ def open_own_work(path: Path, assignment_name: str | None = None) -> Iterator[tu
     own = own_assignment(folder)
     around = workspace_at(folder.resolve().parent if own else folder) if path.is_dir() else []
     if assignment_name:
-        candidates = [pick_assignment(assignment_name, around[0].folder if around else folder)]
-        path = candidates[0].folder if candidates[0] in around else path
+        assignment = next(assignments_meant(assignment_name, folder))
     elif own and (path.is_dir() or path.stem == own.stem):
-        candidates = [own]
-    elif around:
-        candidates = [_in_hand(around)]
-        path = candidates[0].folder
+        assignment = own
     else:
-        candidates = known_assignments(folder)
-    asked = {assignment: exercise_names(assignment.key) for assignment in candidates}
-    wanted = {name for names in asked.values() for name in names}
-    with open_work(path, wanted, lambda: asked_elsewhere(candidates[0].folder) if len(asked) == 1 else {}) as work:
-        program = work.program
-        best = max(asked, key=lambda each: (sum(map(program.mentions, asked[each])), each.stem == path.stem))
-        yield best, replace(work, folder=(work.folder or folder).resolve())
+        assignment = _in_hand(around) if around else _most_answered(path, list(assignments_meant(None, folder)))
+    path = assignment.folder if assignment in around else path.absolute()
+    with open_work(path, exercise_names(assignment.key), partial(asked_elsewhere, assignment.folder)) as work:
+        yield assignment, replace(work, folder=work.folder or folder.resolve())
