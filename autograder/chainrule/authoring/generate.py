@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import nbformat
 
 from chainrule.authoring import lesson, verify
 from chainrule.authoring.manifest import near
@@ -16,6 +14,7 @@ from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.lesson import handouts, lesson_source
 from chainrule.judge.criteria import Criteria
+from chainrule.notebooks import notebook_json
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
@@ -28,10 +27,6 @@ from chainrule.suite.reference import draw_entry, load_private, load_reference, 
 class Generated:
     files: dict[Path, bytes]
     summary: str
-
-
-def _notebook_bytes(notebook: Any) -> bytes:
-    return (nbformat.writes(notebook) + "\n").encode()
 
 
 def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> Key:
@@ -105,7 +100,7 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     released, key = course.released(source.id), dump_key(criteria.public)
     files = {released.folder / name: path.read_bytes() for name, path in handouts(source, suite).items()}
     files |= {source.key: key, released.key: key, course.solution(source): solution.encode()}
-    files |= {source.notebook: _notebook_bytes(notebook), released.notebook: _notebook_bytes(stubs)}
+    files |= {source.notebook: notebook_json(notebook.cells), released.notebook: notebook_json(stubs.cells)}
     if from_notebook:
         files[source.lesson] = lesson.script_text(notebook, suite).encode()
     return Generated(files, summary)

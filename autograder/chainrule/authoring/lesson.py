@@ -11,6 +11,7 @@ import nbformat
 from chainrule.course import Source
 from chainrule.errors import UserError
 from chainrule.files import digest
+from chainrule.notebooks import PYTHON
 from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
 from chainrule.submission.program import Program
@@ -18,10 +19,6 @@ from chainrule.submission.statement import Statement
 from chainrule.suite.load import Suite
 
 _CHECK = re.compile(r"check\([\"']?(\w+)[\"']?\)")
-_METADATA = {
-    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python"},
-}
 _JUPYTEXT = {"notebook_metadata_filter": "-all", "cell_metadata_filter": "question,points,nbgrader"}
 
 
@@ -81,7 +78,7 @@ def _with_checks(cells: list[Any], suite: Suite) -> list[Any]:
 
 def normalised(notebook: Any, suite: Suite) -> Any:
     """The notebook that nbgrader reads: with roles and stable ids, and without outputs."""
-    result = nbformat.v4.new_notebook(metadata=_METADATA)
+    result = nbformat.v4.new_notebook(metadata=PYTHON)
     seen: Counter[str] = Counter()
     for old in _with_checks([cell for cell in notebook.cells if cell.source.strip()], suite):
         metadata = {name: old.metadata[name] for name in ("question", "points", "nbgrader") if name in old.metadata}

@@ -12,6 +12,7 @@ from typing import Any
 
 from chainrule.authoring.mistakes import Mistake, load_mistakes
 from chainrule.course import Course, Source
+from chainrule.notebooks import notebook_json
 from chainrule.submission.parse import names_defined_in, parse_cell
 from chainrule.suite.key import exercise_names
 from chainrule.suite.reference import load_solution
@@ -74,5 +75,5 @@ class Simulator:
             if number in accidents:
                 name = rng.choice(self.exercises)
                 answers[name] = f"def {name}(*args):\n    {accidents[number]}"
-            text = json.dumps(self.notebook(answers), indent=1)
+            text = notebook_json(self.notebook(answers)["cells"]).decode()
             yield f"s{number:03}.ipynb", text[: len(text) // 2] if number == count else text

@@ -6,6 +6,7 @@ from chainrule.authoring.manifest import require_built
 from chainrule.bundles.wheel import Files
 from chainrule.course import Assignment, Course, Source
 from chainrule.errors import UserError
+from chainrule.notebooks import notebook_json
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
 from chainrule.submission.program import Program
@@ -29,13 +30,9 @@ def public_files(assignment: Assignment, course: Course | None, first_cell: str 
     """By their paths within the assignment's folder. The notebook has no outputs, and may gain a cell of code."""
     files = {name: (assignment.folder / name).read_bytes() for name in _names(assignment, course)}
     notebook = json.loads(files[assignment.notebook.name])
+    cells = [{key: cell[key] for key in cell.keys() - {"execution_count", "outputs"}} for cell in notebook["cells"]]
     if first_cell:
-        source = first_cell.strip().splitlines(keepends=True)
         # JupyterLab and Colab each have their own way to fold a cell.
         metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
-        notebook["cells"].insert(0, {"cell_type": "code", "id": "find-kit", "metadata": metadata, "source": source})
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "code":
-            cell.update(execution_count=None, outputs=[])
-    text = json.dumps(notebook, ensure_ascii=False, indent=1, sort_keys=True)
-    return files | {assignment.notebook.name: f"{text}\n".encode()}
+        cells.insert(0, {"cell_type": "code", "id": "find-kit", "metadata": metadata, "source": first_cell.strip()})
+    return files | {assignment.notebook.name: notebook_json(cells, notebook["metadata"])}

@@ -6,11 +6,10 @@ from functools import cache
 from textwrap import fill
 from typing import Any
 
-import msgspec
-
 from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.scoring import headline, where
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook, role_of
+from chainrule.notebooks import PYTHON, notebook_json
 from chainrule.report.terminal import exercise_text, inert
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Output
@@ -18,10 +17,8 @@ from chainrule.sandbox.protocol import Output
 VERDICT = "chainrule_verdict"
 """Marks, in its metadata, the one output of a test cell that holds nothing hidden."""
 
-_METADATA = {
-    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-}
+# This lexer highlights magics too.
+_METADATA = PYTHON | {"language_info": {"name": "python", "pygments_lexer": "ipython3"}}
 _WIDTH = 110
 _HARMLESS = "b|i|u|em|strong|sub|sup|br|hr|p|code|pre|table|tr|td|th|ul|ol|li"
 _TAG = re.compile(rf"(?i)<(?!/?(?:{_HARMLESS}) ?/?>)(?=[a-z/!?])")
@@ -82,13 +79,13 @@ def notebook_bytes(
     """Built from scratch, so that it is valid whatever the student's file was."""
     stored: list[dict[str, Any]] = []
     if notice:
-        stored.append({"cell_type": "markdown", "metadata": {}, "source": without_html(notice)})
+        stored.append({"cell_type": "markdown", "source": without_html(notice)})
     for cell in cells:
         slot = cell.slot
         entry: dict[str, Any] = {"metadata": {"nbgrader": _role(slot)} if slot else {}, "source": cell.source}
         if cell.kind == "code":
             verdict = results.get(template.name_of(slot)) if slot and slot.is_test else None
-            entry |= {"cell_type": "code", "execution_count": None, "outputs": _outputs(cell, verdict)}
+            entry |= {"cell_type": "code", "outputs": _outputs(cell, verdict)}
         else:
             origin = slot.cell if slot and not slot.solution else cell.own
             entry["cell_type"] = "markdown"
@@ -97,4 +94,4 @@ def notebook_bytes(
             if origin and (pictures := _pictures(origin.attachments)):
                 entry["attachments"] = pictures
         stored.append(entry)
-    return msgspec.json.encode({"cells": stored, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 4})
+    return notebook_json(stored, _METADATA)

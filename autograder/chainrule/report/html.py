@@ -12,11 +12,13 @@ from chainrule.report.picture import picture
 from chainrule.report.terminal import MARKS, points
 from chainrule.result import Result, Results
 
+_TEMPLATES = Path(__file__).with_name("templates")
+
 
 @cache
 def escaping(folder: Path) -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folder),
+        loader=jinja2.FileSystemLoader([folder, _TEMPLATES]),
         autoescape=True,
         auto_reload=False,
         trim_blocks=True,
@@ -27,7 +29,7 @@ def escaping(folder: Path) -> jinja2.Environment:
 
 @cache
 def template(name: str) -> jinja2.Template:
-    environment = escaping(Path(__file__).with_name("templates"))
+    environment = escaping(_TEMPLATES)
     environment.filters.update(
         points=points, inline_code=lambda text: Markup(prose(text)), picture=lambda each: Markup(picture(each))
     )
