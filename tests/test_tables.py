@@ -1,6 +1,9 @@
 import csv
 import io
+import subprocess
+import sys
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,8 +50,8 @@ def test_a_roster_reads_the_same_however_it_was_saved(tmp_path, text):
         ("id\n", "nobody"),
         ("", "empty"),
         (b"PK\x03\x04", "workbook"),
-        ("id\nZoë".encode("cp1252"), "not UTF-8"),
-        ("id\ns1".encode("utf-16-le"), "not UTF-8"),
+        (b"\xd0\xcf\x11\xe0 locked", "workbook"),
+        (b"id\n\x81\x8d", "not UTF-8, UTF-16 or Windows-1252"),
     ],
 )
 def test_a_faulty_roster_names_the_cause(tmp_path, content, message):
@@ -91,3 +94,45 @@ def test_a_rewritten_table_reads_back(tmp_path_factory, pairs, separator, new):
     rows[0][1] = new
     again = read_table(saved(folder, table.rewritten({table.rows[0].line: {1: new}})), "id")
     assert [row.cells for row in again.rows] == rows
+
+
+SAVED_AS = [("", "utf-8"), ("\ufeff", "utf-8"), ("", "cp1252"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")]
+
+
+@pytest.mark.parametrize(("mark", "encoding"), [*SAVED_AS, ("", "utf-16-le")])
+@pytest.mark.parametrize("name", ["Zoë", "é", "Ægir Þórsson", "O’Neil – €", "Müßig Ñ", "½ µm² °C", "ÀÉÎÕÜ àéîõü"])
+def test_an_encoding_is_read_and_written_back(tmp_path, mark, encoding, name):
+    text = f"{mark}id\tname\tgrade\r\ns1\t{name}\t\r\n"
+    table = read_table(saved(tmp_path, text.encode(encoding)), "id")
+    assert table.rows[0].cells == ["s1", name, ""]
+    assert table.saved_with({2: {2: "7"}}) == text.replace("\t\r", "\t7\r").encode(encoding)
+
+
+@given(st.text(st.characters(categories=["L", "S"]), min_size=1, max_size=12))
+def test_utf8_is_never_taken_for_a_code_page(tmp_path_factory, name):
+    text = f"id,name\ns1,{name}\n"
+    assert read_table(saved(tmp_path_factory.getbasetemp(), text), "id").text == text
+
+
+def test_a_workbook_is_read_and_keeps_its_other_cells(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Class")
+    for row in ([], [None, "Autumn"], [None, "id", "name", "grade"], [None, 20260001, "Zoë"], [None, "007", "Two", 1]):
+        sheet.append(row)
+    sheet["F5"] = "=D5*2"
+    book.save(path := tmp_path / "class.xlsx")
+    assert read_roster(path) == [Person("20260001", "Zoë"), Person("007", "Two")]
+    table = read_table(path, "id")
+    copy = openpyxl.load_workbook(io.BytesIO(table.saved_with({table.rows[0].line: {table.column("grade"): "7,5"}})))
+    sheet["D4"] = 7.5
+    assert [list(sheet.values) for sheet in copy] == [list(sheet.values) for sheet in book]
+    sheet["XFD1048576"] = "stray"
+    book.save(path)
+    with pytest.raises(UserError, match="1,048,576 rows by 16,384 columns"):
+        read_roster(path)
+
+
+def test_readers_are_imported_only_when_needed():
+    code = "import sys, chainrule.tables; print({'openpyxl', 'python_calamine', 'charset_normalizer'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

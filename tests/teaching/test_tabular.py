@@ -1,4 +1,5 @@
 import numpy as np
+import openpyxl
 import pytest
 
 from chainrule.errors import UserError
@@ -108,3 +109,47 @@ def test_holding_out_shares_every_class_of_a_sorted_table(load):
     assert (np.bincount(train.labels).tolist(), np.bincount(test.labels).tolist()) == ([16, 1], [4, 1])
     assert sorted([*train.X[0], *test.X[0]]) == list(range(22))
     assert all((part.labels == (part.X[0] >= 20)).all() for part in (train, test))
+
+
+def numbered(heading, values):
+    rows = (f"{value},{index % 3}.5,{'ab'[index < 5]}\n" for index, value in enumerate(values))
+    return f"{heading},x,class\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("ID", range(0, 70, 7)),
+        ("patientId", [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]),
+        ("objid", ["1.23765E+18"] * 10),
+        ("Sample no.", range(100, 130, 3)),
+        ("Unnamed: 0", range(0, 20, 2)),
+        ("star", [3, 1, 2, 4, 5, 6, 7, 8, 10, 9]),
+    ],
+)
+def test_an_id_is_no_feature_unless_asked_for(load, heading, values):
+    with pytest.warns(UserWarning, match=f"left out '{heading}'"):
+        assert load(numbered(heading, values)).feature_names == ("x",)
+    assert load(numbered(heading, values), "class", [heading, "x"]).feature_names == (heading, "x")
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [("acid", range(0, 70, 7)), ("refractive index", np.linspace(1, 2, 10)), ("ring number", [1, 2] * 5)],
+)
+def test_a_measurement_is_not_taken_for_an_id(load, heading, values):
+    assert load(numbered(heading, values)).feature_names == (heading, "x")
+
+
+def test_an_accent_is_one_letter_however_it_is_stored(load):
+    table = load("x,espe\u0300ce\n5,géante\n2,ge\u0301ante\n9,naine\n4,naine\n", "espèce")
+    assert (table.labels.tolist(), table.class_names) == ([0, 0, 1, 1], ("géante", "naine"))
+
+
+def test_a_workbooks_numbers_have_no_decimal_mark_to_mistake(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["x", "class"], ["0,5", 1], [1.234, 1], [1e-7, 2], [3000, 2]):
+        book.active.append(row)
+    book.save(tmp_path / "stars.xlsx")
+    table = load_table(tmp_path / "stars.xlsx", "class")
+    assert (table.X.tolist(), table.class_names) == ([[0.5, 1.234, 1e-7, 3000]], ("1", "2"))

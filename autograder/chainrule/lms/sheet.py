@@ -60,7 +60,7 @@ def fill_sheet(path: Path, columns: Sequence[SheetColumn], scale: bool = True) -
         done, lost = sheet.fill(column, scale)
         lines += done + [f"  Has no row: {work}." for work in lost]
         unplaced += lost
-    return FilledSheet(sheet.table.rewritten(sheet.changes).encode(), lines, unplaced)
+    return FilledSheet(sheet.table.saved_with(sheet.changes), lines, unplaced)
 
 
 def points_text(points: float, decimal: str = ".") -> str:

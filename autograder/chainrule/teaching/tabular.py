@@ -1,4 +1,4 @@
-"""Labelled tables for the lessons: the MAGIC telescope's, and a lecturer's own CSV file."""
+"""Labelled tables for the lessons: the MAGIC telescope's, and a lecturer's own."""
 
 import re
 import warnings
@@ -13,6 +13,10 @@ from chainrule.errors import UserError
 from chainrule.tables import Row, Table, number, read_table
 
 _MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_ID_WORDS = {"id", "identifier", "uid"}
+_COUNTER_WORDS = {"#", "code", "idx", "index", "key", "no", "nr", "num", "number", "row", "sample", "serial", "unnamed"}
+# Fewer whole numbers than this can be consecutive by chance.
+_LONG_RUN = 8
 # Such as 1,234 or 1.234: about one, or about a thousand.
 _EITHER = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
@@ -58,10 +62,10 @@ def load_table(
     decimal: str | None = None,
     skip_incomplete: bool = False,
 ) -> Samples:
-    """A CSV file with one sample per row, and its class in the column `label`.
+    """A CSV file or workbook with one sample per row, and its class in the column `label`.
 
-    The features are the columns named, or else every other one with a heading and numbers. `decimal` is "." or ",",
-    for a file that does not show which it uses. `skip_incomplete` leaves out the rows that lack a value.
+    The features are the columns named, or else every other one with a heading and numbers, ids apart. `decimal` is
+    "." or ",", for a file that does not show which it uses. `skip_incomplete` leaves out the rows that lack a value.
     """
     if decimal not in (None, ".", ","):
         raise UserError(f'decimal must be "." or ",", not {decimal!r}.')
@@ -74,7 +78,9 @@ def load_table(
     rows = []
     for row in table.rows:
         # "None" and "NA" can be the names of classes.
-        gaps = [column for column in columns if row[column].casefold() in _MISSING] + [target] * (not row[target])
+        gaps = [column for column in columns if row[column].casefold() in _MISSING]
+        if not row[target]:
+            gaps.append(target)
         if not gaps:
             rows.append(row)
         elif not skip_incomplete:
@@ -95,7 +101,12 @@ def _feature_columns(table: Table, target: int, features: Sequence[str] | None) 
         words = [name for column, name in headed.items() if table.rows and not _has_numbers(table, column)]
         if words:
             warnings.warn(f"{table.path}: left out {', '.join(map(repr, words))}, with no numbers.", stacklevel=3)
-        features = [name for name in headed.values() if name not in words]
+        numeric = {column: name for column, name in headed.items() if name not in words}
+        ids = [name for column, name in numeric.items() if _is_id(table, column, alone=len(numeric) == 1)]
+        if ids:
+            found = f"left out {', '.join(map(repr, ids))}, which numbers the samples and measures nothing"
+            warnings.warn(f"{table.path}: {found}. If it is a feature, list it in features=[...].", stacklevel=3)
+        features = [name for name in numeric.values() if name not in ids]
     columns = [table.require(name) for name in ([features] if isinstance(features, str) else features)]
     if target in columns:
         raise UserError(f"{table.header[target]!r} is the label, so it cannot be a feature as well.")
@@ -109,6 +120,22 @@ def _has_numbers(table: Table, column: int) -> bool:
     return any(re.match(r"\W*\d", row[column]) for row in table.rows)
 
 
+def _is_id(table: Table, column: int, alone: bool) -> bool:
+    """Whole numbers that are headed as ids, or that count the rows. In a table sorted by class, they give it away."""
+    values = [value for row in table.rows if (value := number(row[column])) is not None]
+    if not values or not all(value.is_integer() for value in values):
+        return False
+    words = re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.header[column]).casefold()) or [""]
+    distinct = len(set(values))
+    # "objid" is an id, but "acid" is not.
+    if _ID_WORDS.intersection(words) or (words[-1].endswith("id") and min(values) >= 1000):
+        return True
+    if words[-1] in _COUNTER_WORDS:
+        return distinct >= 0.9 * len(values)
+    consecutive = distinct == len(values) == max(values) - min(values) + 1
+    return consecutive and distinct >= _LONG_RUN and not alone
+
+
 def _parse(text: str, decimal: str) -> float | None:
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"(?<=\d)[^\d{decimal}]", "", text)
@@ -119,7 +146,7 @@ def _decimal_mark(table: Table, rows: list[Row], columns: list[int]) -> str:
     """One mark for the whole file, from the first number that can be read in only one way."""
     doubt = None
     for row in rows:
-        for text in (row[column] for column in columns):
+        for text in (row[column] for column in columns if column not in row.numeric):
             marks = [mark for mark in ".," if _parse(text, mark) is not None]
             if len(marks) == 1:
                 return marks[0]
@@ -132,7 +159,7 @@ def _decimal_mark(table: Table, rows: list[Row], columns: list[int]) -> str:
 
 
 def _value(table: Table, row: Row, column: int, decimal: str) -> float:
-    if (value := _parse(row[column], decimal)) is not None:
+    if (value := _parse(row[column], "." if column in row.numeric else decimal)) is not None:
         return value
     found = f"{table.header[column]!r} holds {row[column]!r}"
     if number(row[column]) is not None:
