@@ -39,10 +39,11 @@ def sheets(path: Path, data: bytes) -> Iterator[tuple[str, list[list[Any]]]]:
     try:
         if data.startswith(_ZIP):
             _check_size(path, data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                yield sheet.name, book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                yield sheet.name, cells.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise UserError(f"{path} is not a readable workbook ({error}). Save it again, with no password.") from None
 
