@@ -34,7 +34,7 @@ class Submission:
         return self.path, *self.more
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def visible_in(folder: Path) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not entry.name.startswith(".") and entry.name not in _CLUTTER]
     return sorted(entries, key=lambda entry: entry.name)
@@ -47,7 +47,7 @@ def files_of(path: Path) -> list[Path]:
     def walk(folder: Path, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise Unreadable(f"{path.name} has folders more than {MAX_DEPTH} deep.")
-        for entry in _entries(folder):
+        for entry in visible_in(folder):
             if entry.is_dir(follow_symlinks=False) and not Path(entry, "pyvenv.cfg").exists():
                 walk(Path(entry), depth + 1)
             elif entry.is_file(follow_symlinks=False):
@@ -79,7 +79,7 @@ def _student_id(name: str) -> str:
 
 def _students_in(folder: Path) -> list[Submission]:
     paths: dict[str, list[Path]] = {}
-    for entry in _entries(folder):
+    for entry in visible_in(folder):
         name = entry.name if entry.is_dir() else re.sub(r"(?i)(\.ipynb|\.py)$", "", Path(entry).stem)
         paths.setdefault(_student_id(name), []).append(Path(entry))
     return [Submission(student, first, tuple(more)) for student, (first, *more) in sorted(paths.items())]
@@ -157,9 +157,9 @@ def open_submissions(
             unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="chainrule-")))
             with suppress(Unreadable):  # It gets the same message again, as a result.
                 extract(source, unpacked)
-                folder = unpacked if _entries(unpacked) else source
+                folder = unpacked if visible_in(unpacked) else source
         # Zipping a folder wraps it in another. In a class's folder, a lone sub-folder is a student.
-        while folder.is_dir() and len(entries := _entries(folder)) == 1 and entries[0].is_dir(follow_symlinks=False):
+        while folder.is_dir() and len(entries := visible_in(folder)) == 1 and entries[0].is_dir(follow_symlinks=False):
             if source.is_dir() and original_name(entries[0].name) not in titles:
                 break
             folder = Path(entries[0])
