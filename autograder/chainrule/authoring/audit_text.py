@@ -12,12 +12,12 @@ _COLUMNS = ("known mistakes", "mutants", "caught", "equivalent", "survived", "wi
 def totals(audits: list[Audit]) -> dict[str, int]:
     fates: tuple[Fate, ...] = (*CAUGHT, "equivalent", "survived")
     return {
-        "known_mistakes": sum(each.known_mistakes for each in audits),
-        "missed_mistakes": sum(len(each.missed_mistakes) for each in audits),
-        "mutants": sum(len(each.mutants) for each in audits),
-        "caught": sum(each.count(*CAUGHT) for each in audits),
-        "with_a_cause": sum(each.count(*EXPLAINED) for each in audits),
-    } | {fate: sum(each.count(fate) for each in audits) for fate in fates}
+        "known_mistakes": sum(audit.known_mistakes for audit in audits),
+        "missed_mistakes": sum(len(audit.missed_mistakes) for audit in audits),
+        "mutants": sum(len(audit.mutants) for audit in audits),
+        "caught": sum(audit.count(*CAUGHT) for audit in audits),
+        "with_a_cause": sum(audit.count(*EXPLAINED) for audit in audits),
+    } | {fate: sum(audit.count(fate) for audit in audits) for fate in fates}
 
 
 def _share(count: int, whole: int) -> str:
@@ -44,12 +44,13 @@ def remarks(audits: list[Audit]) -> Iterator[str]:
     known, values, derived, narrowed, unnamed = (_share(t[fate], t["caught"]) for fate in CAUGHT)
     yield f"\nOf those caught: {known} match a known mistake, {values} are explained from the values or the error,"
     yield f"{derived} match a derived slip, {narrowed} are narrowed down, and {unnamed} get only a counterexample."
-    for each in audits:
-        yield from (f"\n{each.assignment}: the known mistake {name} passes." for name in each.missed_mistakes)
-        for survivor in (mutant for mutant in each.mutants if mutant.fate == "survived"):
-            yield f"\n{each.assignment}: a mutant of {survivor.name} survives."
+    for audit in audits:
+        yield from (f"\n{audit.assignment}: the known mistake {name} passes." for name in audit.missed_mistakes)
+        for survivor in (mutant for mutant in audit.mutants if mutant.fate == "survived"):
+            yield f"\n{audit.assignment}: a mutant of {survivor.name} survives."
             yield f"  - {survivor.before}\n  + {survivor.mutant}"
-        yield from (f"\n{each.assignment}: {RECORDS} has a record that is not needed. {r}" for r in each.unused_records)
+        for record in audit.unused_records:
+            yield f"\n{audit.assignment}: {RECORDS} has a record that is not needed. {record}"
     if t["survived"]:
         yield f"\nAdd a case that exposes each survivor. If it is a right answer, record it in private/{RECORDS}:\n"
         yield '[[equivalent]]\nname = "NAME"\nreason = "Why it is right."\nmutants = ["the line after +"]'

@@ -40,7 +40,7 @@ def build(course: Course, source: Source, *, check: bool = False, force: bool = 
     # Imported here, since nbgrader and SymPy take seconds to load.
     from chainrule.authoring.generate import generate
 
-    changed = {each for each, _ in built.files.items() ^ now.files.items()}
+    changed = {file for file, _ in built.files.items() ^ now.files.items()}
     only_the_lesson = built.key_format == now.key_format and changed <= {name(source.lesson), name(source.notebook)}
     from_notebook = edited(source.notebook) and not edited(source.lesson)
     generated = generate(course, source, from_notebook, reuse=only_the_lesson and not (check or force))
@@ -48,11 +48,11 @@ def build(course: Course, source: Source, *, check: bool = False, force: bool = 
     released = course.released(source.id).folder
     withdrawn = [
         path
-        for path in (course.root / each for each in built.files)
+        for path in (course.root / file for file in built.files)
         if path.is_file() and path.is_relative_to(released) and path not in generated.files
     ]
     if check:
-        unrecorded = [each for each, digest in now.files.items() if built.files.get(each) != digest]
+        unrecorded = [file for file, digest in now.files.items() if built.files.get(file) != digest]
         if drift := sorted({*map(name, [*stale, *withdrawn]), *unrecorded}):
             raise UserError(f"out of date: {', '.join(drift)}. Run `chainrule build`.")
         return generated.summary

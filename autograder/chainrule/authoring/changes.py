@@ -75,7 +75,7 @@ class Scope:
             return f"the result of `{node.func.id}`"
         if isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith(".shape"):
             return "a size"
-        names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and each.id in self.known}
+        names = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name) and inner.id in self.known}
         return f"{otherwise} with `{names.pop()}` in it" if len(names) == 1 else otherwise
 
 
@@ -153,7 +153,7 @@ def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
         yield "function", _with(node, keywords=sample), "a variance divides by one less than the number of values"
     what = _REDUCTIONS.get(name, "an operation")
     for keyword in node.keywords:
-        others = [each for each in node.keywords if each is not keyword]
+        others = [other for other in node.keywords if other is not keyword]
         if keyword.arg == "keepdims":
             yield "axis", _with(node, keywords=others), f"{what} drops its axis, and is broadcast along the wrong one"
         elif keyword.arg == "axis":

@@ -36,7 +36,7 @@ def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> 
     if not near(*(msgspec.json.decode(dump_key(key)) for key in bare)):
         return {}
     programs = Program(read_cells(course.solution(source))), Program([Cell("code", solution, 0)])
-    code = {name: {tuple(each.source for each in program.reach(name)) for program in programs} for name in last}
+    code = {name: {tuple(part.source for part in program.reach(name)) for program in programs} for name in last}
     return {name: entry for name, entry in last.items() if len(code[name]) == 1}
 
 
@@ -69,7 +69,8 @@ def _verified_criteria(
         exercise, entry = exercises[name], criteria.public[name]
         agreed, workings = verify.verify_formula(exercise, entry, formulas[name]) if name in formulas else (set(), [])
         methods += agreed
-        known = verify.fingerprint_mistakes(exercise, entry, [each for each in mistakes if each.exercise == name])
+        own = [mistake for mistake in mistakes if mistake.exercise == name]
+        known = verify.fingerprint_mistakes(exercise, entry, own)
         slips = derive_slips(exercise, entry, exercises, module, solution)
         criteria.public[name] = replace(entry, mistakes=known, slips=slips, workings=workings)
     summary = (
@@ -90,7 +91,7 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     stubs = student_version(notebook)
     solution = lesson.solution_text(source, notebook)
     criteria, summary = _verified_criteria(course, source, suite, solution, reuse)
-    cells, given = (lesson.program_of(each).cells for each in (notebook, stubs))
+    cells, given = (lesson.program_of(version).cells for version in (notebook, stubs))
     criteria.template = lesson_source(source, suite, cells, given)
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None

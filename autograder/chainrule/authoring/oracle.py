@@ -129,5 +129,5 @@ def consult(formula: Callable[..., Any], case: Case) -> Opinion:
     results = {"SymPy": evaluate(result, lambda gradient: algebra.at(gradient.derive()))}
     if gradients:
         results["central differences"] = evaluate(result, algebra.differences)
-    effort = sum(each.by.size * len(each.of.atoms(sp.Function)) for each in gradients.values())
+    effort = sum(gradient.by.size * len(gradient.of.atoms(sp.Function)) for gradient in gradients.values())
     return Opinion(results, result, algebra, given, effort)

@@ -26,9 +26,10 @@ def revealed_module(course: Course, source: Source, names: list[str]) -> Reveale
     chosen = list(dict.fromkeys(names)) or answers
     needed = program.needed(chosen)
     bound = {name for statement in needed for name in statement.binds}
-    imports = "\n".join(each.source for each in needed if each.is_import)
+    imports = "\n".join(statement.source for statement in needed if statement.is_import)
     title = f'"""Solutions to {source.id}, from your instructor. Later lessons use them where yours are missing."""'
     # Annotations may name things that running the code never needs.
     head = "\n\n".join(filter(None, [title, "from __future__ import annotations", imports]))
-    text = "\n\n\n".join([head, *dict.fromkeys(each.source for each in needed if not each.is_import)]) + "\n"
+    body = dict.fromkeys(statement.source for statement in needed if not statement.is_import)
+    text = "\n\n\n".join([head, *body]) + "\n"
     return Revealed(text, chosen, [name for name in answers if name in bound and name not in chosen])

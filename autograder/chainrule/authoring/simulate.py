@@ -46,7 +46,9 @@ class Simulator:
         self._solved = source.notebook.read_text(encoding="utf-8")
         defined = set(vars(load_solution(course, source)))
         self.exercises = [name for name in exercise_names(source.key) if name in defined]
-        self.wrong = [(each.exercise, text) for each in load_mistakes(source) if (text := wrong_source(each, defined))]
+        self.wrong = [
+            (known.exercise, text) for known in load_mistakes(source) if (text := wrong_source(known, defined))
+        ]
 
     def notebook(self, answers: dict[str, str]) -> dict[str, Any]:
         """The solved lesson, with these definitions in place of the references."""
@@ -54,7 +56,7 @@ class Simulator:
         for cell in notebook["cells"]:
             text = "".join(cell["source"])
             for name in names_defined_in(text).intersection(answers) if cell["cell_type"] == "code" else ():
-                old = next(each.source for each in parse_cell(text, 0).statements if name in each.binds)
+                old = next(statement.source for statement in parse_cell(text, 0).statements if name in statement.binds)
                 text = text.replace(old, answers[name])
             cell["source"] = re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", text)
         return notebook

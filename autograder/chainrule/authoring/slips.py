@@ -96,7 +96,7 @@ class _Bench:
         """The signature of a wrong answer, if nothing but this slip is likely to leave it."""
         try:
             results = self.results(run)
-            mine, right = (list(leaves(tuple(each))) for each in (results, [case.expected for case in self.cases]))
+            mine, right = (list(leaves(tuple(values))) for values in (results, [case.expected for case in self.cases]))
             numbers = np.concatenate([array.ravel() for array in mine])
             if same_shape and [array.shape for array in mine] != [array.shape for array in right]:
                 return None
@@ -114,7 +114,7 @@ class _Bench:
 
 def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, Exercise]) -> Iterator[Mutant]:
     """Of the exercise's own definition first, then of those that it calls."""
-    for statement in sorted(program.reach(exercise), key=lambda each: exercise not in each.binds):
+    for statement in sorted(program.reach(exercise), key=lambda found: exercise not in found.binds):
         if statement.is_definition:
             yield from mutants_of(min(statement.binds), statement.source, exercises, habits=True)
 
@@ -123,7 +123,7 @@ def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Ite
     """Slips that give the same values cannot be told apart. Up to three are named together, and more are not named."""
     for found, explanations in groups:
         rank, id, _ = explanations[0]
-        clauses = list(dict.fromkeys(clause for each, _, clause in explanations if each == rank))
+        clauses = list(dict.fromkeys(clause for level, _, clause in explanations if level == rank))
         if len(clauses) <= 3:
             yield DerivedMistake(id, ", or when ".join(clauses), found)
 
@@ -144,7 +144,7 @@ def derive_slips(
 
     def note(rank: int, variant: Variant) -> None:
         if found := bench.telltale(variant.run, same_shape=variant.id in ("part-of-the-input", "wrong-variable")):
-            group = next((each for known, each in groups if alike(known, found)), None)
+            group = next((members for known, members in groups if alike(known, found)), None)
             if group is None:
                 groups.append((found, group := []))
             group.append((rank, variant.id, variant.clause))
@@ -152,7 +152,7 @@ def derive_slips(
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         bench.results(current)
         bench.meter.limit = 10 * bench.meter.lines + 2000
-        functions = {name: namespace[name] for name, each in exercises.items() if not (each.value or each.file)}
+        functions = {name: namespace[name] for name, other in exercises.items() if not (other.value or other.file)}
         for variant in variants(exercise, cases, functions) if not exercise.probe else ():
             note(0, variant)
         for mutant in reference_mutants(exercise.name, Program([Cell("code", source, 0)]), exercises):

@@ -123,7 +123,7 @@ def variants(exercise: Exercise, cases: list[Case], answers: Mapping[str, Any]) 
     def another(name: str, args: Args) -> Any:
         return answers[name](*args.values())
 
-    for name in (each for each in answers if each != exercise.name):
+    for name in (other for other in answers if other != exercise.name):
         yield Variant("another-exercise", f"you compute what `{name}` is meant to", partial(another, name))
     for one, other in combinations(first, 2):
         swap = partial(renamed, {one: other, other: one})

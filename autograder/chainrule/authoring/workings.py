@@ -27,7 +27,7 @@ def _terms(expression: Any, opinion: Opinion) -> list[_Term]:
         if not coefficient.is_Rational or not opinion.given.issuperset(factors):
             return []
         terms.append((coefficient, sorted(factors, key=order.__getitem__)))
-    arrays = Counter(opinion.algebra.labels[x].partition("[")[0] for x in {x for _, each in terms for x in each})
+    arrays = Counter(opinion.algebra.labels[x].partition("[")[0] for x in {x for _, factors in terms for x in factors})
     if not 2 <= len(terms) <= _MAX_TERMS or max(arrays.values()) < 2:
         return []
     return sorted(terms, key=lambda term: (-len(term[1]), order[term[1][0]]))
@@ -39,7 +39,9 @@ def _number(value: float) -> str:
 
 def _sum(terms: list[_Term], names: dict[sp.Symbol, str]) -> str:
     def product(size: sp.Rational, factors: list[sp.Symbol]) -> str:
-        return "·".join([str(size.p)] * (size.p != 1) + [names[x] for x in factors]) + f"/{size.q}" * (size.q != 1)
+        text = "·".join(names[x] for x in factors)
+        text = text if size.p == 1 else f"{size.p}·{text}"
+        return text if size.q == 1 else f"{text}/{size.q}"
 
     text = " ".join(f"{'−' if size < 0 else '+'} {product(abs(size), factors)}" for size, factors in terms)
     return text.removeprefix("+ ")

@@ -80,9 +80,10 @@ def classroom50(assignments: list[Assignment], course: Course | None) -> Bundle:
 
 
 def gradescope(assignments: list[Assignment], course: Course | None) -> Bundle:
-    if course is None or not {each.id for each in assignments} <= {source.id for source in course.sources()}:
+    ids = [assignment.id for assignment in assignments]
+    if course is None or not {source.id for source in course.sources()}.issuperset(ids):
         raise UserError("A Gradescope bundle needs the hidden cases. Run this in your clone, or give --course DIR.")
-    points = sum(assignment_job(each.id, course).spec.max_score for each in assignments)
+    points = sum(assignment_job(id, course).spec.max_score for id in ids)
     # Hidden cases draw on earlier solutions, and the other keys tell when work is for another assignment.
     paths = [*course.root.glob("solutions/*.py"), *course.root.glob("assignments/*/key.json")]
     paths += course.root.glob("assignments/*/test_*.py")

@@ -34,12 +34,14 @@ def section(assignment: str, result: Result) -> str:
     if not result.started:
         return f"{title}not started"
     rows = [
-        f"| `{each.name}` | {MARKS[each.status]} {each.status.replace('_', ' ')} | {points(each)} |"
-        for each in result.exercises
+        f"| `{exercise.name}` | {MARKS[exercise.status]} {exercise.status.replace('_', ' ')} | {points(exercise)} |"
+        for exercise in result.exercises
     ]
     table = "\n".join(["| Exercise | Result | Points |", "|---|---|--:|", *rows])
     remarks = [
-        f"### `{each.name}`\n\n{text}" for each in result.exercises if (text := feedback(each)) and not each.blank
+        f"### `{exercise.name}`\n\n{text}"
+        for exercise in result.exercises
+        if (text := feedback(exercise)) and not exercise.blank
     ]
     notes = map(prose, [f"Checked {result.file}.", *map(str, result.flags)])
     return "\n\n".join([title + points(result), *notes, table, *remarks])

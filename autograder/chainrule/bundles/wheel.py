@@ -36,7 +36,7 @@ def _about() -> tuple[str, str, list[str], str]:
         licence = (KIT / "LICENSE").read_text(encoding="utf-8")
         return project["version"], project["requires-python"], project["dependencies"], licence
     installed = metadata.distribution("chainrule")
-    needs = [each for each in installed.requires or () if "extra ==" not in each]
+    needs = [need for need in installed.requires or () if "extra ==" not in need]
     return (
         installed.version,
         installed.metadata["Requires-Python"],
@@ -59,7 +59,7 @@ def engine_wheel(kit: Files) -> tuple[str, bytes]:
     info = f"chainrule-{version}.dist-info"
     fields = ["Metadata-Version: 2.1", "Name: chainrule", f"Version: {version}", f"Requires-Python: {pythons}"]
     texts = {
-        "METADATA": "\n".join([*fields, *(f"Requires-Dist: {each}" for each in needs), ""]),
+        "METADATA": "\n".join([*fields, *(f"Requires-Dist: {need}" for need in needs), ""]),
         "WHEEL": "Wheel-Version: 1.0\nGenerator: chainrule\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         "entry_points.txt": _ENTRY_POINTS,
         "licenses/LICENSE": licence,

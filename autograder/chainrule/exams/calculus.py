@@ -43,7 +43,7 @@ def slopes(step: str, formula: str, by: str) -> tuple[str, ...]:
     expression = _expression(formula)
     slope = expression.diff(sp.Symbol(by))
     short = slope.xreplace({expression: sp.Symbol(step)}) if expression.is_Function else slope
-    return tuple(dict.fromkeys(_Printer({"full_prec": False}).doprint(each) for each in (short, slope)))
+    return tuple(dict.fromkeys(_Printer({"full_prec": False}).doprint(form) for form in (short, slope)))
 
 
 @dataclass(frozen=True)

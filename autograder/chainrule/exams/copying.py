@@ -40,7 +40,7 @@ class Classmates:
         for paper in papers:
             for problem in paper.problems:
                 self._variants[_kind(problem)].append((paper.student, problem))
-        self._keys = {kind: np.array([each.flat() for _, each in found]) for kind, found in self._variants.items()}
+        self._keys = {kind: np.array([drawn.flat() for _, drawn in found]) for kind, found in self._variants.items()}
 
     def fits(self, script: Script) -> list[Fit]:
         fits = []

@@ -21,7 +21,7 @@ _SIZES = (0.2, 0.3, 0.4, 0.6, 0.8, 1.5, 2.5, 3, 4)
 
 
 def _legend(formula: str) -> str:
-    return "Here $sigmoid(u) = 1/(1 + exp(-u))$. " * ("sigmoid" in formula)
+    return "Here $sigmoid(u) = 1/(1 + exp(-u))$. " if "sigmoid" in formula else ""
 
 
 def network(dice: Dice) -> Calculation:

@@ -37,7 +37,7 @@ def worked(formula: str, values: Mapping[str, float], value: float, decimals: in
     return f"{formula} {sign} {shown}" if filled == shown else f"{formula} = {filled} {sign} {shown}"
 
 
-class Working:
+class FollowThrough:
     """The calculation as it goes on from what a student wrote."""
 
     def __init__(self, problem: Numbers, written: Written) -> None:
@@ -66,8 +66,8 @@ class Working:
 
 
 def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dict[str, Mark]:
-    own = Working(problem, written)
-    right = Working(problem, {part.name: problem.answer(part) for part in problem.parts})
+    own = FollowThrough(problem, written)
+    right = FollowThrough(problem, {part.name: problem.answer(part) for part in problem.parts})
     # One number written everywhere would follow from itself.
     follow = follow and len(set(own.wrote.values())) > 1
     marks: dict[str, Mark] = {}
@@ -76,7 +76,7 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
         return right.follows[step][:1] + (own.follows[step] if follow and not own.is_trivial(part) else [])
 
     def misses(part: Part, slack: float = 0) -> list[str]:
-        return [s for s in part.steps if not any(own.near(own.wrote[s], each, slack) for each in targets(part, s))]
+        return [s for s in part.steps if not any(own.near(own.wrote[s], target, slack) for target in targets(part, s))]
 
     def too_rough(part: Part) -> bool:
         if not problem.decimals:
@@ -90,7 +90,7 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
         slipped = any(mark.share < 1 for mark in marks.values())
         if not (missed := misses(part)):
             carried = slipped and not all(own.near(own.wrote[s], right.follows[s][0]) for s in part.steps)
-            marks[part.name] = Mark(1, advice="Right, given your own earlier numbers." * carried)
+            marks[part.name] = Mark(1, advice="Right, given your own earlier numbers." if carried else "")
         elif not too_rough(part):
             working = own if follow and slipped else right
             marks[part.name] = Mark(0, _cause(part, own, right), _evidence(missed[0], own, working))
@@ -104,7 +104,7 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
     return marks
 
 
-def _cause(part: Part, own: Working, right: Working) -> Cause | None:
+def _cause(part: Part, own: FollowThrough, right: FollowThrough) -> Cause | None:
     for slip in part.slips:
         for working in (right, own):
             formulas = {step: slip.formulas.get(step, own.problem.steps[step][0]) for step in part.steps}
@@ -113,7 +113,7 @@ def _cause(part: Part, own: Working, right: Working) -> Cause | None:
     return None
 
 
-def _evidence(step: str, own: Working, working: Working) -> str:
+def _evidence(step: str, own: FollowThrough, working: FollowThrough) -> str:
     problem = own.problem
     formula, value = problem.steps[step][0], problem.values[step]
     lines = [

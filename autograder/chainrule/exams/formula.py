@@ -130,14 +130,14 @@ def _rewrite(node: ast.expr, replace: Callable[[ast.expr], ast.expr]) -> ast.exp
         case ast.UnaryOp(op, operand):
             node = ast.UnaryOp(op, _rewrite(operand, replace))
         case ast.Call(function, args, keywords):
-            node = ast.Call(function, [_rewrite(each, replace) for each in args], keywords)
+            node = ast.Call(function, [_rewrite(argument, replace) for argument in args], keywords)
         case ast.Attribute(value, attribute):
             node = ast.Attribute(_rewrite(value, replace), attribute, ast.Load())
     return replace(node)
 
 
 def _with(node: ast.expr, trees: Mapping[str, ast.expr]) -> ast.expr:
-    return _rewrite(node, lambda each: trees.get(each.id, each) if isinstance(each, ast.Name) else each)
+    return _rewrite(node, lambda leaf: trees.get(leaf.id, leaf) if isinstance(leaf, ast.Name) else leaf)
 
 
 def substitute(formula: str, formulas: Mapping[str, str]) -> str:

@@ -37,7 +37,7 @@ def _blaming(folder: Path, what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        frames = [each for each in traceback.extract_tb(error.__traceback__) if Path(each.filename).parent == folder]
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).parent == folder]
         place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
         raise UserError(f"{folder}, {what}{place}: {kind}{error}") from None
@@ -70,10 +70,10 @@ def new_papers(exam: Exam, people: list[Person], seed: str, issued: list[Paper])
     earlier = Counter(paper.student.casefold() for paper in issued)
     papers = []
     for person in people:
-        problems = []
+        problems, sitting = [], str(earlier[person.id.casefold()])
         for number, family in enumerate(exam.families, 1):
             shared = [seed, exam.folder.name, str(number)]
-            own = digest([*shared, person.id, str(earlier[person.id.casefold()])])
+            own = digest([*shared, person.id, sitting])
             with _blaming(exam.folder, f"family {family.__name__}"):
                 problem = set_problem(family, own, digest(shared), f"q{number}_", taken)
                 # Text that cannot be typeset must fail now, before anything is recorded as issued.
@@ -82,7 +82,7 @@ def new_papers(exam: Exam, people: list[Person], seed: str, issued: list[Paper])
                 )
             taken.add(answers_of(problem))
             problems.append(problem)
-        texts = [exam.folder.name, person.id, str(earlier[person.id.casefold()]), *(each.text for each in problems)]
+        texts = [exam.folder.name, person.id, sitting, *(problem.text for problem in problems)]
         papers.append(
             Paper(
                 code=digest(texts)[:10],
@@ -103,4 +103,4 @@ def repeats(papers: list[Paper]) -> dict[str, int]:
     for paper in papers:
         for number, problem in enumerate(paper.problems):
             variants.setdefault((number, problem.family), []).append(answers_of(problem))
-    return {family: len(set(each)) for (_, family), each in variants.items() if len(set(each)) < len(each)}
+    return {family: len(set(answers)) for (_, family), answers in variants.items() if len(set(answers)) < len(answers)}

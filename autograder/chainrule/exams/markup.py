@@ -50,10 +50,10 @@ def as_markdown(text: str) -> str:
         return "$" + joined.replace("≈", r"\approx").strip() + "$"
 
     return "\n\n".join(
-        "&emsp;&emsp;" + _spans(each, maths, words=lambda gap: gap and " &emsp;&emsp; ")
-        if _is_display(each)
-        else _spans(each, maths)
-        for each in _paragraphs(text)
+        "&emsp;&emsp;" + _spans(paragraph, maths, words=lambda gap: gap and " &emsp;&emsp; ")
+        if _is_display(paragraph)
+        else _spans(paragraph, maths)
+        for paragraph in _paragraphs(text)
     )
 
 
@@ -64,7 +64,8 @@ def _mathml(equation: str) -> str:
 
 
 def as_html(text: str) -> str:
-    return "\n".join(
-        f"<p{' class=display' * _is_display(each)}>{_spans(each, _mathml, '<code>%s</code>', escape)}</p>"
-        for each in _paragraphs(text)
-    )
+    lines = []
+    for paragraph in _paragraphs(text):
+        tag = "<p class=display>" if _is_display(paragraph) else "<p>"
+        lines.append(f"{tag}{_spans(paragraph, _mathml, '<code>%s</code>', escape)}</p>")
+    return "\n".join(lines)

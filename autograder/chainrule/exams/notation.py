@@ -124,7 +124,7 @@ def _first(node: ast.expr) -> ast.expr:
 
 
 def _is_array(node: ast.expr) -> bool:
-    indexed = any(isinstance(each, ast.Subscript) for each in ast.walk(node))
+    indexed = any(isinstance(inner, ast.Subscript) for inner in ast.walk(node))
     return not indexed and any(map(_ARRAY.fullmatch, names_in(ast.unparse(node))))
 
 
@@ -175,8 +175,8 @@ def _write(node: ast.expr, n: Notation) -> tuple[str, int]:
         case ast.Tuple(items):
             return n.brackets % _listed(items, n), _ATOM
         case ast.List(items):
-            rows = [each.elts for each in items if isinstance(each, ast.List)] or [items]
-            lines = (n.row % n.between_cells.join(n.cell % part(each) for each in row) for row in rows)
+            rows = [item.elts for item in items if isinstance(item, ast.List)] or [items]
+            lines = (n.row % n.between_cells.join(n.cell % part(entry) for entry in row) for row in rows)
             return n.matrix % n.between_rows.join(lines), _ATOM
         case ast.Call(ast.Name("sum"), [term, *indices]) if indices:
             return n.sum % (_listed(indices, n), part(term, _PRODUCT)), _PRODUCT

@@ -87,7 +87,7 @@ class Function(_Problem, frozen=True, kw_only=True):
         return result_of([values[step] for step in self.returns.values()])
 
     def flat(self) -> np.ndarray:
-        return np.concatenate([np.ravel(each) for results in self.expected for each in results])
+        return np.concatenate([np.ravel(part) for results in self.expected for part in results])
 
 
 Problem = Numbers | Function

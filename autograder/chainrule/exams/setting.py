@@ -11,7 +11,7 @@ import numpy as np
 from chainrule.errors import UserError
 from chainrule.exams.calculus import Link, added, backward, chain, gradient_name
 from chainrule.exams.family import Ask, Calculation, Degenerate, Derivation, Dice, Family, elements
-from chainrule.exams.following import Working, tolerance, worked
+from chainrule.exams.following import FollowThrough, tolerance, worked
 from chainrule.exams.formula import inline, names_in, run
 from chainrule.exams.markup import equation_text
 from chainrule.exams.paper import Function, Numbers, Part, Problem, Slip, result_of, with_sizes
@@ -90,7 +90,7 @@ def _numbers(spec: Calculation, prefix: str, common: dict[str, Any]) -> Numbers:
     by = {step: inputs[step] for step in asked if step in inputs}
     links = backward(spec.forward, by.values())
     steps = {step: [formula] for step, formula in spec.forward.items()}
-    steps |= {step: list(dict.fromkeys([added(each), added(each, -1)])) for step, each in links.items()}
+    steps |= {step: list(dict.fromkeys([added(paths), added(paths, -1)])) for step, paths in links.items()}
     if unknown := [step for step in asked if step not in steps]:
         raise UserError(f"it asks for {unknown[0]}, which is neither a step nor a gradient of {last}.")
     if len({ask.name for ask in spec.asks}) < len(spec.asks):
@@ -112,11 +112,9 @@ def _numbers(spec: Calculation, prefix: str, common: dict[str, Any]) -> Numbers:
         start = chain(links[step], last) if step in links else ""
         return f"${step} = {start}{worked(steps[step][0], everything, values[step], spec.decimals)}$"
 
-    lines = [
-        *map(line, spec.forward),
-        *[f"Now back from ${last}$, by the chain rule."] * bool(links),
-        *map(line, links),
-    ]
+    lines = list(map(line, spec.forward))
+    if links:
+        lines += [f"Now back from ${last}$, by the chain rule.", *map(line, links)]
     return Numbers(solution="\n\n".join(lines), **fields)
 
 
@@ -130,13 +128,13 @@ def _part(ask: Ask, prefix: str, spec: Calculation, steps: dict[str, list[str]],
     if all(step in links for step in names):
         own = {step: links[step] for step in names}
         slips.append(Slip("wrong-sign", "The size is right, and the sign is not.", {s: f"-({right[s]})" for s in own}))
-        if all(link.upstream != "1" for each in own.values() for link in each):
+        if all(link.upstream != "1" for paths in own.values() for link in paths):
             message = "You passed the gradient back unchanged. The chain rule multiplies it by the step's derivative."
-            passed = {step: " + ".join(link.upstream for link in each) for step, each in own.items()}
+            passed = {step: " + ".join(link.upstream for link in paths) for step, paths in own.items()}
             slips.append(Slip("missing-chain-factor", message, passed))
         for path in range(min(map(len, own.values()))):
             message = "You followed one path only. When a value is used in several steps, all their terms add up."
-            slips.append(Slip("missing-path", message, {step: each[path].terms[0] for step, each in own.items()}))
+            slips.append(Slip("missing-path", message, {step: paths[path].terms[0] for step, paths in own.items()}))
     symbols = str(np.asarray(ask.steps).tolist()).replace("'", "")
     return Part(
         name=_checked_name(prefix + ask.name),
@@ -149,7 +147,7 @@ def _part(ask: Ask, prefix: str, spec: Calculation, steps: dict[str, list[str]],
 
 
 def _require_sound(problem: Numbers, gradients: Container[str], authored: Container[Slip]) -> None:
-    working = Working(problem, {part.name: problem.answer(part) for part in problem.parts})
+    working = FollowThrough(problem, {part.name: problem.answer(part) for part in problem.parts})
 
     for part in problem.parts:
         right = problem.answer(part).ravel()
@@ -174,7 +172,7 @@ def _chain_slips(forward: Mapping[str, str], links: dict[str, list[Link]]) -> It
     *_, last = forward
     for name, paths in links.items():
         for link in paths:
-            others = [each.terms[0] for each in paths if each is not link]
+            others = [other.terms[0] for other in paths if other is not link]
             inner = equation_text(inline(forward, link.step))
             piece = equation_text(inline(forward, link.input) if link.input in forward else link.input)
             if link.elementwise and link.upstream not in ("1", link.terms[0]):
@@ -196,16 +194,17 @@ def _function(spec: Derivation, prefix: str, common: dict[str, Any], cases_seed:
     returns = {name: gradient_name(last, by) for name, by in spec.returns.items()}
     if unused := [step for step in returns.values() if step not in links]:
         raise Degenerate(f"{unused[0]} is zero")
-    steps = {**spec.forward, **{step: added(each) for step, each in links.items()}}
+    steps = {**spec.forward, **{step: added(paths) for step, paths in links.items()}}
     # Every variant gets the same inputs, so that an answer can be compared with classmates' keys.
     cases = list(spec.cases(Draw(int(digest([cases_seed]), 16), _no_solutions)))
     givens = [with_sizes(case.args, dict(spec.shapes)) for case in cases]
 
     def results(changes: Mapping[str, str]) -> list[list[Any]]:
-        return [[each[step] for step in returns.values()] for each in (run(steps | dict(changes), g) for g in givens)]
+        runs = (run(steps | dict(changes), given) for given in givens)
+        return [[values[step] for step in returns.values()] for values in runs]
 
     expected = results({})
-    if not all(np.isfinite(each).all() and np.abs(each).max() > 1e-2 for case in expected for each in case):
+    if not all(np.isfinite(part).all() and np.abs(part).max() > 1e-2 for case in expected for part in case):
         raise Degenerate("a result is about zero, or is not finite")
     for by, derived in zip(spec.returns.values(), expected[0]):
         _prove(spec.forward, givens[0], by, derived)
@@ -219,7 +218,7 @@ def _function(spec: Derivation, prefix: str, common: dict[str, Any], cases_seed:
             pairs = (pair for case in zip(wrong, expected) for pair in zip(*case))
             if all(np.shape(got) == np.shape(right) and close(got, right, 100).all() for got, right in pairs):
                 raise Degenerate(f"the slip {slip.id} gives the right answer")
-            mistakes.append(KnownMistake(slip.id, slip.message, [fingerprint(result_of(each)) for each in wrong]))
+            mistakes.append(KnownMistake(slip.id, slip.message, [fingerprint(result_of(parts)) for parts in wrong]))
 
     needed = set(returns.values())
     for step in reversed(steps):
@@ -228,7 +227,7 @@ def _function(spec: Derivation, prefix: str, common: dict[str, Any], cases_seed:
         f"{spec.remark} Give each piece a name.",
         *(f"${step} = {formula}$" for step, formula in spec.forward.items()),
         f"Now back from ${last}$, by the chain rule. Where there are several paths, their terms add up.",
-        *(f"${step} = {'' if spec.rule else chain(each, last)}{steps[step]}$" for step, each in links.items()),
+        *(f"${step} = {'' if spec.rule else chain(paths, last)}{steps[step]}$" for step, paths in links.items()),
     ]
     whole = [f"${step} = {inline(steps, step)}$" for step in returns.values()]
     if not spec.rule and max(map(len, whole)) < _ONE_LINE:
@@ -240,7 +239,7 @@ def _function(spec: Derivation, prefix: str, common: dict[str, Any], cases_seed:
         steps={step: formula for step, formula in steps.items() if step in needed},
         returns=returns,
         inputs=[{name: np.asarray(value, float).tolist() for name, value in case.args.items()} for case in cases],
-        expected=[[np.asarray(each).tolist() for each in case] for case in expected],
+        expected=[[np.asarray(part).tolist() for part in case] for case in expected],
         mistakes=mistakes,
         solution="\n\n".join(lines),
         **common,

@@ -30,9 +30,8 @@ def escaping(folder: Path) -> jinja2.Environment:
 @cache
 def template(name: str) -> jinja2.Template:
     environment = escaping(_TEMPLATES)
-    environment.filters.update(
-        points=points, inline_code=lambda text: Markup(prose(text)), picture=lambda each: Markup(picture(each))
-    )
+    environment.filters.update(points=points, inline_code=lambda text: Markup(prose(text)))
+    environment.filters.update(picture=lambda comparison: Markup(picture(comparison)))
     environment.globals.update(marks=MARKS)
     return environment.get_template(name)
 

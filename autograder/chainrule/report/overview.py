@@ -47,14 +47,14 @@ class Overview:
 
 def _distribution(graded: list[Result]) -> list[Bin]:
     """Tenths of the full score, which has a bin of its own."""
-    counts = Counter(min(int(_BINS * (each.score or 0) / (each.max_score or 1) + 1e-9), _BINS) for each in graded)
+    counts = Counter(min(int(_BINS * (result.score or 0) / (result.max_score or 1) + 1e-9), _BINS) for result in graded)
     return [Bin(f"{100 * index // _BINS}%", counts[index]) for index in range(_BINS + 1)]
 
 
 def _exercise(name: str, answers: list[ExerciseResult]) -> ExerciseTally:
-    passed = sum(each.status == "passed" for each in answers)
-    partly = sum(each.status != "passed" and each.score > 0 for each in answers)
-    not_started = sum(each.status == "not_started" for each in answers)
+    passed = sum(answer.status == "passed" for answer in answers)
+    partly = sum(answer.status != "passed" and answer.score > 0 for answer in answers)
+    not_started = sum(answer.status == "not_started" for answer in answers)
     return ExerciseTally(name, passed, partly, len(answers) - passed - partly - not_started, not_started)
 
 
@@ -63,10 +63,10 @@ def overview(results: Results) -> Overview:
     answers = defaultdict(list)
     slips = defaultdict(list)
     for result in graded:
-        for each in result.exercises:
-            answers[each.name].append(each)
-            if each.status == "failed":
-                slips[each.name, each.mistake].append((result.student, each.message.partition("\n")[0]))
+        for answer in result.exercises:
+            answers[answer.name].append(answer)
+            if answer.status == "failed":
+                slips[answer.name, answer.mistake].append((result.student, answer.message.partition("\n")[0]))
     mistakes = [
         MistakeTally(name, id, Counter(text for _, text in made).most_common(1)[0][0], [who for who, _ in made])
         for (name, id), made in slips.items()
@@ -78,7 +78,7 @@ def overview(results: Results) -> Overview:
         mean(scores),
         median(scores),
         _distribution(graded),
-        [_exercise(name, each) for name, each in answers.items()],
+        [_exercise(name, given) for name, given in answers.items()],
         sorted(mistakes, key=lambda tally: -len(tally.students)),
         sum(len(made) for (_, id), made in slips.items() if not id),
     )

@@ -22,10 +22,10 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 def scores_csv(results: Results) -> str:
     """One row per student and one column per exercise. Work that was not graded has blanks, not zeros."""
-    names = list(dict.fromkeys(each.name for result in results.submissions for each in result.exercises))
+    names = list(dict.fromkeys(exercise.name for result in results.submissions for exercise in result.exercises))
     rows: list[list[object]] = [["student", "status", "score", "max_score", *names, "file", "notes"]]
     for result in results.submissions:
-        scores = {each.name: each.score for each in result.exercises if each.status != "not_graded"}
+        scores = {exercise.name: exercise.score for exercise in result.exercises if exercise.status != "not_graded"}
         summary = [result.student, result.status, result.score, result.max_score]
         rows.append([*summary, *map(scores.get, names), result.file, " ".join(result.needs_human)])
     return csv_text(rows)

@@ -25,7 +25,7 @@ def _find_kit(lesson: str, workspace: str) -> None:
             if f"{workspace}/{lesson}/key.json" in archive.namelist():
                 archive.extractall(here, [name for name in archive.namelist() if not (here / name).exists()])
     places = [here, *here.parents, here / "drive/MyDrive" / workspace, here / workspace, Path.home() / workspace]
-    top = next((each for each in places if os.access(each / lesson, os.R_OK) and any(each.glob("kit/*.whl"))), None)
+    top = next((place for place in places if os.access(place / lesson, os.R_OK) and any(place.glob("kit/*.whl"))), None)
     if top is None:
         where = "Open the Files panel on the left" if colab else "Open this notebook's folder"
         stop(f"The kit is not here yet. {where}, upload the course's zip file, and run this cell again.")
