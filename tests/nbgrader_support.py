@@ -9,6 +9,16 @@ from unittest.mock import patch
 
 from support import chainrule
 
+WARMUP = "00-warmup"
+RIGHT = {
+    "answer-feature_means": "def feature_means(X):\n    return np.mean(X, axis=1)[:, None]",
+    "answer-center": "def center(X):\n    return X - feature_means(X)",
+    "answer-bell_prime": "def bell_prime(x):\n    return -2 * x * np.exp(-x * x)",
+    "why": "Because the slopes multiply.",
+}
+WRONG = RIGHT | {"answer-bell_prime": "def bell_prime(x):\n    return np.exp(-(x**2))"}
+QUESTION = '\n# %% [markdown] question="why" points=2\n# ### BEGIN SOLUTION\n# The model answer.\n# ### END SOLUTION\n'
+
 
 def cell(source, id=None, kind="code", **role):
     """With an id, the cell has nbgrader metadata: `solution=True`, `locked=True`, or `points=` for a graded one."""
@@ -56,6 +66,36 @@ def gradebook(course):
     from nbgrader.api import Gradebook
 
     return Gradebook(f"sqlite:///{course / 'gradebook.db'}")
+
+
+def append(path, text):
+    path.write_text(path.read_text("utf-8") + text, "utf-8")
+
+
+def answered(path, answers):
+    return [each | {"source": answers.get(grade_id(each), each["source"])} for each in cells_of(path)]
+
+
+def mark_by_hand(course, student, name, score, comment=None):
+    """What formgrader does."""
+    with gradebook(course) as book:
+        found = book.find_grade(name, "warmup", WARMUP, student)
+        found.manual_score, found.needs_manual_grade = score, False
+        if comment:
+            book.find_comment(name, "warmup", WARMUP, student).manual_comment = comment
+        book.db.commit()
+
+
+def totals(course, assignment):
+    """By student: the score that formgrader shows, and the cells that it says need a person."""
+    with gradebook(course) as book:
+        return {
+            work.student_id: (
+                work.score,
+                tuple(sorted(g.name for part in work.notebooks for g in part.grades if g.needs_manual_grade)),
+            )
+            for work in book.assignment_submissions(assignment)
+        }
 
 
 def grade(course, *arguments, status=0):

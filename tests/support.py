@@ -12,7 +12,11 @@ from textwrap import dedent
 
 from chainrule.course import Course
 from chainrule.grading.job import assignment_job
+from chainrule.grading.records import GradedCell, Record, ResultsFolder
+from chainrule.grading.sources import SUBMITTED, Sources
+from chainrule.grading.terms import Terms
 from chainrule.judge.scoring import Scorer
+from chainrule.result import ExerciseResult, Result
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
@@ -63,6 +67,21 @@ def copy_course(root, seconds=None):
         settings = root / "course.toml"
         settings.write_text(re.sub(r"(?m)^seconds = .*", f"seconds = {seconds}", settings.read_text("utf-8")), "utf-8")
     return root
+
+
+def store_scores(root, assignment, scores, out_of=10, written=0):
+    """Records as `grade` leaves them, for one test and perhaps one written answer. None is unreadable work."""
+    course = Course(root)
+    sources = Sources(Terms(course, assignment), ResultsFolder(course.graded(assignment)))
+    cells = [GradedCell("test", "warmup", "test", out_of, False), GradedCell("why", "warmup", "why", written, True)]
+    for student, score in scores.items():
+        result = Result(student=student, file="", status="unreadable", score=score, max_score=out_of)
+        if score is not None:
+            result.status = "graded"
+            result.exercises = [ExerciseResult(name="test", status="failed", score=score, max_score=out_of)]
+        work = {SUBMITTED: digest} if (digest := sources.digests(SUBMITTED).get(student)) else {}
+        about = {"terms": sources.terms.digest(student) or "", "source": SUBMITTED if work else None, "work": work}
+        sources.folder.save(Record(assignment=assignment, result=result, cells=cells, cases="public", **about))
 
 
 @cache

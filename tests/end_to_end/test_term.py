@@ -8,23 +8,29 @@ from contextlib import closing
 
 import pytest
 
-from chainrule.gradebook.marks import read_marks
-from nbgrader_support import cell, cells_of, grade, grade_id, gradebook, nbgrader, stored_grades, write_notebook
+from nbgrader_support import (
+    QUESTION,
+    RIGHT,
+    WARMUP,
+    WRONG,
+    answered,
+    append,
+    cell,
+    cells_of,
+    grade,
+    gradebook,
+    mark_by_hand,
+    nbgrader,
+    stored_grades,
+    totals,
+    write_notebook,
+)
 from support import ROOT, chainrule
 
 pytestmark = [
     pytest.mark.usefixtures("own_jupyter"),
     pytest.mark.filterwarnings("ignore:Object of type .* not in session"),
 ]
-WARMUP = "00-warmup"
-RIGHT = {
-    "answer-feature_means": "def feature_means(X):\n    return np.mean(X, axis=1)[:, None]",
-    "answer-center": "def center(X):\n    return X - feature_means(X)",
-    "answer-bell_prime": "def bell_prime(x):\n    return -2 * x * np.exp(-x * x)",
-    "why": "Because the slopes multiply.",
-}
-WRONG = RIGHT | {"answer-bell_prime": "def bell_prime(x):\n    return np.exp(-(x**2))"}
-QUESTION = '\n# %% [markdown] question="why" points=2\n# ### BEGIN SOLUTION\n# The model answer.\n# ### END SOLUTION\n'
 EXERCISE = '\n# %%\ndef twice(x):\n    """2x."""\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION\n'
 CASES = """
 
@@ -35,14 +41,6 @@ def test_twice(draw):
 """
 
 
-def append(path, text):
-    path.write_text(path.read_text("utf-8") + text, "utf-8")
-
-
-def answered(path, answers):
-    return [each | {"source": answers.get(grade_id(each), each["source"])} for each in cells_of(path)]
-
-
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -51,16 +49,6 @@ def contents(folder):
 def table(path, key):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return {row[key]: row for row in csv.DictReader(file)}
-
-
-def mark_by_hand(course, student, name, score, comment=None):
-    """What formgrader does."""
-    with gradebook(course) as book:
-        found = book.find_grade(name, "warmup", WARMUP, student)
-        found.manual_score, found.needs_manual_grade = score, False
-        if comment:
-            book.find_comment(name, "warmup", WARMUP, student).manual_comment = comment
-        book.db.commit()
 
 
 def test_a_term_from_release_to_export(course, tmp_path):
@@ -85,9 +73,6 @@ def test_a_term_from_release_to_export(course, tmp_path):
             stamp = course / "submitted" / student / WARMUP / "timestamp.txt"
             stamp.write_text(f"2025-11-0{day} 16:00:00.000000 UTC")
 
-    def marks():
-        return read_marks(course / "gradebook.db", WARMUP).students
-
     append(source / "warmup.lesson.py", QUESTION)
     assert nbgrader(course, "generate_assignment", WARMUP) == nbgrader(course, "release_assignment", WARMUP) == 0
     released = contents(exchange / "chainrule/outbound" / WARMUP)
@@ -103,8 +88,12 @@ def test_a_term_from_release_to_export(course, tmp_path):
     collect()
     assert nbgrader(course, "db", "assignment", "add", WARMUP, "--duedate=2025-11-06 17:00:00 UTC") == 0
     assert nbgrader(course, "autograde", WARMUP) == 0
-    summary = {student: (each.total, each.pending) for student, each in marks().items()}
-    assert summary == {"s001": (3, ("why",)), "s002": (2, ("why",)), "s003": (3, ()), "s004": (3, ("why",))}
+    assert totals(course, WARMUP) == {
+        "s001": (3, ("why",)),
+        "s002": (2, ("why",)),
+        "s003": (3, ()),
+        "s004": (3, ("why",)),
+    }
 
     mark_by_hand(course, "s001", "why", 2)
     mark_by_hand(course, "s002", "why", 1.5, "Say which slopes.")
@@ -118,12 +107,11 @@ def test_a_term_from_release_to_export(course, tmp_path):
     suite = source / "test_warmup.py"
     suite.write_text(suite.read_text("utf-8").replace('points=1, hints=["Write', 'points=2, hints=["Write'), "utf-8")
     assert nbgrader(course, "generate_assignment", WARMUP, "--force") == 0
-    assert marks()["s001"].ungraded == ("check-twice",)
+    assert totals(course, WARMUP)["s001"][1] == ("check-twice",)
     hand_in("s001", RIGHT | {"answer-center": f"{RIGHT['answer-center']}\n\ndef twice(x):\n    return x + x"})
     collect()
     results = grade(course, WARMUP)
-    summary = {student: (each.total, each.pending) for student, each in marks().items()}
-    assert summary == {"s001": (10, ()), "s002": (3.5, ()), "s003": (4, ()), "s004": (5, ())}
+    assert totals(course, WARMUP) == {"s001": (10, ()), "s002": (3.5, ()), "s003": (4, ()), "s004": (5, ())}
 
     assert nbgrader(course, "generate_feedback", WARMUP) == nbgrader(course, "release_feedback", WARMUP) == 0
     assert len(contents(exchange / "chainrule/feedback")) == 4
@@ -222,8 +210,7 @@ def test_a_changed_answer_keeps_its_mark_and_goes_back_to_the_marker(marked):
     course, cells = marked
     write_notebook(course / "submitted/s001" / WARMUP / "warmup.ipynb", [*cells[:2], cells[2] | {"source": "No."}])
     grade(course, WARMUP)
-    marks = read_marks(course / "gradebook.db", WARMUP).students["s001"]
-    assert (marks.total, marks.pending) == (3, ("why",))
+    assert totals(course, WARMUP)["s001"] == (3, ("why",))
 
 
 def test_a_removed_cell_does_not_take_its_marks_along_unasked(marked):

@@ -7,8 +7,9 @@ from pathlib import Path
 import nbgrader as installed
 import pytest
 
+from chainrule.course import Course
 from chainrule.gradebook.marks import read_marks
-from nbgrader_support import cell, cells_of, grade, grade_id, gradebook, nbgrader, stored_grades, write_notebook
+from nbgrader_support import cell, cells_of, grade, grade_id, gradebook, nbgrader, stored_grades, totals, write_notebook
 from support import chainrule
 
 GUIDE = Path(installed.__file__).parent / "docs" / "source" / "user_guide"
@@ -30,7 +31,9 @@ def test_nbgraders_example_course_gets_the_gradebook_that_nbgrader_writes(tmp_pa
     assert {student: each["score"] for student, each in grade(ours, "ps1").items()} == {"bitdiddle": 1.5, "hacker": 3}
     assert nbgrader(theirs, "generate_assignment", "ps1") == nbgrader(theirs, "autograde", "ps1") == 0
     assert stored_grades(ours) == stored_grades(theirs)
-    assert read_marks(ours / "gradebook.db", "ps1") == read_marks(theirs / "gradebook.db", "ps1")
+    assert totals(ours, "ps1") == totals(theirs, "ps1")
+    marks = [read_marks(Course(root), "ps1").students for root in (ours, theirs)]
+    assert len({tuple(sorted((student, own.timestamp) for student, own in book.items())) for book in marks}) == 1
 
     def described(course):
         with gradebook(course) as book:
@@ -140,7 +143,7 @@ def plain(tmp_path_factory):
 def test_scores(plain, student):
     course, results = plain
     assert results[student]["score"] == WORK[student][1], results[student]["exercises"]
-    assert read_marks(course / "gradebook.db", "hw").students[student].total == WORK[student][1]
+    assert totals(course, "hw")[student][0] == WORK[student][1]
 
 
 def test_the_real_work_is_graded_with_the_sources_data(plain):
@@ -230,7 +233,7 @@ def test_a_courses_late_plugin_still_applies(tmp_path):
     (course / "nbgrader_config.py").write_text("c.LateSubmissionPlugin.penalty_method = 'zero'")
     assert nbgrader(course, "db", "assignment", "add", "ps1", "--duedate=2015-02-02 12:00:00 UTC") == 0
     grade(course, "ps1")
-    penalties = {student: each.penalty for student, each in read_marks(course / "gradebook.db", "ps1").students.items()}
+    penalties = {student: each.penalty for student, each in read_marks(Course(course), "ps1").students.items()}
     assert penalties == {"bitdiddle": 1.5, "hacker": 0}
 
 

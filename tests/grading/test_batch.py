@@ -3,15 +3,23 @@
 import csv
 import json
 import os
+import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, chainrule, definitions, graded, run
+from chainrule.cli import main
+from chainrule.grading.grader import Grader
+from chainrule.grading.terms import Terms
+from chainrule.submission.find import Submission
+from nbgrader_support import cell, write_notebook
+from support import COURSE, ROOT, chainrule, definitions, graded, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
 RIGHT = "\n".join(definitions("00-warmup").values())
@@ -55,7 +63,7 @@ def eventually(condition):
 
 
 def processes_of(work):
-    """Lanes, fork servers and workers all have the submissions' path among their arguments."""
+    """Graders, fork servers and workers all have the submissions' path among their arguments."""
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         try:
@@ -107,7 +115,7 @@ def test_two_runs_at_once(work):
     assert scores(stored(work)) == EXPECTED
 
 
-def test_results_do_not_depend_on_the_number_of_lanes(work):
+def test_results_do_not_depend_on_the_number_of_processes(work):
     (work / "s000.py").write_text(RIGHT + "\ndef center(X):\n    return np.random.rand(*X.shape)", "utf-8")
     one = graded("00-warmup", work, "-j", 1)
     Path(f"{work}-out").rename(work.parent / "first")
@@ -145,17 +153,87 @@ def test_a_suite_edited_since_the_build_is_not_graded_with(work, course):
     assert "chainrule build" in done.stderr
 
 
-def test_one_late_file_joins_the_class_and_a_folder_replaces_it(work):
-    graded("00-warmup", work)
-    (late := work.parent / "s100.py").write_text(RIGHT, "utf-8")
-    done = chainrule("grade", "00-warmup", late, "--out", f"{work}-out", "--json")
-    assert [each["student"] for each in json.loads(done.stdout)["submissions"]] == ["s100"]
-    assert scores(stored(work)) == EXPECTED | {"s100": 3}
-    (work / "s000.py").unlink()
-    graded("00-warmup", work, "--student", "s001", env={"CHAINRULE_SEED": "another"})
-    assert [len(stored(work)[student]["flags"]) for student in ("s001", "s100")] == [0, 1]
-    graded("00-warmup", work)
-    assert stored(work).keys() == EXPECTED.keys() - {"s000"}
+def test_a_second_source_adds_to_the_class_and_only_drop_takes_away(work):
+    def grade(*arguments):
+        return chainrule("grade", "00-warmup", *arguments, "--out", f"{work}-out").stdout
+
+    grade(work)
+    (late := work.parent / "late").mkdir()
+    (late / "s100.py").write_text(RIGHT, "utf-8"), (late / "s001.py").write_text(RIGHT, "utf-8")
+    said = grade(late)
+    assert "adds to the 11 graded before" in said and "now counts, in place of work" in said
+    assert scores(stored(work)) == EXPECTED | {"s100": 3, "s001": 3}
+    (work / "s000.py").unlink(), (work / "s001.py").unlink()
+    assert "s000. To take a student out" in grade(work)
+    assert "Dropped s000, s002" in grade("--drop", "s000", "s002")
+    grade(work)
+    assert stored(work).keys() == EXPECTED.keys() - {"s000", "s002"} | {"s100"}
+    grade(work, "--student", "s002")
+    assert "s002" in stored(work)
+
+
+def exported(course, *arguments):
+    rows = csv.DictReader(chainrule("export", *arguments, "--out", "-", cwd=course).stdout.splitlines())
+    return {row["student"]: (row["status"], row["score"], row["max_score"]) for row in rows}
+
+
+def test_a_folder_can_be_used_again_for_the_next_assignment(course):
+    (folder := course / "class").mkdir()
+    for assignment in ("00-warmup", "01-perceptron"):
+        (folder / "s001.py").write_text("\n".join(definitions(assignment).values()), "utf-8")
+        assert chainrule("grade", assignment, folder, cwd=course).returncode == 0
+    assert exported(course, "00") == {"s001": ("graded", "3", "3")}
+    shutil.rmtree(folder)
+    assert exported(course, "00") == {"s001": ("graded", "3", "3")}
+
+
+def test_an_exam_grade_rests_on_the_students_own_paper_alone(course):
+    def issue(students, *options):
+        (course / "roster.csv").write_text("\n".join(["id", *students]))
+        assert chainrule("exam", "midterm", "--roster=roster.csv", "--out=papers", *options, cwd=course).returncode == 0
+
+    issue(["s001", "s002"])
+    returned = shutil.copytree(course / ".chainrule/exams/midterm/staff/solutions", course / "returned")
+    assert chainrule("grade", "midterm", returned, cwd=course).returncode == 0
+    issue(["s003"])
+    shutil.copy(course / "papers/notebooks/s002.ipynb", returned)
+    assert exported(course, "midterm") == {"s001": ("graded", "30", "30"), "s002": ("not graded", "", "30")}
+
+
+@pytest.mark.parametrize("source", ["source", "masters"])
+def test_both_maxima_when_notebooks_share_an_id(tmp_path, source):
+    (tmp_path / "nbgrader_config.py").write_text(f"get_config().CourseDirectory.source_directory = {source!r}")
+    cells = [cell("assert True", "test", points=1), cell("Because.", "why", "markdown", solution=True, points=2)]
+    for path in product((source, "submitted/s001"), ["hw"], ("a.ipynb", "b.ipynb")):
+        write_notebook(tmp_path.joinpath(*path), cells)
+    assert chainrule("grade", "hw", cwd=tmp_path / "submitted").returncode == 0
+    assert exported(tmp_path, "hw", "--autograded-only") == {"s001": ("graded", "2", "2")}
+    assert exported(tmp_path, "hw") == {"s001": ("needs marking", "", "6")}
+
+
+def test_a_fault_of_ours_is_logged_and_is_no_zero(work, monkeypatch, capsys):
+    monkeypatch.setattr("chainrule.grading.job.score_copies", lambda *arguments: 1 / 0)
+    assert main(["grade", "00", str(work / "s000.py"), "--out", f"{work}-out", "--course", str(ROOT)]) == 1
+    assert f"{work}-out/errors.log" in capsys.readouterr().out
+    assert "in examine" in Path(f"{work}-out/errors.log").read_text()
+    assert scores(stored(work)) == {"s000": None}
+
+
+def test_a_grader_can_be_pickled(work):
+    grader = Grader(Terms(COURSE, "00-warmup"), seed="tests")
+    assert grader.job.spec.max_score == 3
+    copy = pickle.loads(pickle.dumps(grader))
+    with copy.launcher:
+        assert copy.grade_one(Submission("s001", work / "s001.py")).result.score == 2
+
+
+@pytest.mark.parametrize("file", ["course.toml", "graded/00-warmup/records/s000.json"])
+def test_a_newer_format_is_refused(work, course, file):
+    assert chainrule("grade", "00", work / "s000.py", cwd=course).returncode == 0
+    (course / file).write_text("version = 99\nnew = 1" if file == "course.toml" else '{"version": 99}')
+    for command in (["grade", "00", work], ["export", "00"]):
+        done = chainrule(*command, cwd=course)
+        assert done.returncode == 2 and "99" in done.stderr
 
 
 def test_an_lms_download_is_pointed_to_collect(tmp_path):

@@ -2,16 +2,14 @@
 
 import json
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from chainrule.bundles.markdown import feedback, prose
 from chainrule.course import Course
 from chainrule.files import write_whole
-from chainrule.grading.batch import Batch, grade_class
-from chainrule.grading.job import assignment_job
-from chainrule.grading.store import Store
+from chainrule.grading.grader import Grader
+from chainrule.grading.terms import Terms
 from chainrule.result import Result
 from chainrule.submission.find import Submission
 
@@ -19,10 +17,11 @@ _NO_GRADE = "Gradescope needs a number here, but this 0 is not a grade."
 
 
 def _grade(root: Path, course: Course, assignment: str) -> Result:
-    job = assignment_job(assignment, course, (course.root / "seed.txt").read_text(encoding="utf-8"))
-    with tempfile.TemporaryDirectory() as folder:
-        batch = Batch(job, [Submission("submission", root / "submission")], Store(Path(folder)), secrets=(root,))
-        return grade_class(batch, graders=1).submissions[0]
+    seed = (course.root / "seed.txt").read_text(encoding="utf-8")
+    grader = Grader(Terms(course, assignment), secrets=(root, root / "submission"), seed=seed)
+    graded = grader.grade_one(Submission("submission", root / "submission"))
+    sys.stderr.write(graded.faults)
+    return graded.result
 
 
 def _test(name: str, score: float, most: float, passed: bool, output: str) -> dict[str, Any]:

@@ -8,10 +8,13 @@ from chainrule.commands.options import add_course, positive
 from chainrule.course import KIT, Course, find_course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.grading.batch import Batch, grade_class
-from chainrule.grading.job import assignment_job
-from chainrule.grading.store import Store
-from chainrule.grading.summary import progress_bar, summary_text
+from chainrule.grading.batch import Batch
+from chainrule.grading.grader import Grader
+from chainrule.grading.records import Record, ResultsFolder
+from chainrule.grading.sources import Sources, source_name
+from chainrule.grading.summary import summary_text, with_progress
+from chainrule.grading.terms import Terms
+from chainrule.grading.views import results_of, write_class_views
 from chainrule.report.terminal import emit, exercise_text, has_colour
 from chainrule.sandbox.forkserver import CannotConfine
 from chainrule.submission.find import Submission
@@ -25,30 +28,38 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     course = find_course(args.course)
-    if not (course and (sources := [each for each in course.sources() if each.id == "05-backprop"])):
+    if not (course and (lessons := [lesson for lesson in course.sources() if lesson.id == "05-backprop"])):
         course = Course(KIT)
-        if not (sources := course.sources()):
+        if not (lessons := course.sources()):
             raise UserError("This kit came in a bundle, without the solutions that `demo` needs. Run it in a clone.")
-    submissions = []
-    for name, text in Simulator(course, sources[0]).students(args.students):
+    lesson, submissions = lessons[0], []
+    for name, text in Simulator(course, lesson).students(args.students):
         write_whole(path := args.out / "submissions" / name, text)
         submissions.append(Submission(path.stem, path))
-    print(f"Simulated {len(submissions)} students' work on {sources[0].id}, in {args.out / 'submissions'}.")
+    print(f"Simulated {len(submissions)} students' work on {lesson.id}, in {args.out / 'submissions'}.")
 
     started = time.perf_counter()
-    job, store = assignment_job(sources[0].id, course, seed="demo"), Store(args.out)
-    with progress_bar(len(submissions)) as progress:
+    sources = Sources(Terms(course, lesson.id), folder := ResultsFolder(args.out))
+    sources.note(source := source_name(course, args.out / "submissions"), submissions)
+
+    def grade(confined: bool) -> list[Record]:
+        grader = Grader(sources.terms, confined, (args.out,), seed="demo")
+        return list(with_progress(Batch(grader, sources, source, {}).grade(submissions), len(submissions)))
+
+    with folder.lock():
         try:
-            results = grade_class(Batch(job, submissions, store), progress=progress)
+            records = grade(confined=True)
         except CannotConfine as error:
             print(f"Not confined ({error.args[0]}), which is safe only because this work is simulated.")
-            results = grade_class(Batch(job, submissions, store, confined=False), progress=progress)
+            records = grade(confined=False)
+        write_class_views(records, sources)
+    results = results_of(records, sources)
     print(f"Graded in {time.perf_counter() - started:.1f} s.")
-    named = ((result, each) for result in results.submissions for each in result.exercises if each.mistake)
+    named = ((result, test) for result in results.submissions for test in result.exercises if test.mistake)
     if sample := next(named, None):
         emit(
-            f"\nFrom {store.page(sample[0].student)}:\n{exercise_text(sample[1], colour=has_colour(sys.stdout))}\n",
+            f"\nFrom {folder.page(sample[0].student)}:\n{exercise_text(sample[1], colour=has_colour(sys.stdout))}\n",
             sys.stdout,
         )
-    emit(summary_text(results, store), sys.stdout)
+    emit(summary_text(results, folder), sys.stdout)
     return 0

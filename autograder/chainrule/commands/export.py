@@ -1,13 +1,14 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from chainrule.commands.options import add_course
 from chainrule.course import Course, pick_id, require_course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.grading.final import GRADED, NEEDS_MARKING, NEEDS_TIME, NOT_GRADED, ClassGrades, Rules, class_grades
+from chainrule.grading.final import ClassGrades, GradeStatus, Policy, class_grades
 from chainrule.grading.listing import grades_csv, whole_class
 from chainrule.lms.roster import Person, read_roster
 from chainrule.lms.sheet import SheetColumn, SheetGrade, fill_sheet, filled_suffix
@@ -15,9 +16,9 @@ from chainrule.report.terminal import emit, inert
 
 _LISTED = 10
 _WAYS_FORWARD = {
-    NEEDS_MARKING: "Mark the written answers in formgrader, or leave them out with --autograded-only. Formgrader "
-    "shows the work in submitted/, after `chainrule grade` without SOURCE.",
-    NEEDS_TIME: "Write each missing timestamp.txt, or leave lateness to the LMS with --no-late-penalty.",
+    GradeStatus.NEEDS_MARKING: "Mark the written answers in formgrader, or leave them out with --autograded-only.",
+    GradeStatus.NEEDS_TIME: "Write each missing timestamp.txt, or leave lateness to the LMS with --no-late-penalty.",
+    GradeStatus.DRAFT: "To count drafts as handed in, pass --drafts.",
 }
 
 
@@ -29,24 +30,40 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--roster", type=Path, metavar="FILE", help="the class, so that missing work is listed")
     parser.add_argument("--autograded-only", action="store_true", help="leave out written answers and manual marks")
     parser.add_argument("--no-late-penalty", action="store_true", help="for an LMS that applies its own")
+    parser.add_argument("--drafts", action="store_true", help="count work that the LMS has only as a draft")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: in graded/; - is standard output")
     add_course(parser)
 
 
-def _plain(course: Course, everything: list[ClassGrades], roster: list[Person]) -> tuple[str, list[str]]:
-    others = {each.student for grades in everything for each in grades.students}
-    others |= {folder.name for folder in course.folder("submitted").glob("[!.]*") if folder.is_dir()}
-    classes = [(grades, list(whole_class(grades, roster, others))) for grades in everything]
+def _listing(course: Course, classes: list[ClassGrades], roster: list[Person]) -> tuple[bytes, list[str]]:
+    others = {grade.student for grades in classes for grade in grades.students}
+    others |= {student for id in course.ids() for student in course.submitted(id)}
+    listed = {grades.assignment: list(whole_class(grades, roster, others)) for grades in classes}
     lines = []
-    for grades, everyone in classes:
-        counts = Counter(each.status for each, _ in everyone)
-        lines.append(f"{grades.assignment}: {', '.join(f'{count} {status}' for status, count in counts.items())}.")
-    return grades_csv(classes, course.zone), lines
+    for assignment, everyone in listed.items():
+        counts = Counter(grade.status for grade, _ in everyone)
+        lines.append(f"{assignment}: {', '.join(f'{count} {status}' for status, count in counts.items())}.")
+    return grades_csv(listed, course.zone).encode(), lines
 
 
 def _column(grades: ClassGrades, title: str | None) -> SheetColumn:
-    students = [SheetGrade(grade.student, grade.sender, grade.score, grade.status) for grade in grades.students]
+    students = []
+    for grade in grades.students:
+        # Exam papers that were set again can have another maximum than the first ones.
+        score = grade.score and grade.score * grades.max_score / (grade.max_score or 1)
+        students.append(SheetGrade(grade.student, grade.identity, score, grade.status))
     return SheetColumn(grades.assignment, grades.max_score, students, title)
+
+
+def _remarks(classes: list[ClassGrades]) -> Iterator[str]:
+    for grades in classes:
+        yield from (f"{grades.assignment}: {note}" for note in grades.notes)
+        doubts = [grade for grade in grades.students if grade.note and grade.status not in _WAYS_FORWARD]
+        yield from (f"  {grade.student} ({grade.status}): {grade.note}" for grade in doubts[:_LISTED])
+        if len(doubts) > _LISTED:
+            yield f"  and {len(doubts) - _LISTED} more notes."
+    statuses = {grade.status for grades in classes for grade in grades.students}
+    yield from (advice for status, advice in _WAYS_FORWARD.items() if status in statuses)
 
 
 def run(args: Namespace) -> int:
@@ -62,23 +79,17 @@ def run(args: Namespace) -> int:
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx")):
         raise UserError(f"{out} exists, and is not a table. Give another --out.")
     roster = read_roster(args.roster) if args.roster else []
-    everything = [class_grades(course, id, Rules(args.autograded_only, not args.no_late_penalty), roster) for id in ids]
+    policy = Policy(args.autograded_only, not args.no_late_penalty, args.drafts)
+    classes = [class_grades(course, id, policy, roster) for id in ids]
 
     missed: list[str] = []
     if args.into:
-        columns = [_column(grades, title) for grades, title in zip(everything, args.column or [None] * len(ids))]
+        columns = [_column(grades, title) for grades, title in zip(classes, args.column or [None] * len(ids))]
         filled = fill_sheet(args.into, columns, not args.no_scale)
         content, lines, missed = filled.content, filled.lines, filled.unplaced
     else:
-        text, lines = _plain(course, everything, roster)
-        content = text.encode()
-    lines += [f"{grades.assignment}: {note}" for grades in everything for note in grades.notes]
-    for grades in everything:
-        doubts = [each for each in grades.students if each.note and each.status in (GRADED, NOT_GRADED)]
-        lines += [f"  {each.student} ({each.status}): {each.note}" for each in doubts[:_LISTED]]
-        lines += [f"  and {len(doubts) - _LISTED} more notes."] * (len(doubts) > _LISTED)
-    statuses = {each.status for grades in everything for each in grades.students}
-    lines += [advice for status, advice in _WAYS_FORWARD.items() if status in statuses]
+        content, lines = _listing(course, classes, roster)
+    lines += _remarks(classes)
 
     if str(out) == "-":
         sys.stdout.buffer.write(content)

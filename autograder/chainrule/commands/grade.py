@@ -3,20 +3,24 @@ import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
-from chainrule.commands.jobs import choose_job
 from chainrule.commands.options import add_course, positive
 from chainrule.course import Course, find_course
 from chainrule.errors import UserError
-from chainrule.grading.batch import Batch, grade_class
-from chainrule.grading.job import Job, NotebookJob
-from chainrule.grading.store import Store
-from chainrule.grading.summary import progress_bar, summary_text
+from chainrule.grading.batch import Batch
+from chainrule.grading.executor import grade_locally
+from chainrule.grading.grader import Grader
+from chainrule.grading.records import Record, ResultsFolder
+from chainrule.grading.sources import SUBMITTED, Sources, source_name
+from chainrule.grading.summary import class_changes, summary_text, with_progress
+from chainrule.grading.terms import Terms
+from chainrule.grading.upgrade import open_records
+from chainrule.grading.views import results_of, update_gradebook, write_class_views
 from chainrule.lms.download import lms_of
-from chainrule.report.terminal import emit
-from chainrule.result import Results
-from chainrule.submission.find import Submission, open_submissions, printable
+from chainrule.report.terminal import emit, inert
+from chainrule.submission.find import Submission
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,94 +32,110 @@ def configure(parser: ArgumentParser) -> None:
         help="a file, a zip, or a folder with one file or folder per student. "
         "Default: submitted/, with the results also written to autograded/ and nbgrader's gradebook",
     )
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: graded/ASSIGNMENT")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: the course's graded/ASSIGNMENT")
     parser.add_argument("--student", metavar="ID", help="grade only this student; * and ? match as in a shell")
+    parser.add_argument("--drop", nargs="+", metavar="ID", help="take these students out of the results, and stop")
     parser.add_argument("--force", action="store_true", help="also grade work that has not changed")
     parser.add_argument("--drop-marks", action="store_true", help="discard manual marks of cells that are gone")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="default: all cores")
     parser.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
     # How `nbgrader autograde` passes on its own command line.
-    parser.add_argument("--nbgrader", type=json.loads, help=SUPPRESS)
+    parser.add_argument("--nbgrader", type=json.loads, default={}, help=SUPPRESS)
     add_course(parser)
 
 
-def _is_plain(source: Path) -> bool:
-    """Whether a source folder holds an ordinary nbgrader assignment, rather than a lesson or an exam."""
-    return any(source.glob("*.ipynb")) and not any(source.glob("*.lesson.py")) and not (source / "exam.py").exists()
+def _matches(student: str, pattern: str) -> bool:
+    return student == pattern or fnmatchcase(student, pattern)
 
 
-def _job(name: str, course: Course | None) -> Job:
-    if course and _is_plain(course.folder("source", assignment=Path(name).name)):
-        from chainrule.grading.nbgrader_job import nbgrader_job
-
-        return nbgrader_job(course, Path(name).name)
-    if course and not course.has_settings:
-        try:
-            return choose_job(name, None)
-        except UserError:
-            raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(course.ids())}.") from None
-    return choose_job(name, course)
-
-
-def _grade(args: Namespace, job: Job, found: list[Submission], store: Store, place: Path) -> Results:
-    submissions = [
-        each for each in found if args.student in (None, each.student) or fnmatchcase(each.student, args.student)
-    ]
-    if not submissions:
-        raise UserError(f"{place} holds no submissions" + (f" from {args.student}." if found else "."))
-    for each in submissions if args.force else ():
-        store.forget(each.student)
-    partial = args.student is not None or found[0].path in (place, place.resolve())
-    with progress_bar(len(submissions)) as progress:
-        return grade_class(Batch(job, submissions, store, not args.unconfined, (place,), partial), args.jobs, progress)
+def _drop(patterns: list[str], sources: Sources) -> int:
+    with sources.folder.lock():
+        records = open_records(sources)
+        for pattern in patterns:
+            if not any(_matches(student, pattern) for student in records):
+                raise UserError(f"{sources.folder.path} has no student {pattern}. Nobody was dropped.")
+        dropped = [student for student in records if any(_matches(student, pattern) for pattern in patterns)]
+        for student in dropped:
+            records[student].dropped = True
+            sources.folder.page(student).unlink(missing_ok=True)
+            sources.folder.save(records[student])
+        write_class_views(records.values(), sources)
+    emit(inert(f"Dropped {', '.join(dropped)}. New work, or grading with --student, brings one back."), sys.stdout)
+    return 0
 
 
-def _from_source(args: Namespace, course: Course | None) -> tuple[Results, str]:
-    job = _job(args.assignment, course)
-    store = Store(args.out or Path("graded", job.spec.id))
-    if (out := store.folder.resolve()) == args.source.resolve():
-        raise UserError("--out must be another folder than the submissions' own.")
-    with open_submissions(args.source, job.spec.id, job.spec.notebooks, job.spec.questions) as found:
-        if found and found[0].path == args.source and out.is_relative_to(args.source.resolve()):
-            raise UserError(f"{args.source.resolve()} is one student's work. Give an --out that is outside it.")
-        submissions = [each for each in found if not out.is_relative_to(each.path.resolve())]
-        results = _grade(args, job, submissions, store, args.source)
-        lms = lms_of([each.path for each in submissions])
-    advice = f"\nThese look like files from {lms}. To name them by student, use `chainrule collect` first." * bool(lms)
-    return results, summary_text(results, store) + advice
-
-
-def _from_submitted(args: Namespace, course: Course | None) -> tuple[Results, str]:
-    from chainrule.grading.filing import Filing
-
-    if course is None:
+def _source(args: Namespace, sources: Sources) -> str:
+    course, id = sources.terms.course, sources.terms.id
+    if args.source is None and course is None:
         raise UserError("There is no course directory here. Give the submissions as SOURCE, or give --course DIR.")
-    course = Course(course.root, args.nbgrader or {})
-    job = _job(args.assignment, course)
-    id = job.spec.id
-    store = Store(args.out or Path(os.path.relpath(course.graded(id))))
-    if store.folder.resolve().is_relative_to(course.folder("submitted").resolve()):
-        raise UserError("--out must be another folder than the submissions' own.")
-    if not (found := [Submission(printable(name), path) for name, path in course.submitted(id).items()]):
+    if course and args.source is None and not course.submitted(id):
         raise UserError(
             f"There is no {course.folder('submitted', 'STUDENT', id)}. Collect the work first, or give SOURCE."
         )
-    if not isinstance(job, NotebookJob):
-        results = _grade(args, job, found, store, course.folder("submitted"))
-        return results, summary_text(results, store)
-    if not (job.templates and any(course.folder("source", assignment=id).glob("*.ipynb"))):
-        raise UserError(f"The gradebook needs the source of {id}, which is not in {course.root}. Give SOURCE instead.")
-    filing = Filing(job, course, course.zone)
-    filing.forget_unfiled(found, store)
-    results = _grade(args, filing, found, store, course.folder("submitted"))
-    filing.finish(results, found, store, args.drop_marks)
-    return results, f"{summary_text(results, store)}\n{filing.summary()}"
+    named = args.source and args.source.resolve()
+    if course and named in (None, course.folder("submitted").resolve()) and course.submitted(id):
+        source, clash = SUBMITTED, sources.folder.path.resolve().is_relative_to(course.folder("submitted").resolve())
+    else:
+        source, clash = source_name(course, args.source), sources.folder.path.resolve() == named
+    if clash:
+        raise UserError("--out must be another folder than the submissions' own.")
+    return source
+
+
+def _chosen(
+    found: list[Submission], pattern: str | None, sources: Sources, source: str, records: dict[str, Record]
+) -> list[Submission]:
+    def is_wanted(student: str) -> bool:
+        record = records.get(student)
+        stays_dropped = record and record.dropped and not sources.is_unseen(student, source, record)
+        return not stays_dropped if pattern is None else _matches(student, pattern)
+
+    chosen = [submission for submission in found if is_wanted(submission.student)]
+    if not chosen:
+        but = f" from {pattern}" if pattern else " but those of dropped students"
+        raise UserError(f"{sources.path(source)} holds no submissions{but if found else ''}.")
+    return chosen
 
 
 def run(args: Namespace) -> int:
-    results, summary = (_from_source if args.source else _from_submitted)(args, find_course(args.course))
+    course = Course(found.root, args.nbgrader) if (found := find_course(args.course)) else None
+    terms = Terms.of(course, args.assignment)
+    folder = ResultsFolder(
+        args.out or Path(os.path.relpath(course.graded(terms.id)) if course else f"graded/{terms.id}")
+    )
+    sources = Sources(terms, folder)
+    if args.drop:
+        return _drop(args.drop, sources)
+    source, to_gradebook = _source(args, sources), args.source is None and terms.kind != "exam"
+    if course and to_gradebook and terms.kind == "lesson" and not terms.source:
+        raise UserError(f"The gradebook needs the source of {terms.id}, which is not in {course.root}. Give SOURCE.")
+
+    with sources.open(source) as submissions:
+        sources.note(source, submissions)
+        private = [sources.path(source), folder.path, *(submission.path for submission in submissions[:1])]
+        private += [course.folder("submitted"), course.folder("autograded"), course.graded()] if course else []
+        grader = Grader(terms, not args.unconfined, tuple(private), to_gradebook)
+        notebooks = grader.job.templates
+        with folder.lock():
+            records = open_records(sources)
+            chosen, before = _chosen(submissions, args.student, sources, source, records), dict(records)
+            grading = Batch(grader, sources, source, records).grade(
+                chosen, partial(grade_locally, processes=args.jobs), args.force
+            )
+            graded = list(with_progress(grading, len(chosen)))
+            write_class_views(records.values(), sources)
+            if course and to_gradebook:
+                update_gradebook(course, terms.id, notebooks, graded, args.drop_marks)
+        lms = source != SUBMITTED and lms_of([submission.path for submission in submissions])
+
+    results = results_of(graded, sources)
+    lines = [summary_text(results, folder, class_changes(before, graded, sources, source))]
+    if course and to_gradebook:
+        lines.append(f"Gradebook: {os.path.relpath(course.db_file) if course.db_file else 'up to date'}")
+    if lms:
+        lines.append(f"These look like files from {lms}. To name them by student, use `chainrule collect` first.")
     if args.json:
         sys.stdout.buffer.write(results.as_json())
-    emit(summary, sys.stderr if args.json else sys.stdout)
+    emit("\n".join(lines), sys.stderr if args.json else sys.stdout)
     return int(any(result.status == "not_graded" for result in results.submissions))

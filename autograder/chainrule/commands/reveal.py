@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
     course = require_course(args.course)
     sources = {source.id: source for source in course.sources()}
     source = sources[pick_id(args.assignment, sources)]
-    deadline = deadline_of(course, source.id, read_marks(course.db_file or Path(), source.id))
+    deadline = deadline_of(course, source.id, read_marks(course, source.id))
     if deadline and (reasons := _still_open(deadline)) and not args.force:
         raise UserError(
             f"{source.id} is still open: {', '.join(reasons)}. Nothing was written. --force overrides this."

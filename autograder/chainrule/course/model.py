@@ -12,12 +12,13 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from chainrule.course.assignment import Assignment, Source
-from chainrule.course.settings import Settings, read_settings
+from chainrule.course.settings import Limits, Settings, read_settings
 from chainrule.errors import UserError
 
 SETTINGS, NBGRADER_CONFIG = "course.toml", "nbgrader_config.py"
 SEED_VARIABLE = "CHAINRULE_SEED"
 Step = Literal["source", "release", "submitted", "autograded"]
+_CELL_SECONDS, _CELL_MEMORY_MB = 30, 4096
 _IGNORED = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"]
 
 
@@ -28,7 +29,7 @@ def _read_nbgrader_config(root: Path, overrides: dict[str, Any]) -> dict[str, An
 
     config = Config()
     for folder in [*map(Path, reversed(jupyter_config_path())), root]:
-        if (folder / NBGRADER_CONFIG).is_file():
+        if os.access(folder / NBGRADER_CONFIG, os.F_OK):
             try:
                 config.merge(PyFileConfigLoader(NBGRADER_CONFIG, str(folder)).load_config())
             except Exception as error:
@@ -111,6 +112,21 @@ class Course:
         """None if the gradebook is on a database server."""
         return Path(self.db_url.removeprefix("sqlite:///")) if self.db_url.startswith("sqlite:///") else None
 
+    @property
+    def has_gradebook(self) -> bool:
+        return self.db_file is None or (self.db_file.is_file() and self.db_file.stat().st_size > 0)
+
+    @property
+    def has_late_plugin(self) -> bool:
+        return bool({"LateSubmissionPlugin", "AssignLatePenalties"} & self.nbgrader.keys())
+
+    @property
+    def cell_limits(self) -> Limits:
+        """What each cell of an nbgrader assignment may use."""
+        seconds = self.option("Execute.timeout", self.option("ExecutePreprocessor.timeout", _CELL_SECONDS))
+        memory = self.settings.limits.memory_mb if self.has_settings else _CELL_MEMORY_MB
+        return Limits(seconds if seconds and seconds > 0 else float("inf"), memory)
+
     def ignores(self, relative: Path) -> bool:
         return any(fnmatch(part, pattern) for pattern in self.option("ignore", _IGNORED) for part in relative.parts)
 
@@ -159,7 +175,7 @@ class Course:
     def secrets(self) -> tuple[Path, ...]:
         """The course, and by name its most private files, on which confinement is tested."""
         answers = [*sorted(self.root.glob("solutions/*.py"))[-1:], *(each.lesson for each in self.sources()[-1:])]
-        return self.root, self.seed_file, self.root / "gradebook.db", *answers
+        return self.root, self.seed_file, self.db_file or self.root, *answers
 
     def seed(self) -> str:
         """The secret behind the hidden cases, made on first use."""

@@ -13,6 +13,7 @@ from sqlalchemy import bindparam, or_, select
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
+from chainrule.gradebook.marks import marks_in
 from chainrule.gradebook.models import tables, transaction
 from chainrule.gradebook.sheet import entries
 from chainrule.result import Result
@@ -25,8 +26,8 @@ _KINDS = {"GradeCell": "grade_cells", "SolutionCell": "solution_cells", "TaskCel
 class Filed:
     result: Result
     timestamp: datetime | None
-    written_before: dict[str, str] | None
-    """`result.written` as it was last filed, if that is known."""
+    digests: dict[tuple[str, str], str]
+    """Of the answers that no test has scored, by notebook and grade id."""
 
 
 class _Changes:
@@ -55,7 +56,7 @@ class _Changes:
         return old["id"]
 
     def flush(self) -> None:
-        for table in sorted(self._new, key=_order().index):
+        for table in sorted(self._new, key=_order):
             self.connection.execute(table.insert(), self._new[table])
         for table, rows in self._changed.items():
             self.connection.execute(table.update().where(table.c.id == bindparam("row")), rows)
@@ -66,8 +67,9 @@ class _Changes:
         self.connection.execute(table.delete().where(table.c[column].in_(list(values))))
 
 
-def _order() -> list[Any]:
-    return tables().grade.metadata.sorted_tables
+def _order(table: Any) -> int:
+    """A row goes in after those that it refers to."""
+    return table.metadata.sorted_tables.index(table)
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,8 @@ def _register_cells(db: _Changes, template: SourceNotebook, notebook: str, force
                 if has:
                     known[slot] = id
                     # A cell that is new to work which is in the gradebook already waits, as not graded.
-                    for each in submitted if old is None else ():
-                        db.put(rows, None, {"cell_id": id, "notebook_id": each})
+                    for work in submitted if old is None else ():
+                        db.put(rows, None, {"cell_id": id, "notebook_id": work})
     if cells:
         _drop_cells(db, {row["id"]: row["name"] for row in cells.values()}, force)
     db.delete(t.source_cell, "id", [row["id"] for row in sources.values()])
@@ -149,8 +151,8 @@ def _register(
         kernel = json.dumps(json.loads(path.read_bytes()).get("metadata", {}).get("kernelspec", {}))
         old = notebooks.pop(template.name, None)
         id = db.put(t.notebook, old, {"name": template.name, "assignment_id": assignment}, kernelspec=kernel)
-        for each in submissions if old is None else ():
-            db.put(t.submitted_notebook, None, {"notebook_id": id, "assignment_id": each})
+        for submission in submissions if old is None else ():
+            db.put(t.submitted_notebook, None, {"notebook_id": id, "assignment_id": submission})
         db.flush()
         registered[template] = _register_cells(db, template, id, force)
     for gone in notebooks.values():
@@ -168,32 +170,36 @@ def _waits(old: Any, score: float | None, answer_changed: bool) -> bool:
 
 
 def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebook], group: Collection[Filed]) -> None:
-    t, students = tables(), [each.result.student for each in group]
+    t, students = tables(), [filed.result.student for filed in group]
     known = db.rows(t.student, "id", id=students)
     submissions = db.rows(t.submitted_assignment, "student_id", assignment_id=assignment, student_id=students)
     ids = []
-    for each, student in zip(group, students):
+    for filed, student in zip(group, students):
         db.put(t.student, known.get(student), {"id": student})
         identity = {"assignment_id": assignment, "student_id": student}
-        ids.append(db.put(t.submitted_assignment, submissions.get(student), identity, timestamp=each.timestamp))
+        ids.append(db.put(t.submitted_assignment, submissions.get(student), identity, timestamp=filed.timestamp))
     for template, notebook in notebooks.items():
         submitted = db.rows(t.submitted_notebook, "assignment_id", notebook_id=notebook.id, assignment_id=ids)
         old_ids, key = [row["id"] for row in submitted.values()], ("notebook_id", "cell_id")
         grades = db.rows(t.grade, key, notebook_id=old_ids, cell_id=list(notebook.graded.values()))
+        answers = db.rows(t.chainrule_answer, "id", id=[row["id"] for row in grades.values()])
         comments = db.rows(t.comment, key, notebook_id=old_ids, cell_id=list(notebook.commented.values()))
-        for each, submission in zip(group, ids):
-            result, old, earlier = each.result, submitted.get(submission), submissions.get(each.result.student)
-            resubmitted = bool(earlier and earlier["timestamp"] != each.timestamp)
+        for filed, submission in zip(group, ids):
+            result, old, earlier = filed.result, submitted.get(submission), submissions.get(filed.result.student)
+            resubmitted = bool(earlier and earlier["timestamp"] != filed.timestamp)
             # The flag is the marker's too, so a regrade of the same work leaves it as they set it.
             flagged = bool(old and old["flagged"]) or (bool(result.needs_human) and (old is None or resubmitted))
             identity = {"notebook_id": notebook.id, "assignment_id": submission}
             id = db.put(t.submitted_notebook, old, identity, flagged=flagged)
             for slot, entry in entries(template, result).items():
                 if cell := notebook.graded.get(slot):
-                    name, before, grade = template.name_of(slot), each.written_before, grades.get((id, cell))
-                    changed = before[name] != result.written.get(name) if before and name in before else resubmitted
+                    grade, digest = grades.get((id, cell)), filed.digests.get((template.name, slot.id))
+                    shown = answers.get(grade["id"]) if grade else None
+                    changed = shown["digest"] != digest if shown else resubmitted and digest is not None
                     values = {"auto_score": entry.score, "needs_manual_grade": _waits(grade, entry.score, changed)}
-                    db.put(t.grade, grade, {"notebook_id": id, "cell_id": cell}, **values)
+                    grade_id = db.put(t.grade, grade, {"notebook_id": id, "cell_id": cell}, **values)
+                    if shown or digest is not None:
+                        db.put(t.chainrule_answer, shown, {"id": grade_id}, digest=digest)
                 if cell := notebook.commented.get(slot):
                     identity = {"notebook_id": id, "cell_id": cell}
                     db.put(t.comment, comments.get((id, cell)), identity, auto_comment=entry.comment)
@@ -209,6 +215,18 @@ def write_gradebook(
         id, notebooks = _register(db, course, assignment, templates, drop_marks)
         for start in range(0, len(filed), _AT_ONCE):
             _file(db, id, notebooks, filed[start : start + _AT_ONCE])
+
+
+def note_answers(course: Course, assignment: str, digests: dict[str, dict[tuple[str, str], str]]) -> None:
+    """Say which answers the gradebook's marks are marks of, where it does not know. `digests` is by student."""
+    with transaction(course.db_url) as connection:
+        db = _Changes(connection)
+        for student, marks in marks_in(connection, assignment).students.items():
+            for cell, mark in marks.cells.items():
+                if mark.digest is None and (digest := digests.get(student, {}).get(cell)) is not None:
+                    db.delete(tables().chainrule_answer, "id", [mark.id])
+                    db.put(tables().chainrule_answer, None, {"id": mark.id}, digest=digest)
+        db.flush()
 
 
 def stored_sources(course: Course, assignment: str, notebook: str) -> dict[str, str]:

@@ -12,10 +12,8 @@ from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 from nbconvert.preprocessors import Preprocessor
-from nbformat.v4 import new_notebook
 from nbgrader.converters import NbGraderException
 from nbgrader.plugins import CsvExportPlugin
-from nbgrader.preprocessors import AssignLatePenalties
 
 from chainrule.authoring.manifest import read_manifest
 from chainrule.course import Course, Source
@@ -25,6 +23,7 @@ from chainrule.gradebook.autograded import VERDICT
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
 from chainrule.gradebook.sources import read_source_notebooks
+from chainrule.grading.final import GradeStatus, Policy, class_grades
 from chainrule.report.table import csv_text
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
@@ -63,9 +62,10 @@ class GradeInstead(NotebookExporter):
         failures = []
         for name in [name for name in names if course.submitted(name)] or [coursedir.assignment_id]:
             arguments = [name, f"--student={coursedir.student_id}", f"--nbgrader={json.dumps(settings)}"]
-            status, text = _chainrule(parent, "grade", *arguments, *["--force"] * parent.force)
-            failures += [text] if status else []
-            if not status:
+            status, text = _chainrule(parent, "grade", *arguments, *(["--force"] if parent.force else []))
+            if status:
+                failures.append(text)
+            else:
                 parent.log.info("%s", text)
         if failures:
             _fail(parent, "\n".join(failures))
@@ -100,7 +100,7 @@ class BuildInstead(NotebookExporter):
     def _build(self, course: Course, source: Source) -> SourceNotebook:
         converter, built = self.parent, course.released(source.id)
         status, text = _chainrule(converter, "build", source.id)
-        if status and converter.force and "--force" in text:
+        if status and converter.force:
             status, text = _chainrule(converter, "build", source.id, "--force")
         if status:
             raise UserError(text)
@@ -130,43 +130,35 @@ class HideTests(Preprocessor):
 
 
 class Export(CsvExportPlugin):
-    """nbgrader's columns, quoted, and with a blank for a score that is not known, where nbgrader writes 0."""
+    """nbgrader's columns, quoted. The scores are `chainrule export`'s, with a blank for work that has none."""
 
     def export(self, gradebook: Any) -> None:
+        course = Course(Path(self.parent.coursedir.root), _course_options(self.parent))
         about = ["assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"]
         rows: list[list[object]] = [[*about, "raw_score", "late_submission_penalty", "score", "max_score"]]
         names, ids = set(map(str, self.assignment)), set(map(str, self.student))
         students = [student for student in gradebook.students if not ids or student.id in ids]
-        for assignment in (each for each in gradebook.assignments if not names or each.name in names):
-            submissions = {each.student_id: each for each in assignment.submissions}
+        for assignment in (listed for listed in gradebook.assignments if not names or listed.name in names):
+            submissions = {submission.student_id: submission for submission in assignment.submissions}
+            # An assignment that nbgrader itself has graded keeps nbgrader's scores.
+            is_ours = course.graded(assignment.name).exists()
+            grades = class_grades(course, assignment.name, Policy(), []).students if is_ours else []
+            finals = {grade.student: grade for grade in grades}
             for student in students:
-                scores: list[object] = [0.0] * 3
-                if submission := submissions.get(student.id):
-                    scores = self._scores(submission)
+                submission = submissions.get(student.id)
+                earned, penalty = (submission.score, submission.late_submission_penalty) if submission else (0.0, 0.0)
+                most = assignment.max_score
+                if grade := finals.get(student.id):
+                    earned, penalty, most = grade.earned, grade.penalty, grade.max_score
+                    if grade.status is not GradeStatus.FINAL:
+                        self.log.warning("%s of %s is not final. %s", assignment.name, student.id, grade.note)
+                    if grade.status not in (GradeStatus.FINAL, GradeStatus.NEEDS_MARKING):
+                        earned = None
+                elif is_ours and submission:
+                    earned = None
+                scores = [None] * 3 if earned is None else [earned, float(penalty), max(0.0, earned - penalty)]
                 dates = [assignment.duedate, submission and submission.timestamp]
                 person = [student.id, student.last_name, student.first_name, student.email]
-                rows.append([assignment.name, *dates, *person, *scores, assignment.max_score])
+                rows.append([assignment.name, *dates, *person, *scores, most])
         self.log.info("Exporting grades to %s", path := Path(self.to or "grades.csv"))
         write_whole(path, csv_text(rows))
-
-    def _scores(self, submission: Any) -> list[object]:
-        who = f"{submission.name} of {submission.student_id}"
-        if submission.needs_manual_grade:
-            for notebook in submission.notebooks:
-                answers = {cell.name for cell in notebook.notebook.solution_cells}
-                tests = {cell.id for cell in notebook.notebook.grade_cells if cell.name not in answers}
-                if any(g.cell_id in tests and g.auto_score is None and g.manual_score is None for g in notebook.grades):
-                    self.log.warning("%s is not graded, so its score is left blank.", who)
-                    return [None] * 3
-            self.log.warning("%s has answers that wait for marking.", who)
-        penalty = submission.late_submission_penalty
-        return [submission.score, penalty, max(0.0, submission.score - penalty)]
-
-
-def assign_late_penalties(course: Course, assignment: str, students: list[str]) -> None:
-    """Apply the course's own nbgrader late plugin, as `nbgrader autograde` would."""
-    step = AssignLatePenalties(config=course.nbgrader)
-    for student in students:
-        for notebook in course.folder("source", assignment=assignment).glob("[!.]*.ipynb"):
-            about = {"notebook": notebook.stem, "assignment": assignment, "student": student, "db_url": course.db_url}
-            step.preprocess(new_notebook(), {"nbgrader": about})

@@ -1,4 +1,4 @@
-"""nbgrader's own database tables, and a transaction on them."""
+"""The one way into the gradebook: nbgrader's own tables, ours beside them, and a transaction on them."""
 
 import importlib.util
 import re
@@ -11,8 +11,15 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import sqlalchemy
+from sqlalchemy import Column, Integer, String, Table
 
 from chainrule.errors import UserError
+
+TABLES_VERSION = 1
+_OURS = sqlalchemy.MetaData()
+_VERSION = Table("chainrule_version", _OURS, Column("version", Integer, primary_key=True))
+# By a grade's id: a digest of the answer that formgrader shows, which is what a mark given there is a mark of.
+Table("chainrule_answer", _OURS, Column("id", String(32), primary_key=True), Column("digest", String(32)))
 
 
 def _nbgrader_folder() -> Path:
@@ -36,7 +43,7 @@ def _schema() -> Any:
 
 
 def tables() -> Any:
-    return SimpleNamespace(**_schema().tables)
+    return SimpleNamespace(**_schema().tables, **_OURS.tables)
 
 
 def _latest_revision() -> str:
@@ -59,12 +66,18 @@ def transaction(url: str) -> Iterator[Any]:
             if on_file:
                 # SQLite would otherwise begin at the first write, and a marker could get in after our reads.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            if not sqlalchemy.inspect(connection).get_table_names():
+            if not (present := sqlalchemy.inspect(connection).get_table_names()):
                 schema.create_all(connection, checkfirst=False)
                 connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL)")
                 connection.execute(
                     sqlalchemy.text("INSERT INTO alembic_version VALUES (:v)"), {"v": _latest_revision()}
                 )
+            if missing := [table for name, table in _OURS.tables.items() if name not in present]:
+                _OURS.create_all(connection, missing)
+            if (version := connection.scalar(sqlalchemy.select(_VERSION))) is None:
+                connection.execute(_VERSION.insert(), {"version": TABLES_VERSION})
+            elif version != TABLES_VERSION:
+                raise UserError(f"The gradebook's tables have format {version}, which needs a newer chainrule.")
             yield connection
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = getattr(error, "orig", error)

@@ -84,16 +84,16 @@ def read_deadlines(course: Course) -> dict[str, Deadline]:
     return deadlines
 
 
-def deadline_of(course: Course, assignment: str, marks: AssignmentMarks | None) -> Deadline | None:
+def deadline_of(course: Course, assignment: str, marks: AssignmentMarks) -> Deadline | None:
     """course.toml's, or else nbgrader's due date. Extensions in nbgrader's gradebook count too."""
     deadline = read_deadlines(course).get(assignment)
-    if deadline is None and marks and marks.due:
+    if deadline is None and marks.due:
         deadline = Deadline(marks.due.astimezone(course.zone or UTC), {}, course.settings.late)
-    if deadline is None or marks is None:
+    if deadline is None:
         return deadline
     granted = {
-        student.casefold(): max(deadline.due + each.extension, deadline.due_for([student]))
-        for student, each in marks.students.items()
-        if each.extension
+        student.casefold(): max(deadline.due + own.extension, deadline.due_for([student]))
+        for student, own in marks.students.items()
+        if own.extension
     }
     return replace(deadline, extensions=deadline.extensions | granted)

@@ -1,34 +1,39 @@
-"""Each student's final grade, from the results, the manual marks and the deadlines as they are now."""
+"""Each student's final grade, from their record, the marks that people gave, and the deadline as it is now."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path
-
-import msgspec
+from enum import StrEnum
 
 from chainrule.course import Course, LatePolicy
 from chainrule.errors import UserError
-from chainrule.gradebook.marks import Marks, read_marks
+from chainrule.gradebook.marks import StudentMarks, read_marks
 from chainrule.grading.deadlines import Deadline, deadline_of
-from chainrule.grading.store import read_results
+from chainrule.grading.records import Record, ResultsFolder
+from chainrule.grading.sources import SUBMITTED, Sources
+from chainrule.grading.terms import Terms
+from chainrule.grading.upgrade import open_records
 from chainrule.lms.download import LmsIdentity
-from chainrule.lms.filing import EARLIER, Receipt, folders_of, handed_in, missed_list, read_receipt
+from chainrule.lms.filing import EARLIER, Receipt, handed_in, identity_of, missed_list, read_receipt
 from chainrule.lms.match import match
 from chainrule.lms.roster import Person
-from chainrule.result import RESULTS_VERSION, Result, Results
-from chainrule.submission.cells import read_cells
+from chainrule.result import Flag
 
-GRADED, NOT_SUBMITTED, NOT_GRADED = "graded", "not submitted", "not graded"
-NEEDS_MARKING, NEEDS_TIME = "needs marking", "needs a time"
+
+class GradeStatus(StrEnum):
+    FINAL = "graded"
+    NOT_SUBMITTED = "not submitted"
+    NOT_GRADED = "not graded"
+    NEEDS_MARKING = "needs marking"
+    NEEDS_TIME = "needs a time"
+    DRAFT = "draft"
 
 
 @dataclass(frozen=True)
 class FinalGrade:
     student: str
-    sender: LmsIdentity
-    status: str
+    identity: LmsIdentity
+    status: GradeStatus
+    max_score: float
     note: str = ""
     earned: float | None = None
     """Before any penalty, and so far."""
@@ -36,11 +41,12 @@ class FinalGrade:
     days_late: int | None = None
     submitted: datetime | None = None
     due: datetime | None = None
+    record: Record | None = None
 
     @property
     def score(self) -> float | None:
         """Only a final grade is a number."""
-        return self.earned - self.penalty if self.status == GRADED and self.earned is not None else None
+        return self.earned - self.penalty if self.status is GradeStatus.FINAL and self.earned is not None else None
 
 
 @dataclass(frozen=True)
@@ -49,129 +55,161 @@ class ClassGrades:
     max_score: float
     students: list[FinalGrade]
     """Those who handed something in."""
+    dropped: set[str]
     notes: list[str]
 
 
 @dataclass(frozen=True)
-class Rules:
+class Policy:
+    """What counts towards a final grade."""
+
     autograded_only: bool = False
     late_penalty: bool = True
+    drafts: bool = False
+
+    def maximum(self, record: Record) -> float:
+        return record.result.max_score if self.autograded_only else record.max_total
 
 
-def _read_results(path: Path, assignment: str) -> Results | None:
-    if not path.is_file():
-        return None
-    try:
-        results = read_results(path)
-    except msgspec.DecodeError as error:
-        raise UserError(f"{path} cannot be read ({error}). Run `chainrule grade {assignment}` again.") from None
-    if (results.version, results.assignment) != (RESULTS_VERSION, assignment):
-        raise UserError(f"{path} is for another assignment or version. Run `chainrule grade {assignment}` again.")
-    return results
-
-
-def _written_points(course: Course, assignment: str) -> dict[str, float]:
-    """The questions that a person marks."""
-    notebooks = sorted((course.root / "source" / assignment).glob("*.ipynb"))
-    roles = [cell.metadata.get("nbgrader", {}) for notebook in notebooks for cell in read_cells(notebook)]
-    written = [role for role in roles if role.get("task") or (role.get("grade") and role.get("solution"))]
-    return {role["grade_id"]: float(role["points"]) for role in written if float(role.get("points", 0))}
+def _with_marks(record: Record, marks: StudentMarks | None) -> tuple[GradeStatus, float | None, str]:
+    """The status, the points so far, and the reason if they are not final."""
+    scores, digests, unmarked = record.automatic_scores(), record.answer_digests(), []
+    for cell in record.cells:
+        auto, mark = scores[cell.name], marks.cells.get((cell.notebook, cell.id)) if marks else None
+        score = auto if mark is None or mark.manual is None else mark.manual
+        # A mark counts for the answer and the automatic score that the marker saw, and for no other.
+        seen = (auto, digests.get((cell.notebook, cell.id)))
+        unreviewed = mark and mark.manual is not None and (mark.waiting or (mark.auto, mark.digest) != seen)
+        if unreviewed or (score is None and cell.points):
+            unmarked.append(cell.name)
+        if score is not None or cell.written:
+            scores[cell.name] = (score or 0) + (mark.extra if mark else 0)
+    if None in scores.values() or (record.result.score is None and not record.cells):
+        return GradeStatus.NOT_GRADED, None, record.result.message
+    earned = round(sum(filter(None, scores.values())), 6)
+    if unmarked:
+        return GradeStatus.NEEDS_MARKING, earned, f"Not marked yet: {', '.join(unmarked)}."
+    return GradeStatus.FINAL, earned, ""
 
 
 def _earned(
-    result: Result | None, marks: Marks | None, written: Iterable[str], rules: Rules
-) -> tuple[str, float | None, str]:
-    """The status, the points so far, and the reason if they are not final."""
-    if result and marks and not math.isclose(sum(each.score for each in result.exercises), marks.auto, abs_tol=1e-4):
-        return NOT_GRADED, None, "results.json and gradebook.db disagree. Grade again, without SOURCE or --out."
-    if marks and not marks.ungraded:
-        earned, pending = (marks.auto, []) if rules.autograded_only else (marks.total, list(marks.pending))
-        if rules.autograded_only and result and result.score is None:
-            return NOT_GRADED, None, result.message
-    elif result and result.score is not None and not marks:
-        earned, pending = result.score, [] if rules.autograded_only else list(written)
-    else:
-        return NOT_GRADED, None, result.message if result and result.message else "It has not been graded yet."
-    return (NEEDS_MARKING, earned, f"Not marked yet: {', '.join(pending)}.") if pending else (GRADED, earned, "")
+    record: Record, outdated: Flag | None, marks: StudentMarks | None, policy: Policy
+) -> tuple[GradeStatus, float | None, str]:
+    result = record.result
+    if outdated or (policy.autograded_only and result.score is None):
+        return GradeStatus.NOT_GRADED, None, outdated.text if outdated else result.message
+    status, earned, note = (
+        (GradeStatus.FINAL, result.score, "") if policy.autograded_only else _with_marks(record, marks)
+    )
+    others = [source for source, work in record.work.items() if work != record.work.get(record.source or "")]
+    remarks = [*map(str, result.flags), *(f"Graded from {record.source}, and not from {other}." for other in others)]
+    return status, earned, note or " ".join(remarks)
 
 
-def _is_newer(receipt: Receipt | None, submitted: datetime | None, marks: Marks | None, grades: Path) -> bool:
-    """Whether the work that lies in submitted/ came after its grade."""
-    if receipt:
-        return receipt.collected > grades.stat().st_mtime
-    return bool(submitted and marks and marks.timestamp and submitted > marks.timestamp)
+def _held_back(grade: FinalGrade, status: GradeStatus, reason: str) -> FinalGrade:
+    """The first reason that a grade is not final gives it its status."""
+    if grade.status is GradeStatus.FINAL:
+        return replace(grade, status=status, note=reason)
+    return replace(grade, note=f"{grade.note} {reason}".strip())
 
 
-def _timed(
-    standing: FinalGrade, receipt: Receipt | None, deadline: Deadline, max_score: float, ids: list[str]
+def _timed(grade: FinalGrade, receipt: Receipt | None, deadline: Deadline, why_no_time: str) -> FinalGrade:
+    grade = replace(grade, due=(due := deadline.due_for([grade.student, *grade.identity.ids])))
+    if grade.submitted:
+        days = deadline.days_late(due, grade.submitted)
+        return replace(grade, days_late=days, penalty=deadline.penalty(days, grade.earned or 0, grade.max_score))
+    if receipt and receipt.late is False and not why_no_time:
+        return replace(grade, days_late=0)
+    reason = why_no_time or ("The LMS calls it late, but gives no time." if receipt and receipt.late else "")
+    reason = reason or "It has no timestamp.txt."
+    if deadline.has_penalty:
+        return _held_back(grade, GradeStatus.NEEDS_TIME, reason)
+    return replace(grade, note=f"{grade.note} {reason}".strip())
+
+
+def final_grade(
+    grade: FinalGrade, sources: Sources, marks: StudentMarks | None, deadline: Deadline | None, policy: Policy
 ) -> FinalGrade:
-    due = deadline.due_for(ids)
-    standing = replace(standing, due=due)
-    if standing.submitted:
-        days = deadline.days_late(due, standing.submitted)
-        return replace(standing, days_late=days, penalty=deadline.penalty(days, standing.earned or 0, max_score))
-    if receipt and receipt.late is False:
-        return replace(standing, days_late=0)
-    reason = "Canvas calls it late, but gives no time." if receipt and receipt.late else "It has no timestamp.txt."
-    if standing.status == GRADED and deadline.has_penalty:
-        return replace(standing, status=NEEDS_TIME, note=reason)
-    return replace(standing, note=f"{standing.note} {reason}".strip())
+    """Fills in a grade that so far names only its student and their record."""
+    course, record = sources.terms.course, grade.record
+    assert course
+    if record:
+        status, earned, note = _earned(record, sources.outdated(record), marks, policy)
+        grade = replace(grade, status=status, earned=earned, note=note, max_score=policy.maximum(record))
+    folder = course.folder("submitted", grade.student, sources.terms.id)
+    receipt, why_no_time = read_receipt(folder), ""
+    try:
+        submitted = handed_in(folder, receipt, course.zone) if folder.exists() else marks and marks.timestamp
+        grade = replace(grade, submitted=submitted or None)
+    except UserError as error:
+        why_no_time = str(error)
+    if receipt and receipt.draft and not policy.drafts:
+        grade = _held_back(grade, GradeStatus.DRAFT, "The LMS has this as a draft, which was never handed in.")
+    if deadline:
+        grade = _timed(grade, receipt, deadline, why_no_time)
+    if policy.late_penalty and not (deadline and deadline.has_penalty):
+        if course.has_late_plugin and record and record.cells and (marks and marks.timestamp) != grade.submitted:
+            reason = "The late plugin has not seen this time of submission. Grade submitted/ again."
+            return _held_back(grade, GradeStatus.NOT_GRADED, reason)
+        return replace(grade, penalty=min(marks.penalty if marks else 0, grade.earned or 0))
+    return grade
 
 
-def class_grades(course: Course, assignment: str, rules: Rules, roster: list[Person]) -> ClassGrades:
-    path, gradebook = course.graded(assignment) / "results.json", course.db_file or Path()
-    stored, book = _read_results(path, assignment), read_marks(gradebook, assignment)
-    results = {result.student: result for result in stored.submissions} if stored else {}
-    marked = book.students if book else {}
-    if not results and not marked:
-        raise UserError(f"{assignment} has no grades yet. Run `chainrule grade {assignment}` first.")
-    written, zone = _written_points(course, assignment), course.zone
-    manual = sum(written.values())
-    total = book.max_score if book and marked else max(result.max_score for result in results.values()) + manual
-    max_score = total - manual * rules.autograded_only
-    deadline = deadline_of(course, assignment, book)
-    if deadline and not rules.late_penalty:
-        deadline = replace(deadline, policy=LatePolicy(grace_minutes=deadline.policy.grace_minutes))
-
-    folders = folders_of(course.folder("submitted"), assignment)
-    receipts = {student: read_receipt(folder) for student, folder in folders.items()}
-    # Work that `collect` has since filed under another id is still in the results under the old one.
-    moved = folders_of(course.folder("submitted") / EARLIER, assignment).keys() - folders.keys()
-    senders = {
-        student: receipt.sender if (receipt := receipts.get(student)) else LmsIdentity("", "", (student,))
-        for student in sorted({*results, *marked, *folders} - moved)
-    }
-    listed = {sender: roster[index] for sender, index in match(list(senders.values()), roster).found.items()}
-    students, known = [], {id.casefold() for person in roster for id in (person.id, *person.aliases, person.email)}
-    for student, sender in senders.items():
-        result, marks, receipt = results.get(student), marked.get(student), receipts.get(student)
-        if person := listed.get(sender):
-            sender = replace(sender, ids=(*sender.ids, person.id, *person.aliases, *filter(None, [person.email])))
-        submitted = handed_in(folders[student], receipt, zone) if student in folders else None
-        submitted = submitted or (marks.timestamp if marks and not receipt else None)
-        status, earned, note = _earned(result, marks, written, rules)
-        # A run on one student rewrites results.json, and says nothing of the others' newer work.
-        page = path.parent / "feedback" / f"{student}.html"
-        graded = gradebook if result is None else page if page.exists() else path
-        if (result or marks) and _is_newer(receipt, submitted, marks, graded):
-            status, earned, note = NOT_GRADED, None, "Newer work has come in since it was graded. Grade again."
-        if result and status == GRADED:
-            note = " ".join(map(str, result.flags))
-        standing = FinalGrade(student, sender, status, note, earned, submitted=submitted)
-        if deadline:
-            standing = _timed(standing, receipt, deadline, max_score, [student, *sender.ids])
-        if marks and rules.late_penalty and not (deadline and deadline.has_penalty):
-            standing = replace(standing, penalty=min(marks.penalty, earned or 0))
-        students.append(standing)
-        known |= {id.casefold() for id in (student, *sender.ids)}
-
-    notes = [
-        f"{id} has an extension, but no work has that id."
-        for id in (deadline.extensions if deadline else ())
-        if id not in known
+def _students(course: Course, sources: Sources, records: dict[str, Record]) -> dict[str, Record | None]:
+    """Everyone with a record, or with work that waits for one."""
+    id, listed = sources.terms.id, {student: record for student, record in records.items() if not record.dropped}
+    for student in [student for student in listed if student not in sources.digests(SUBMITTED)]:
+        # `collect` has since filed this work under another id.
+        if listed[student].source in (SUBMITTED, None) and (sources.path(SUBMITTED) / EARLIER / student / id).exists():
+            del listed[student]
+    places = {SUBMITTED, *(source for record in listed.values() for source in record.work)}
+    waiting = [
+        student
+        for source in places
+        for student in sources.digests(source)
+        if student not in listed and sources.is_unseen(student, source, records.get(student))
     ]
+    return dict(sorted({**dict.fromkeys(waiting), **listed}.items()))
+
+
+def _identities(course: Course, assignment: str, students: list[str], roster: list[Person]) -> list[LmsIdentity]:
+    """With the ids that the roster gives them."""
+    identities = [identity_of(student, course.folder("submitted", student, assignment)) for student in students]
+    listed = {identity: roster[index] for identity, index in match(identities, roster).found.items()}
+    return [
+        replace(identity, ids=(*identity.ids, *filter(None, (person.id, *person.aliases, person.email))))
+        if (person := listed.get(identity))
+        else identity
+        for identity in identities
+    ]
+
+
+def class_grades(course: Course, assignment: str, policy: Policy, roster: list[Person]) -> ClassGrades:
+    sources = Sources(Terms(course, assignment), folder := ResultsFolder(course.graded(assignment)))
+    records = {}
+    if folder.path.exists():
+        with folder.lock():
+            records = open_records(sources)
+    if not records:
+        raise UserError(f"{assignment} has no grades yet. Run `chainrule grade {assignment}` first.")
+    book = read_marks(course, assignment)
+    deadline = deadline_of(course, assignment, book)
+    if deadline and not policy.late_penalty:
+        deadline = replace(deadline, policy=LatePolicy(grace_minutes=deadline.policy.grace_minutes))
+    current = [record for student, record in records.items() if record.terms == sources.terms.digest(student)]
+    max_score = max(map(policy.maximum, current or records.values()))
+
+    students, grades = _students(course, sources, records), []
+    for (student, record), identity in zip(students.items(), _identities(course, assignment, list(students), roster)):
+        blank = FinalGrade(student, identity, GradeStatus.NOT_GRADED, max_score, "It has not been graded yet.")
+        grades.append(final_grade(replace(blank, record=record), sources, book.students.get(student), deadline, policy))
+
+    known = {id.casefold() for person in roster for id in (person.id, *person.aliases, person.email)}
+    known |= {id.casefold() for grade in grades for id in (grade.student, *grade.identity.ids)}
+    extended = deadline.extensions if deadline else {}
+    notes = [f"{id} has an extension, but no work has that id." for id in extended if id not in known]
     if (missed := missed_list(course.folder("submitted"), assignment)).exists():
         notes.append(f"Some who count as not submitted may be among those that `collect` left out. See {missed}.")
-    if stored and stored.cases == "public":
+    if any(record and record.cases == "public" for record in students.values()):
         notes.append("These grades come from the public cases only.")
-    return ClassGrades(assignment, max_score, students, notes)
+    return ClassGrades(assignment, max_score, grades, {id for id, record in records.items() if record.dropped}, notes)

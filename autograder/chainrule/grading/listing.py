@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 
-from chainrule.grading.final import NOT_SUBMITTED, ClassGrades, FinalGrade
+from chainrule.grading.final import ClassGrades, FinalGrade, GradeStatus
 from chainrule.lms.download import LmsIdentity
 from chainrule.lms.match import match
 from chainrule.lms.roster import Person
@@ -13,19 +13,19 @@ _HEADER = "assignment student name status score max_score earned late_penalty da
 
 
 def whole_class(grades: ClassGrades, roster: list[Person], others: set[str]) -> Iterator[tuple[FinalGrade, str]]:
-    """Each standing and name, then whoever is missing: from the roster, or without one from `others`."""
-    matches = match([each.sender for each in grades.students], roster)
-    for each in grades.students:
-        listed = roster[matches.found[each.sender]].name if each.sender in matches.found else ""
-        yield each, listed or each.sender.name
-    present = {each.student for each in grades.students}
+    """Each grade and name, then whoever is missing: from the roster, or without one from `others`."""
+    matches = match([grade.identity for grade in grades.students], roster)
+    for grade in grades.students:
+        listed = roster[matches.found[grade.identity]].name if grade.identity in matches.found else ""
+        yield grade, listed or grade.identity.name
+    present = {grade.student for grade in grades.students} | grades.dropped
     accounted = {*matches.found.values(), *matches.doubtful}
     for index, person in enumerate(roster or map(Person, sorted(others))):
         if index not in accounted and person.id not in present:
-            yield FinalGrade(person.id, LmsIdentity(""), NOT_SUBMITTED), person.name
+            yield FinalGrade(person.id, LmsIdentity(""), GradeStatus.NOT_SUBMITTED, grades.max_score), person.name
 
 
-def grades_csv(classes: list[tuple[ClassGrades, list[tuple[FinalGrade, str]]]], zone: tzinfo | None) -> str:
+def grades_csv(classes: dict[str, list[tuple[FinalGrade, str]]], zone: tzinfo | None) -> str:
     def points(value: float | None) -> float | None:
         return None if value is None else float(round(value, 2))
 
@@ -33,10 +33,10 @@ def grades_csv(classes: list[tuple[ClassGrades, list[tuple[FinalGrade, str]]]], 
         return moment.astimezone(zone or UTC).isoformat(" ", "seconds") if moment else ""
 
     rows: list[list[object]] = [[*_HEADER.split()]]
-    for grades, everyone in classes:
-        for each, name in sorted(everyone, key=lambda pair: pair[0].student):
-            penalty = None if each.score is None else each.penalty
-            numbers = map(points, (each.score, grades.max_score, each.earned, penalty))
-            when = each.days_late, time(each.submitted), time(each.due)
-            rows.append([grades.assignment, each.student, name, each.status, *numbers, *when, each.note])
+    for assignment, everyone in classes.items():
+        for grade, name in sorted(everyone, key=lambda pair: pair[0].student):
+            penalty = None if grade.score is None else grade.penalty
+            numbers = map(points, (grade.score, grade.max_score, grade.earned, penalty))
+            when = grade.days_late, time(grade.submitted), time(grade.due)
+            rows.append([assignment, grade.student, name, grade.status, *numbers, *when, grade.note])
     return csv_text(rows)

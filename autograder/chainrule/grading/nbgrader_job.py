@@ -1,4 +1,4 @@
-"""Grading an ordinary nbgrader assignment: one that has notebooks with test cells, and no lesson."""
+"""Grading an nbgrader assignment: one that has notebooks with test cells, and no lesson."""
 
 import sys
 from collections import defaultdict
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from chainrule.course import Course, Limits
+from chainrule.course import Course
 from chainrule.errors import Unreadable
 from chainrule.files import digest
 from chainrule.gradebook.cells.restore import RestoredCell, recognise, restore, untouched
@@ -25,7 +25,6 @@ from chainrule.submission.find import Submission
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work, best_copy, most_complete, open_all_work, unreadable_flags
 
-_SECONDS, _MEMORY_MB = 30, 4096
 # Errors that say more about the grader's confinement or its packages than about the code.
 _OBSTACLES = {"ModuleNotFoundError", "ImportError", "PermissionError", "FileNotFoundError", "OSError", "URLError"}
 _OBSTACLES |= {"ConnectionError", "MemoryError", TIMED_OUT}
@@ -149,30 +148,19 @@ class NbgraderJob:
             result.status, result.score, result.message = "unreadable", None, " ".join(problems[:3])
         return Examined(result, notebooks)
 
-    def grade(self, submission: Submission, launcher: Launcher) -> Result:
-        return self.examine(submission, launcher).result
-
 
 def nbgrader_job(course: Course, assignment: str) -> NbgraderJob:
     templates = read_source_notebooks(course, assignment)
-    seconds = course.option("Execute.timeout", course.option("ExecutePreprocessor.timeout", _SECONDS))
-    memory = course.settings.limits.memory_mb if course.has_settings else _MEMORY_MB
-    limits = Limits(seconds if seconds and seconds > 0 else float("inf"), memory)
-    # Installing a package can change a grade, and it changes its folder's date.
-    packages = [
-        str(Path(each).stat().st_mtime_ns) for each in sys.path if each.endswith("-packages") and Path(each).is_dir()
-    ]
+    # Installing a package can change a grade.
+    folders = (Path(entry) for entry in sys.path if entry.endswith("-packages"))
+    packages = sorted(path.name for folder in folders for path in folder.glob("*-info"))
     source = course.folder("source", assignment=assignment)
-    inputs = [repr(limits), *(each.digest for each in templates)]
     spec = JobSpec(
-        id=assignment,
         max_score=round(sum(slot.points for template in templates for slot in template.tests), 6),
         cases="public and hidden",
-        digest=digest([*inputs, *packages]),
-        limits=limits,
-        secrets=(*course.secrets, course.nbgrader_root, source, *filter(None, [course.db_file])),
+        cache_key=digest([*(template.digest for template in templates), *packages]),
+        limits=course.cell_limits,
+        secrets=(*course.secrets, course.nbgrader_root, source),
         modules=modules_for(templates),
-        notebooks=tuple(template.name for template in templates),
-        questions=tuple(name for template in templates for slot in template.roles for name in (slot.id, *slot.defines)),
     )
     return NbgraderJob(spec, templates, source, course.folder("release", assignment=assignment))

@@ -10,7 +10,8 @@ from chainrule.exams.copying import Classmates, Fit
 from chainrule.exams.paper import Paper, load_papers
 from chainrule.exams.scoring import Script
 from chainrule.files import digest
-from chainrule.grading.job import JobSpec
+from chainrule.gradebook.cells.source import SourceNotebook
+from chainrule.grading.job import Examined, JobSpec
 from chainrule.judge.scoring import summarise
 from chainrule.result import Flag, Result
 from chainrule.sandbox.process import Launcher
@@ -32,24 +33,25 @@ class ExamJob:
         self._by_student: dict[str, list[Paper]] = defaultdict(list)
         for paper in papers:
             self._by_student[paper.student.casefold()].append(paper)
+        self.templates: list[SourceNotebook] = []
         self._latest = papers[-1]
         self._classmates = Classmates(papers)
         self._elsewhere = partial(asked_elsewhere, course.released(exam).folder)
         limits = course.settings.limits
         self.spec = JobSpec(
-            id=exam,
             max_score=papers[-1].points,
             cases="public and hidden",
-            digest=digest([record.read_bytes(), repr(limits)]),
+            cache_key=digest([record.read_bytes()]),
             limits=limits,
             secrets=(*course.secrets, record),
         )
 
-    def grade(self, submission: Submission, launcher: Launcher) -> Result:
+    def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         own = self._by_student.get(submission.student.casefold(), [])
         names = list(dict.fromkeys(name for paper in own or [self._latest] for name in paper.names))
         with open_work(submission, names, self._elsewhere) as work:
-            return best_copy(work, lambda copy: self._grade_copy(copy, own, launcher, submission.student))[1]
+            _, result = best_copy(work, lambda copy: self._grade_copy(copy, own, launcher, submission.student))
+        return Examined(result, {})
 
     def _grade_copy(self, work: Work, own: list[Paper], launcher: Launcher, student: str) -> Result:
         codes = list(dict.fromkeys(code for cell in work.program.cells for code in _CODE.findall(cell.source)))
@@ -64,33 +66,17 @@ class ExamJob:
         judged = [(self._judge(paper, work, launcher, student), paper) for paper in reversed(candidates)]
         result, paper = max(judged, key=lambda pair: pair[0].score or 0)
         if not own:
-            result.flags.append(
-                Flag(
-                    "no-paper",
-                    f"No paper was issued to {student}. This is {paper.student}'s, and was graded"
-                    f" as such. If it is {paper.student}'s own work, rename it and grade again.",
-                    "staff",
-                )
-            )
+            text = f"No paper was issued to {student}. This is {paper.student}'s, and was graded as such."
+            advice = f"If it is {paper.student}'s own work, rename it, grade again, and drop {student}."
+            result.flags.append(Flag("no-paper", f"{text} {advice}", "staff"))
         elif paper is not own[-1]:
-            result.flags.append(
-                Flag(
-                    "replaced-paper",
-                    f"This is paper {paper.code}, which was later replaced by {own[-1].code}.",
-                    "staff",
-                )
-            )
-        for other in [each for each in carried if each.student.casefold() != paper.student.casefold()][:2]:
-            score = sum(each.score for each in Script(other, work, launcher, self.spec.limits).results())
-            result.flags.insert(
-                0,
-                Flag(
-                    "other-paper",
-                    f"{work.file} carries the code of {other.student}'s paper, {other.code}, on which it"
-                    f" would earn {score:g}/{other.points:g}. It was graded on {paper.student}'s own.",
-                    "staff",
-                ),
-            )
+            text = f"This is paper {paper.code}, which was later replaced by {own[-1].code}."
+            result.flags.append(Flag("replaced-paper", text, "staff"))
+        for other in [other for other in carried if other.student.casefold() != paper.student.casefold()][:2]:
+            score = sum(part.score for part in Script(other, work, launcher, self.spec.limits).results())
+            text = f"{work.file} carries the code of {other.student}'s paper, {other.code}, on which it would earn"
+            text += f" {score:g}/{other.points:g}. It was graded on {paper.student}'s own."
+            result.flags.insert(0, Flag("other-paper", text, "staff"))
         return result
 
     def _judge(self, paper: Paper, work: Work, launcher: Launcher, student: str) -> Result:

@@ -1,0 +1,61 @@
+"""A student's folder in autograded/, and what they wrote for a person to mark."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from chainrule.course import Course
+from chainrule.errors import Unreadable
+from chainrule.files import digest, write_whole
+from chainrule.gradebook.autograded import notebook_bytes
+from chainrule.gradebook.cells.restore import RestoredCell, restore
+from chainrule.gradebook.cells.source import SourceNotebook
+from chainrule.result import Result
+from chainrule.submission.find import Submission, files_of
+
+Restored = dict[SourceNotebook, list[RestoredCell]]
+
+
+def written_digests(restored: Restored) -> dict[str, str]:
+    """A digest of each answer that a person marks, or "" if there is no answer."""
+    written = {}
+    for notebook, cells in restored.items():
+        for index, cell in enumerate(cells):
+            if (slot := cell.slot) and slot.is_manual:
+                # A task is done in cells of the student's own, anywhere in the notebook.
+                answer = cells if slot.task else cells[index : index + 2]
+                texts = [part.source for part in answer if part.own and (not part.slot or part.slot.solution)]
+                nothing = not any(part.own for part in cells) if slot.task else cell.unanswered
+                written[notebook.name_of(slot)] = "" if nothing else digest(texts)[:12]
+    return written
+
+
+def autograded_notebooks(notebooks: Iterable[SourceNotebook], restored: Restored, result: Result) -> dict[str, bytes]:
+    verdicts = {test.name: test for test in result.exercises}
+    notice = "\n\n".join(f"**For staff to look at:** {reason}" for reason in result.needs_human)
+    return {
+        notebook.name: notebook_bytes(notebook, restored.get(notebook) or restore(notebook, []), verdicts, notice)
+        for notebook in notebooks
+    }
+
+
+def write_autograded(
+    course: Course, folder: Path, submission: Submission, notebooks: dict[str, bytes], data: dict[Path, Path]
+) -> None:
+    """The other files are for the pages: a notebook's text can link to a picture beside it."""
+    if folder.exists():
+        shutil.rmtree(folder)
+    files = {}
+    with suppress(Unreadable):
+        found = files_of(submission.path) if submission.path.is_dir() and not submission.path.is_symlink() else []
+        files = {path.relative_to(submission.path): path for path in found if path.suffix != ".ipynb"}
+    if files.pop(Path("key.json"), None):
+        files = {name: path for name, path in files.items() if not name.match("test_*.py")}
+    for name, path in (files | data).items():
+        if not course.ignores(name):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(PermissionError, IsADirectoryError):
+                shutil.copyfile(path, folder / name)
+    for stem, content in notebooks.items():
+        write_whole(folder / f"{stem}.ipynb", content)
