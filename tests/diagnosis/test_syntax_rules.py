@@ -6,7 +6,8 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from chainrule.diagnosis.syntax_rules import habit_in
+from chainrule.diagnosis.order import SYNTAX_RULES
+from chainrule.diagnosis.syntax_rules import first_broken
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 from chainrule.suite.compare import Mismatch, require_close
@@ -14,9 +15,9 @@ from chainrule.suite.fingerprint import fingerprint
 from support import COURSE, ROOT, definitions, marked
 
 
-def habit(body):
+def broken_rule(body):
     source = "def f(x, y, out=None):\n" + "".join(f"    {line}\n" for line in body.split("; "))
-    return habit_in("f", Program([Cell("code", source, 1)]))
+    return first_broken(SYNTAX_RULES, "f", Program([Cell("code", source, 1)]))
 
 
 ROWS = "for row in x:;     for v in row:;         {};     out.append(t); return out"
@@ -63,21 +64,21 @@ HARMLESS = [
 
 @pytest.mark.parametrize(("id", "line", "body"), SLIPS)
 def test_a_slip_is_found_with_its_line(id, line, body):
-    found = habit(body)
+    found = broken_rule(body)
     assert found.id == id
     assert found.message.startswith(f"In cell 1, line {line}, ")
 
 
 @pytest.mark.parametrize("body", HARMLESS)
 def test_its_harmless_neighbour_is_not_blamed(body):
-    assert habit(body) is None
+    assert broken_rule(body) is None
 
 
 @pytest.mark.parametrize("source", [each for each in COURSE.sources() if each.id != "00-warmup"], ids=lambda s: s.id)
 def test_no_right_answer_has_one(source):
     answers = runpy.run_path(str(ROOT / "tests/answers" / f"{source.stem}.py"))["RIGHT"]
     for name, code in [*answers, *definitions(source.id).items()]:
-        assert habit_in(name, Program([Cell("code", dedent(code), 1)])) is None, code
+        assert first_broken(SYNTAX_RULES, name, Program([Cell("code", dedent(code), 1)])) is None, code
 
 
 def test_the_slip_in_the_code_replaces_the_usual_reasons():

@@ -11,9 +11,9 @@ from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.verify import try_answer
 from chainrule.course import Course, Source
-from chainrule.diagnosis import localise
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.items import load_criteria
+from chainrule.judge.answers import answers_of
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult
@@ -83,18 +83,7 @@ def _reasons(source: Source) -> dict[tuple[str, str], str]:
     return {(each.name, mutant): each.reason for each in records.equivalent for mutant in each.mutants}
 
 
-def _fate(result: ExerciseResult, criteria: Criteria) -> Fate:
-    entry = criteria.public.get(result.name)
-    if result.mistake is None:
-        return "unnamed"
-    if result.mistake in localise.IDS:
-        return "narrowed"
-    if entry and any(result.message.startswith(each.message) for each in entry.mistakes):
-        return "known"
-    return "derived" if entry and any(each.clause in result.message for each in entry.slips) else "values"
-
-
-def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> ExerciseResult | None:
+def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> tuple[ExerciseResult, Fate] | None:
     """Each mutant gets a worker of its own, within the course's limits of time and memory."""
     marking = Scorer(criteria, Work("", Program(cells)), Local(criteria.suite.path, criteria.limits))
     for test in tests:
@@ -102,7 +91,8 @@ def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> E
         if result.status == "not_graded":
             raise UserError(f"{test}: a mutant broke the suite itself. {result.message}")
         if result.status != "passed":
-            return result
+            cause = marking.once(answers_of).causes.get(test)
+            return result, "unnamed" if result.mistake is None else cause.basis if cause else "values"
     return None
 
 
@@ -129,8 +119,9 @@ def _findings(criteria: Criteria, solution: str, reasons: dict[tuple[str, str], 
             if mutant.kind in FAR_FETCHED:
                 continue
             about = (mutant.name, mutant.kind, mutant.before, mutant.after)
-            if result := _first_failure(criteria, cells(statement, mutant), tests):
-                yield Finding(*about, _fate(result, criteria), result.mistake, result.message.partition("\n")[0])
+            if failure := _first_failure(criteria, cells(statement, mutant), tests):
+                result, fate = failure
+                yield Finding(*about, fate, result.mistake, result.message.partition("\n")[0])
             elif reason := reasons.get((mutant.name, mutant.after)):
                 yield Finding(*about, "equivalent", None, reason)
             else:

@@ -7,19 +7,19 @@ import numpy as np
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.parts import ResultPart, Sample, near
-from chainrule.diagnosis.quantities import as_amount, as_factor, number
+from chainrule.diagnosis.quantities import as_amount, as_factor, number, same
 from chainrule.suite.declare import Case, Exercise
 
-_FUNCTIONS: list[tuple[str, str, Callable[[np.ndarray], np.ndarray]]] = [
-    ("complement", "is 1 minus the right one. Check which case, or which term, comes first", lambda x: 1 - x),
-    ("absolute-value", "is the absolute value of the right one. The signs matter here", np.abs),
-    ("negatives-lost", "is the right one with its negative values set to 0", lambda x: np.maximum(x, 0)),
-    ("reciprocal", "is 1 over the right one. Check which way up each fraction is", lambda x: 1 / x),
-    ("squared", "is the square of the right one. Look for a missing root, or a factor that comes twice", np.square),
-    ("square-root", "is the square root of the right one. Look for an extra root, or a missing square", np.sqrt),
-    ("exponential", "is the exponential of the right one. Look for an extra exp, or a missing log", np.exp),
-    ("logarithm", "is the logarithm of the right one", np.log),
-    ("signs-only", "holds only the signs of the right one, and has lost the sizes", np.sign),
+_FUNCTIONS: list[tuple[str, str, str, Callable[[np.ndarray], np.ndarray]]] = [
+    ("complement", "is 1 minus the right one", "Check which case, or which term, comes first.", lambda x: 1 - x),
+    ("absolute-value", "is the absolute value of the right one", "The signs matter here.", np.abs),
+    ("negatives-lost", "is the right one with its negative values set to 0", "", lambda x: np.maximum(x, 0)),
+    ("reciprocal", "is 1 over the right one", "Check which way up each fraction is.", lambda x: 1 / x),
+    ("squared", "is the square of the right one", "Look for a missing root, or a factor that comes twice.", np.square),
+    ("square-root", "is the square root of the right one", "Look for an extra root, or a missing square.", np.sqrt),
+    ("exponential", "is the exponential of the right one", "Look for an extra exp, or a missing log.", np.exp),
+    ("logarithm", "is the logarithm of the right one", "", np.log),
+    ("signs-only", "holds only the signs of the right one, and has lost the sizes", "", np.sign),
 ]
 
 
@@ -64,47 +64,47 @@ def constant(part: ResultPart, exercise: Exercise) -> Cause | None:
     advice = "Print each step, to find where the input stops mattering."
     if value == 0:
         advice = "The usual causes are a result that is never stored, terms that cancel, or a factor that stays 0."
-    everywhere = " everywhere" * (part.lead.got.size > 1)
-    return Cause(
-        "constant-result", f"{part.subject} is {number(value + 0.0)}{everywhere}, whatever the input. {advice}"
-    )
+    everywhere = " everywhere" if part.lead.got.size > 1 else ""
+    return Cause("constant-result", f"{part.subject} is {number(value + 0.0)}{everywhere}, whatever the input.", advice)
 
 
 def argument_itself(part: ResultPart, exercise: Exercise) -> Cause | None:
     for name in part.lead.operands:
         if part.equals(lambda sample: sample.operands[name]):
-            advice = "" if exercise.value else " Either the change is 0, or it is lost before the `return`."
-            return Cause("argument-returned", f"{part.subject} is just `{name}`, as it came in.{advice}")
+            advice = "" if exercise.value else "Either the change is 0, or it is lost before the `return`."
+            return Cause("argument-returned", f"{part.subject} is just `{name}`, as it came in.", advice)
     return None
 
 
 def scaled(part: ResultPart, exercise: Exercise) -> Cause | None:
     fit = _multiples(part, lambda sample: 0.0, lambda sample: sample.expected)
-    if not fit or not (words := as_factor(*fit, exercise)):
+    if not fit or not (factor := as_factor(*fit, exercise)):
         return None
-    if words == "with the opposite sign":
-        return Cause("wrong-sign", f"{part.subject} has the right size but the opposite sign. Check each minus.")
+    if factor.is_about(-1):
+        return Cause("wrong-sign", f"{part.subject} has the right size but the opposite sign.", "Check each minus.")
     advice = "Look for a factor that is missing, or that is applied once too often."
-    if " ln " in words:
+    if factor.changes_base:
         advice = "That is the mark of a logarithm to another base."
-    elif "the number of samples" in words:
+    elif factor.is_sample_count:
         advice = "Should this step take a sum or a mean, and has the 1/m been applied elsewhere already?"
-    return Cause("constant-factor", f"{part.subject} is the right one {words}. {advice}")
+    return Cause("constant-factor", f"{part.subject} is the right one {factor.words}.", advice)
 
 
 def offset(part: ResultPart, exercise: Exercise) -> Cause | None:
     fit = _multiples(part, lambda sample: sample.expected, lambda sample: 1.0)
     if not fit or not (words := as_amount(*fit, exercise)):
         return None
-    counts = part.holds(lambda sample: sample.whole_numbers) and words.endswith(" by 1")
+    counts = part.holds(lambda sample: sample.whole_numbers) and all(
+        same(abs(fit[0][0]), 1) and same(gap, fit[0][0]) for gap in fit[0]
+    )
     advice = "Count from 0, and count both ends." if counts else "Look for a missing, extra or misplaced term."
-    return Cause("constant-offset", f"{part.subject} is always {words}. {advice}")
+    return Cause("constant-offset", f"{part.subject} is always {words}.", advice)
 
 
 def function_of_it(part: ResultPart, exercise: Exercise) -> Cause | None:
-    for id, words, function in _FUNCTIONS if _enough(part) else ():
+    for id, words, advice, function in _FUNCTIONS if _enough(part) else ():
         if part.equals(lambda sample: function(sample.expected)):
-            return Cause(id, f"{part.subject} {words}.")
+            return Cause(id, f"{part.subject} {words}.", advice)
     return None
 
 
@@ -115,22 +115,22 @@ def wrong_step(part: ResultPart, exercise: Exercise) -> Cause | None:
         if array.shape != part.lead.got.shape or (array.ndim == 0 and name not in part.names):
             continue
         fit = _multiples(part, lambda s: s.operands[name], lambda s: s.expected - s.operands[name])
-        if fit and (words := as_factor(*fit, exercise)):
-            if words == "with the opposite sign":
+        if fit and (factor := as_factor(*fit, exercise)):
+            if factor.is_about(-1):
                 return Cause("wrong-direction", f"{part.subject} moves from `{name}` the right distance the wrong way.")
-            return Cause("wrong-step-size", f"{part.subject} differs from `{name}` by the right change {words}.")
+            return Cause("wrong-step-size", f"{part.subject} differs from `{name}` by the right change {factor.words}.")
     return None
 
 
 def wrong_term(part: ResultPart, exercise: Exercise) -> Cause | None:
     for name in _arrays(part):
         fit = _multiples(part, lambda sample: sample.expected, lambda sample: sample.operands[name])
-        if fit and (words := as_factor([abs(value) for value in fit[0]], fit[1], exercise)):
+        if fit and (factor := as_factor([abs(value) for value in fit[0]], fit[1], exercise)):
             if min(fit[0]) < 0 < max(fit[0]):
                 continue
-            term = f"`{name}`" if words in ("divided by 1", "multiplied by 1") else f"`{name}` {words}"
+            term = f"`{name}`" if factor.is_about(1) else f"`{name}` {factor.words}"
             message = f"{part.subject} is the right one {'plus' if fit[0][0] > 0 else 'minus'} {term}."
-            return Cause("wrong-term", f"{message} Check the term with `{name}`: its sign, and how often it counts.")
+            return Cause("wrong-term", message, f"Check the term with `{name}`: its sign, and how often it counts.")
     return None
 
 
@@ -160,8 +160,8 @@ def by_line(part: ResultPart, exercise: Exercise) -> Cause | None:
         # A line with a single non-zero element would fit any factor.
         if np.count_nonzero(part.lead.expected) > max(part.lead.got.shape, default=1) / 2 + 1 and part.equals(rescaled):
             advice = "The proportions are right, so look at what you divide or multiply by."
-            return Cause("wrong-scale", f"{part.subject} is the right one times {words}. {advice}")
+            return Cause("wrong-scale", f"{part.subject} is the right one times {words}.", advice)
         if part.equals(lambda s: s.expected + (s.got - s.expected).mean(axis, keepdims=True)):
             advice = "The differences are right, so look at what you add or subtract."
-            return Cause("wrong-shift", f"{part.subject} is the right one plus {words}. {advice}")
+            return Cause("wrong-shift", f"{part.subject} is the right one plus {words}.", advice)
     return None

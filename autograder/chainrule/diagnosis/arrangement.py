@@ -34,7 +34,7 @@ def transposed(part: ResultPart, exercise: Exercise) -> Cause | None:
         if part.equals(lambda sample: sample.expected.transpose(order)):
             if ndim == 2:
                 advice = f"Which index belongs on the rows? Here the shape should be {shape}."
-                return Cause("transposed", f"{part.subject} is the transpose of the right one. {advice}")
+                return Cause("transposed", f"{part.subject} is the transpose of the right one.", advice)
             return Cause("axes-swapped", f"{part.subject} has the right numbers, with its axes in the order {order}.")
     return None
 
@@ -45,10 +45,10 @@ def moved(part: ResultPart, exercise: Exercise) -> Cause | None:
         return None
     for axes in [*((axis,) for axis in range(ndim)), *([(ndim - 2, ndim - 1)] if ndim > 1 else [])]:
         if part.equals(lambda sample: np.flip(sample.expected, axes)):
-            words = "backwards" if ndim == 1 else f"flipped along ax{'es' if axes[1:] else 'is'} "
-            words += " and ".join(map(str, axes)) * (ndim > 1)
+            along_axes = f"along {'axes' if axes[1:] else 'axis'} {' and '.join(map(str, axes))}"
+            words = "backwards" if ndim == 1 else f"flipped {along_axes}"
             advice = "Look for a flip, or an index that runs the wrong way."
-            return Cause("flipped", f"{part.subject} is the right one {words}. {advice}")
+            return Cause("flipped", f"{part.subject} is the right one {words}.", advice)
     early, late = slice(None, -1), slice(1, None)
     for axis in range(ndim):
         if not any(sample.got.ndim == ndim and sample.got.shape[axis] > 2 for sample in part.failing):
@@ -57,15 +57,13 @@ def moved(part: ResultPart, exercise: Exercise) -> Cause | None:
             to, source = along(axis, mine), along(axis, right)
             if part.holds(lambda sample: near(sample.got[to], sample.expected[source])):
                 message = f"{part.subject} has the right numbers one {line_name(ndim, axis)} too {way}."
-                return Cause("shifted", f"{message} An index is off by one.")
+                return Cause("shifted", message, "An index is off by one.")
     if ndim > 1 and (
         part.equals(lambda sample: sample.expected.T.reshape(sample.expected.shape))
         or part.equals(lambda sample: sample.expected.reshape(sample.expected.shape[::-1]).T)
     ):
         message = f"{part.subject} has the right numbers and shape, but in mixed-up places."
-        return Cause(
-            "reshaped-not-transposed", f"{message} A reshape keeps the reading order, and a transpose does not."
-        )
+        return Cause("reshaped-not-transposed", message, "A reshape keeps the reading order, and a transpose does not.")
     return None
 
 
@@ -73,7 +71,7 @@ def shuffled(part: ResultPart, exercise: Exercise) -> Cause | None:
     distinct = max(len(set(sample.expected.flat)) for sample in part.failing[-2:])
     if distinct > 3 and part.holds(lambda sample: near(np.sort(sample.got, None), np.sort(sample.expected, None))):
         message = f"{part.subject} has all the right numbers, but not in the right places."
-        return Cause("wrong-order", f"{message} Check the order of the indices, and of the axes before any reshape.")
+        return Cause("wrong-order", message, "Check the order of the indices, and of the axes before any reshape.")
     return None
 
 
@@ -109,11 +107,11 @@ def region(part: ResultPart, exercise: Exercise) -> Cause | None:
                 usual = "a total or a counter that is reset in the wrong place, a missing index, or a value that is"
                 usual += " overwritten while later passes still need it"
             advice = f"The usual causes are {usual}."
-            return Cause("partly-right", f"{part.subject} is right in {words}, and {rest}. {advice}")
+            return Cause("partly-right", f"{part.subject} is right in {words}, and {rest}.", advice)
         if part.holds(lambda sample: split(sample, False)):
             how = "is never filled in" if blank else "is wrong"
-            message = f"{part.subject} is right except that {words} {how}. Check where your ranges start and stop."
-            return Cause("partly-right", message)
+            message = f"{part.subject} is right except that {words} {how}."
+            return Cause("partly-right", message, "Check where your ranges start and stop.")
     return None
 
 
@@ -127,5 +125,5 @@ def by_sign(part: ResultPart, exercise: Exercise) -> Cause | None:
                 and part.holds(lambda s: np.array_equal(np.asarray(s.agrees), sign * s.operands[name] <= 0))
             ):
                 message = f"{part.subject} is right wherever `{name}` is {other}, and wrong wherever it is {words}."
-                return Cause("wrong-for-one-sign", f"{message} Work one {words} value through by hand.")
+                return Cause("wrong-for-one-sign", message, f"Work one {words} value through by hand.")
     return None

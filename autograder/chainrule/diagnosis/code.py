@@ -107,7 +107,7 @@ def exhausted(evidence: Evidence) -> Cause | None:
 
 def _leans_on(name: str, detail: str) -> Cause:
     message = f"Your function reads `{name}`, a variable from elsewhere in the notebook{detail}."
-    return Cause("notebook-global", f"{message} It has to work from its arguments alone.")
+    return Cause("notebook-global", message, "It has to work from its arguments alone.")
 
 
 def _function(evidence: Evidence) -> Statement | None:
@@ -141,7 +141,9 @@ def stray_symbol(evidence: Evidence) -> Cause | None:
     if not (names := [f"`{name}`" for name, each in variables.items() if re.search(r"[sS]ymbols?\(", each.source)]):
         return None
     message = f"Your function reads {listing(names)} from outside, where {'each' if names[1:] else 'it'} is a SymPy"
-    return Cause("stray-symbol", f"{message} symbol with no value. Take the number from your arguments, or compute it.")
+    return Cause(
+        "stray-symbol", f"{message} symbol with no value.", "Take the number from your arguments, or compute it."
+    )
 
 
 def notebook_global(evidence: Evidence) -> Cause | None:
@@ -159,12 +161,12 @@ def notebook_global(evidence: Evidence) -> Cause | None:
 
 
 def outside_variable(evidence: Evidence) -> Cause | None:
-    """Failing all else, a plain number or array from outside."""
+    """Failing all else, a number or array from outside."""
     definition = _function(evidence)
     for name, source in _variables(definition, evidence.program).items() if definition else ():
         value = getattr(source.node, "value", None)
-        plain = isinstance(value, ast.Constant | ast.Subscript) or source.calls & {"np", "rng", "len"}
-        if plain and not _is_a_setting(name, source):
+        is_data = isinstance(value, ast.Constant | ast.Subscript) or source.calls & {"np", "rng", "len"}
+        if is_data and not _is_a_setting(name, source):
             return _leans_on(name, "")
     return None
 
@@ -173,11 +175,11 @@ def unused_argument(evidence: Evidence) -> Cause | None:
     definition, case = _function(evidence), evidence.example.case
     if not definition or not isinstance(definition.node, ast.FunctionDef) or evidence.exercise.probe:
         return None
-    slips = evidence.entry.slips
+    derived = evidence.entry.slips
     for parameter, (name, value) in zip(definition.node.args.args, case.args.items()):
-        # The slips show whether the reference's result depends on it.
-        matters = not slips or any(
-            f"`{name}`" in each.clause for each in slips if each.id.startswith(("argument-", "function-"))
+        # The derived mistakes show whether the reference's result depends on it.
+        matters = not derived or any(
+            f"`{name}`" in each.clause for each in derived if each.id.startswith(("argument-", "function-"))
         )
         # A shape is often given for convenience, and can be worked out from the other arguments.
         if parameter.arg in definition.unused_parameters and matters and not isinstance(value, tuple):
@@ -191,7 +193,7 @@ def overwritten_argument(evidence: Evidence) -> Cause | None:
     if not changed:
         return None
     message = f"Your function writes into its argument `{changed[0]}`, so any later line reads the altered values."
-    return Cause("overwritten-argument", f"{message} A plain assignment or a slice shares an array; it makes no copy.")
+    return Cause("overwritten-argument", message, "A plain assignment or a slice shares an array; it makes no copy.")
 
 
 def pads_every_axis(evidence: Evidence) -> Cause | None:
@@ -203,5 +205,5 @@ def pads_every_axis(evidence: Evidence) -> Cause | None:
     for array, width in re.findall(r"^[^#\n]*\bnp\.pad\((\w+), *(\w+)[,)]", definition.source, re.M):
         if getattr(given.get(array), "ndim", 0) > 2 and isinstance(given.get(width), int) and given[width] > 0:
             message = f"With a single width, np.pad pads all {given[array].ndim} axes of `{array}`, so it adds samples"
-            return Cause("every-axis-padded", f"{message} and channels too. Each axis needs a width of its own.")
+            return Cause("every-axis-padded", f"{message} and channels too.", "Each axis needs a width of its own.")
     return None

@@ -12,8 +12,8 @@ from chainrule.values import Opaque
 
 _Pairs = list[tuple[Any, Any]]
 _USUAL = {
-    "entry-missing": " Check your ranges and slices, and what is added before or after the loop.",
-    "one-entry-only": " Check which lines are inside the loop: making the list, adding to it, and returning it.",
+    "entry-missing": "Check your ranges and slices, and what is added before or after the loop.",
+    "one-entry-only": "Check which lines are inside the loop: making the list, adding to it, and returning it.",
 }
 
 
@@ -34,15 +34,17 @@ def not_numbers(evidence: Evidence) -> Cause | None:
         return None
     stray = strays[0]
     if stray is None:
-        message = "Your result holds None where a value belongs. Either it is never filled in, or it comes from a call"
-        return Cause("holds-none", f"{message} that works in place and returns nothing, such as append or shuffle.")
+        message = "Your result holds None where a value belongs."
+        advice = "Either it is never filled in, or it comes from a call that works in place and returns nothing,"
+        return Cause("holds-none", message, f"{advice} such as append or shuffle.")
     if isinstance(stray, str):
-        return Cause("holds-text", "Your result holds text. Return the numbers themselves.")
+        return Cause("holds-text", "Your result holds text.", "Return the numbers themselves.")
     if stray.kind == "function":
-        return Cause("not-called", "Your result holds a function rather than its value. A call needs its brackets.")
+        return Cause("not-called", "Your result holds a function rather than its value.", "A call needs its brackets.")
     if stray.kind in ("Add", "Mul", "Pow", "Symbol"):
-        message = "Your result is a SymPy expression that still has symbols in it. One of the names that you use"
-        return Cause("still-symbolic", f"{message} is the notebook's symbol, and never gets a number.")
+        message = "Your result is a SymPy expression that still has symbols in it."
+        advice = "One of the names that you use is the notebook's symbol, and never gets a number."
+        return Cause("still-symbolic", message, advice)
     return None
 
 
@@ -67,7 +69,7 @@ def _tuple(pairs: _Pairs, name: str, names: list[str]) -> Cause | None:
     if not isinstance(got, list | tuple):
         for index, own in enumerate(names):
             if _always(pairs, lambda got, right: (got, right[index])):
-                return Cause("part-missing", f"{name} is only {own}, which is right. It should be {wanted}.")
+                return Cause("part-missing", f"Your {name} is only {own}, which is right.", f"It should be {wanted}.")
     elif len(got) == len(expected) <= 4:
         # Position by position, since trying every order would compare each pair many times.
         homes = [[k for k, right in enumerate(expected) if _same(mine, right)] for mine in got]
@@ -77,11 +79,12 @@ def _tuple(pairs: _Pairs, name: str, names: list[str]) -> Cause | None:
             ):
                 yours = ", ".join(names[k] for k in order)
                 return Cause(
-                    "results-reordered", f"{name} has the right parts, in the order ({yours}) rather than {wanted}."
+                    "results-reordered",
+                    f"Your {name} has the right parts, in the order ({yours}) rather than {wanted}.",
                 )
     if not isinstance(got, list | tuple) or len(got) != len(expected):
         count = f"has {len(got)} parts" if isinstance(got, list | tuple) else "is a single value"
-        return Cause("wrong-number-of-parts", f"{name} {count}, but it should be the {len(names)} parts {wanted}.")
+        return Cause("wrong-number-of-parts", f"Your {name} {count}, but it should be the {len(names)} parts {wanted}.")
     return None
 
 
@@ -112,17 +115,17 @@ def _list(pairs: _Pairs, name: str) -> Cause | None:
         ]  # fmt: skip
     for id, words, repair in repairs:
         if _always(pairs, repair):
-            return Cause(id, f"{name} {words}.{_USUAL.get(id, '')}")
+            return Cause(id, f"Your {name} {words}.", _USUAL.get(id, ""))
     if all(_shapes(got) == _shapes(right[::-1]) for got, right in pairs) and any(
         _shapes(got) != _shapes(right) for got, right in pairs
     ):
-        message = f"By their shapes, the entries of {name.replace('Your', 'your')} are in reverse order."
-        return Cause("list-reversed", f"{message} Some of their values are wrong too.")
+        message = f"By their shapes, the entries of your {name} are in reverse order."
+        return Cause("list-reversed", message, "Some of their values are wrong too.")
     if all(isinstance(got, list | tuple) for got, _ in pairs):
         (gap, *others) = {len(got) - len(right) for got, right in pairs}
         if gap and not others:
             count = f"{abs(gap)} entr{'y' if abs(gap) == 1 else 'ies'} too {'many' if gap > 0 else 'few'}"
-            return Cause("wrong-length", f"{name} always has {count}. Check where your loop starts and stops.")
+            return Cause("wrong-length", f"Your {name} always has {count}.", "Check where your loop starts and stops.")
     return None
 
 
@@ -134,8 +137,9 @@ def _assembly(pairs: _Pairs, name: str, names: str | tuple[str, ...]) -> Cause |
     if not is_sequence(expected):
         for index in range(min(len(got), 4)) if isinstance(got, tuple) else ():
             if _always(pairs, lambda got, right: (got[index], right)):
-                message = f"{name} is a tuple, and its part {index} is right. That part alone is wanted"
-                return Cause("extra-parts", f"{message}{': look for a stray comma' * (len(got) == 1)}.")
+                message = f"Your {name} is a tuple, and its part {index} is right."
+                hint = ": look for a stray comma" if len(got) == 1 else ""
+                return Cause("extra-parts", message, f"That part alone is wanted{hint}.")
         return None
     if isinstance(expected, list):
         return _list(pairs, name) if expected else None
@@ -146,7 +150,7 @@ def _assembly(pairs: _Pairs, name: str, names: str | tuple[str, ...]) -> Cause |
     if not all(isinstance(mine, list | tuple) and len(mine) == len(right) == len(labels) for mine, right in pairs):
         return None
     inner = {
-        label: _assembly([(mine[index], right[index]) for mine, right in pairs], f"Your {label}", label)
+        label: _assembly([(mine[index], right[index]) for mine, right in pairs], label, label)
         for index, label in enumerate(labels)
         if isinstance(expected[index], list)
     }
@@ -156,8 +160,8 @@ def _assembly(pairs: _Pairs, name: str, names: str | tuple[str, ...]) -> Cause |
         for index, label in enumerate(labels)
         if found and not inner.get(label) and not _always(pairs, lambda got, right: (got[index], right[index]))
     ]
-    also = [f"Your {listing(others)} is wrong too."] * bool(others)
-    return Cause(found[0].id, " ".join([*(each.message for each in found), *also])) if found else None
+    also = f"Your {listing(others)} is wrong too." if others else ""
+    return found[0].followed_by(*(cause.message for cause in found[1:]), also) if found else None
 
 
 def misassembled(evidence: Evidence) -> Cause | None:
@@ -169,4 +173,4 @@ def misassembled(evidence: Evidence) -> Cause | None:
         return None
     names = evidence.exercise.returns
     pairs = [(trial.got, trial.case.expected) for trial in trials]
-    return _assembly(pairs, f"Your {names if isinstance(names, str) else 'result'}", names)
+    return _assembly(pairs, names if isinstance(names, str) else "result", names)

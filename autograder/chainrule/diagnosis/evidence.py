@@ -1,7 +1,8 @@
 """What a diagnosis may look at, and what it concludes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from chainrule.diagnosis.parts import ResultPart, line_up
 from chainrule.sandbox.protocol import Fault
@@ -16,7 +17,19 @@ from chainrule.trials import Trial
 @dataclass(frozen=True)
 class Cause:
     id: str | None
-    message: str
+    finding: str
+    """What the evidence shows."""
+    advice: str = ""
+    """The usual reasons for it. A syntax rule that finds the actual reason takes their place."""
+    basis: Literal["values", "known", "derived", "narrowed"] = "values"
+    says_ordinary_cases_pass: bool = False
+
+    @property
+    def message(self) -> str:
+        return f"{self.finding} {self.advice}".strip()
+
+    def followed_by(self, *sentences: str) -> "Cause":
+        return replace(self, advice=" ".join(filter(None, [self.advice, *sentences])))
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class Evidence:
 
     @cached_property
     def example(self) -> Trial:
-        """The failure to show: by preference an ordinary case, an error, a plain difference, and a small input."""
+        """The failure to show: by preference an ordinary case, an error, a clear difference, and a small input."""
         sizes = dict(zip(map(id, self.trials), self.entry.sizes))
         return min(
             self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, _faint(t), sizes[id(t)])

@@ -18,7 +18,7 @@ def by_fingerprint(evidence: Evidence) -> Cause | None:
         return None
     for each in evidence.entry.mistakes:
         if all(alike(known, trial.fingerprint) for known, trial in zip(each.fingerprints, trials)):
-            return Cause(each.id, each.message)
+            return Cause(each.id, each.message, basis="known")
     return None
 
 
@@ -35,7 +35,7 @@ def _only_match(evidence: Evidence, factors: Sequence[float]) -> Cause | None:
         return form == mine[0] and alike((form, abs(factor) * size, factor * first, factor * second), mine)
 
     found = {
-        each.id: Cause(each.id, each.message)
+        each.id: Cause(each.id, each.message, basis="known")
         for each in evidence.entry.mistakes
         if all(map(matches, each.fingerprints, evidence.trials, factors))
     }
@@ -58,9 +58,9 @@ def with_a_factor_too(evidence: Evidence) -> Cause | None:
     if all(samples := [evidence.dimensions(trial.case).get("m", 0) for trial in evidence.trials]):
         factors["Your result lacks a division by m, the number of samples"] = samples
         factors["Your result is divided by m, the number of samples, once too often"] = [1 / m for m in samples]
-    for words, each in factors.items():
-        if cause := _only_match(evidence, each):
-            return Cause(cause.id, f"{words}, and there is a second mistake. {cause.message}")
+    for words, per_case in factors.items():
+        if cause := _only_match(evidence, per_case):
+            return Cause(cause.id, f"{words}, and there is a second mistake.", cause.message)
     return None
 
 
@@ -71,7 +71,7 @@ def named_by_judge(evidence: Evidence) -> Cause | None:
 
 
 def signature(results: Sequence[object], cases: Sequence[Case]) -> Fingerprint:
-    """One fingerprint for how the results differ from the right ones, so that a small slip is matched as sharply."""
+    """One fingerprint for how the results differ from the right ones, so that a small mistake is matched as sharply."""
     mine, right = list(leaves(tuple(results))), list(leaves(tuple(case.expected for case in cases)))
     if len(mine) == len(right):
         # The arcsinh keeps one case with huge values from drowning the others.
@@ -80,9 +80,11 @@ def signature(results: Sequence[object], cases: Sequence[Case]) -> Fingerprint:
 
 
 def derived(evidence: Evidence) -> Cause | None:
-    """A single slip, in the reference or in its arguments, that gives these very values."""
+    """A single change, in the reference or in its arguments, that gives these very values."""
     if not evidence.entry.slips or evidence.example.minor or any(each.outcome.fault for each in evidence.ordinary):
         return None
     observed = signature([trial.got for trial in evidence.ordinary], [trial.case for trial in evidence.ordinary])
-    slip = next((each for each in evidence.entry.slips if alike(each.signature, observed)), None)
-    return Cause(slip.id, f"Your result is exactly what comes out when {slip.clause}.") if slip else None
+    for mistake in evidence.entry.slips:
+        if alike(mistake.signature, observed):
+            return Cause(mistake.id, f"Your result is exactly what comes out when {mistake.clause}.", basis="derived")
+    return None

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from chainrule.diagnosis.evidence import Cause, Evidence
-from chainrule.diagnosis.parts import listing
+from chainrule.diagnosis.parts import ALL_BUT_ONE_END, listing
 from chainrule.diagnosis.quantities import number, quantities
 from chainrule.suite.fingerprint import leaves
 
-IDS = ("some-parts-wrong", "some-inputs-wrong", "rule-broken")
 ORDINARY_PASS = "The ordinary cases pass."
 
 
@@ -27,14 +26,16 @@ def _wrong_parts(evidence: Evidence) -> str:
     right, place = right_parts(evidence), where.pop() if len(where) == 1 else ""
     if not right and not place:
         return ""
-    wrong = f"Your {listing(names)} {'are' if len(names) > 1 else 'is'} wrong{' ' * bool(place)}{place}"
-    if "but" in place:
+    wrong = f"Your {listing(names)} {'are' if len(names) > 1 else 'is'} wrong {place}".strip()
+    if place in ALL_BUT_ONE_END:
         return f"{wrong}, so look at what passes from one entry to the next. {right}".strip()
     return f"{wrong}, so look at the steps that only {'they need' if names[1:] else 'it needs'}. {right}".strip()
 
 
-def _conditions(rows: list[dict[str, float]], passed: list[bool], any_ordinary: bool) -> Iterator[str]:
-    """What is true of every case that passes, and of none that fails."""
+def _conditions(
+    rows: list[dict[str, float]], passed: list[bool], any_ordinary: bool
+) -> Iterator[tuple[str, str | float]]:
+    """Two things that are equal in every case that passes, and in none that fails."""
     columns: dict[tuple[float, ...], str] = {}
     for name in rows[0]:
         # One passing case has many sizes that set it apart by chance, so only those with a name of their own count.
@@ -44,10 +45,10 @@ def _conditions(rows: list[dict[str, float]], passed: list[bool], any_ordinary: 
     for values, name in columns.items():
         good, bad = ({x for x, ok in zip(values, passed) if ok == side} for side in (True, False))
         if len(good) == 1 and good.isdisjoint(bad) and good <= {0, 1}:
-            yield f"{name} = {number(good.pop())}"
+            yield name, good.pop()
     for (these, one), (those, other) in combinations(columns.items(), 2) if any_ordinary else ():
         if all((x == y) == ok for x, y, ok in zip(these, those, passed)):
-            yield f"{one} = {other}"
+            yield one, other
 
 
 def _branch(evidence: Evidence) -> str:
@@ -79,24 +80,28 @@ def _wrong_inputs(evidence: Evidence) -> str:
     rows = [quantities(evidence.exercise, trial.case) for trial in trials]
     found = list(_conditions(rows, [not t.wrong for t in trials], any(not t.wrong for t in evidence.ordinary)))
     # Two sizes are often equal by chance.
-    found = [each for each in found if each.endswith((" = 0", " = 1"))] or found
+    found = [(name, value) for name, value in found if not isinstance(value, str)] or found
     if not 0 < len(found) <= 2:
         return ""
-    name, _, value = found[0].partition(" = ")
-    if value not in ("0", "1"):
+    name, value = found[0]
+    if isinstance(value, str):
         advice = "Look for a place where one of the two stands for the other."
     elif name.strip("`") in evidence.example.case.args:
         advice = f"Check that {name} enters everywhere it should, along every axis, and only once."
     else:
         advice = "So the fault shows only with several: look at how they are indexed, ordered and combined."
-    return f"It is right when {' and '.join(found)}, and wrong otherwise. {advice}"
+    conditions = (f"{name} = {value if isinstance(value, str) else number(value)}" for name, value in found)
+    return f"It is right when {' and '.join(conditions)}, and wrong otherwise. {advice}"
 
 
 def narrowed(evidence: Evidence) -> Cause | None:
     wrong = evidence.example.wrong
     # A judge's own words say which of the exercise's rules is broken.
     own_words = wrong and evidence.exercise.judge and not evidence.has_one_answer and not evidence.example.outcome.fault
-    rule = wrong.message if wrong and own_words else ""
-    texts = ("", "", rule) if rule else (_wrong_parts(evidence), _wrong_inputs(evidence))
-    found = [(id, text) for id, text in zip(IDS, texts) if text]
-    return Cause(found[0][0], " ".join(text for _, text in found)) if found else None
+    if wrong and own_words and wrong.message:
+        return Cause("rule-broken", wrong.message, basis="narrowed")
+    parts, inputs = _wrong_parts(evidence), _wrong_inputs(evidence)
+    if not (parts or inputs):
+        return None
+    id, only_edges = "some-parts-wrong" if parts else "some-inputs-wrong", bool(inputs and evidence.example.case.label)
+    return Cause(id, f"{parts} {inputs}".strip(), basis="narrowed", says_ordinary_cases_pass=only_edges)

@@ -1,14 +1,59 @@
-"""Naming the mistake. Each finder returns a cause only when the evidence bears it out."""
+"""Every rule of the diagnosis, in the order in which they are tried. A rule gives a cause only on evidence."""
 
-import re
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from chainrule.diagnosis import code, containers, errors, known_mistakes, localise, precision, relations, syntax_rules
+from chainrule.diagnosis import (
+    arithmetic,
+    arrangement,
+    code,
+    containers,
+    errors,
+    known_mistakes,
+    localise,
+    precision,
+    relations,
+    shapes,
+    syntax_rules,
+)
 from chainrule.diagnosis.evidence import Cause, Evidence
+from chainrule.diagnosis.relations import Relations
 from chainrule.errors import FAULTS
 
+_EXACT = Relations(
+    wrong_shape=[shapes.empty, arrangement.transposed, shapes.reshaped, shapes.reduced, shapes.cropped],
+    wrong_values=[
+        precision.truncated,
+        arithmetic.constant,
+        arithmetic.argument_itself,
+        arithmetic.scaled,
+        arithmetic.offset,
+        arithmetic.function_of_it,
+        arithmetic.wrong_step,
+        arrangement.transposed,
+        arrangement.moved,
+        precision.rounded,
+        precision.clipped,
+    ],
+    nearly_right=[precision.rounded],
+)
+# These fit some results whose real cause is another, so a derived mistake with the same values goes before them.
+_LIKELY = Relations(wrong_values=[arithmetic.wrong_term, arithmetic.wrong_factor])
+_PARTIAL = Relations(
+    wrong_shape=[shapes.described],
+    wrong_values=[
+        arrangement.shuffled,
+        arrangement.region,
+        arrangement.by_sign,
+        arithmetic.by_line,
+        precision.slightly_off,
+    ],
+    nearly_right=[precision.slightly_off],
+)
+# First these, which say what the mistake is.
 FINDERS: list[Callable[[Evidence], Cause | None]] = [
     code.unfinished,
     code.missing_name,
@@ -23,18 +68,36 @@ FINDERS: list[Callable[[Evidence], Cause | None]] = [
     containers.not_numbers,
     containers.misassembled,
     precision.not_finite,
-    relations.exact,
+    partial(relations.of_all_parts, _EXACT),
     known_mistakes.derived,
     known_mistakes.with_a_factor_too,
 ]
-# These say where the fault lies rather than what it is.
+# Then these, which say what in the code makes it.
+SYNTAX_RULES: list[syntax_rules.Rule] = [
+    syntax_rules.return_in_loop,
+    syntax_rules.aliased_rows,
+    syntax_rules.shared_object,
+    syntax_rules.result_dropped,
+    syntax_rules.never_reset,
+    syntax_rules.reset_in_loop,
+    syntax_rules.left_out_of_loop,
+    syntax_rules.loop_variable_misused,
+    syntax_rules.overwritten_total,
+    syntax_rules.scaled_on_every_pass,
+    syntax_rules.record_not_updated,
+    syntax_rules.argument_replaced,
+    syntax_rules.wrong_name_updated,
+]
+# Failing both, these say where it lies.
 LOCATORS: list[Callable[[Evidence], Cause | None]] = [
     code.unused_argument,
-    relations.partial,
+    partial(relations.of_one_part, _EXACT, _LIKELY, _PARTIAL),
     code.overwritten_argument,
     code.outside_variable,
     localise.narrowed,
 ]
+# Right answers break these too, so they are worth a mention only beside a locator, or when there is nothing else.
+LOOSE_ENDS: list[syntax_rules.Rule] = [syntax_rules.never_used]
 
 
 def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence) -> Cause | None:
@@ -42,21 +105,16 @@ def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence
         return next(filter(None, (finder(evidence) for finder in finders)), None)
 
 
-def _located(evidence: Evidence) -> Cause | None:
-    where, loose = _first(LOCATORS, evidence), syntax_rules.loose_end_in(evidence.exercise.name, evidence.program)
-    return Cause(where.id, f"{where.message} {loose.message}") if where and loose else where or loose
-
-
 def diagnose(evidence: Evidence) -> Cause | None:
-    cause, example = _first(FINDERS, evidence), evidence.example
-    habit = None if example.minor else syntax_rules.habit_in(evidence.exercise.name, evidence.program)
-    if not habit:
-        return cause or _located(evidence)
-    if not cause or cause.id == "wrong-number-of-parts":
-        return habit
-    # A message opens with what the values show. The slip in the code replaces the usual reasons that follow.
-    shown = cause.message if example.outcome.fault else re.split(r"(?<=\.) (?=[A-Z])", cause.message)[0]
-    return Cause(cause.id, f"{shown} {habit.message}")
+    name, program, example = evidence.exercise.name, evidence.program, evidence.example
+    cause = _first(FINDERS, evidence)
+    in_code = None if example.minor else syntax_rules.first_broken(SYNTAX_RULES, name, program)
+    if cause and in_code and cause.id != "wrong-number-of-parts":
+        return cause.followed_by(in_code.message) if example.outcome.fault else replace(cause, advice=in_code.message)
+    if in_code or cause:
+        return in_code or cause
+    where, loose_end = _first(LOCATORS, evidence), syntax_rules.first_broken(LOOSE_ENDS, name, program)
+    return where.followed_by(loose_end.message) if where and loose_end else where or loose_end
 
 
 def find_cause(evidence: Evidence) -> Cause | None:

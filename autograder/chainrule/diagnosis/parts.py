@@ -14,9 +14,11 @@ from chainrule.trials import Trial
 SLACK = 5
 _SPARE_ELEMENTS = 20_000
 # Which entries of a list can be the wrong ones, by (index, length).
-_STRETCHES: dict[str, Callable[[int, int], bool]] = {
+ALL_BUT_ONE_END: dict[str, Callable[[int, int], bool]] = {
     "in every entry but the last": lambda index, count: index < count - 1,
     "in every entry but the first": lambda index, count: index > 0,
+}
+_STRETCHES = ALL_BUT_ONE_END | {
     "in the last entry": lambda index, count: index == count - 1,
     "in the first entry": lambda index, count: index == 0,
 }
@@ -123,7 +125,7 @@ def listing(words: Sequence[str], last: str = "and") -> str:
 
 
 def is_sequence(value: Any) -> bool:
-    """Whether an expected value has parts, as a plain list of numbers does not."""
+    """Whether an expected value has parts, as a list of numbers does not."""
     return isinstance(value, tuple) or (isinstance(value, list) and not all(isinstance(x, int | float) for x in value))
 
 

@@ -48,8 +48,8 @@ def not_finite(evidence: Evidence) -> Cause | None:
     warning = example.outcome.warning or "".join(trial.outcome.warning for trial in warned[:1])
     for start, end, id, message in _WARNINGS:
         if warning.startswith(start) and end in warning.rpartition(" ")[2]:
-            return Cause(id, f"Your result holds inf or nan. {message}")
-    return Cause("not-finite", "Your result holds inf or nan. Print the steps to find the first one that does.")
+            return Cause(id, "Your result holds inf or nan.", message)
+    return Cause("not-finite", "Your result holds inf or nan.", "Print the steps to find the first one that does.")
 
 
 def truncated(part: ResultPart, exercise: Exercise) -> Cause | None:
@@ -66,7 +66,7 @@ def truncated(part: ResultPart, exercise: Exercise) -> Cause | None:
         advice = "It is rounded down, as by // or floor."
     else:
         return None
-    return Cause("integer-truncation", f"{part.subject} has lost its fractions. {advice}")
+    return Cause("integer-truncation", f"{part.subject} has lost its fractions.", advice)
 
 
 def rounded(part: ResultPart, exercise: Exercise) -> Cause | None:
@@ -75,8 +75,8 @@ def rounded(part: ResultPart, exercise: Exercise) -> Cause | None:
             continue
         gap = 0.51 * 10.0**-digits
         if part.holds(lambda sample: (np.abs(sample.got - sample.expected) <= gap).all()):
-            places = f"{digits} decimal place{'s' * (digits > 1)}" if digits else "whole numbers"
-            return Cause("rounded", f"{part.subject} is the right one rounded to {places}. Keep every digit.")
+            places = f"{digits} decimal place{'s' if digits > 1 else ''}" if digits else "whole numbers"
+            return Cause("rounded", f"{part.subject} is the right one rounded to {places}.", "Keep every digit.")
         break
     return None
 
@@ -87,9 +87,9 @@ def clipped(part: ResultPart, exercise: Exercise) -> Cause | None:
     low, high = got.min(), got.max()
     if not (low < high and near(got, right.clip(low, high)) and ((right > low) & (right < high)).sum() > 2):
         return None
-    limits = [f"below {number(low)}"] * bool(right.min() < low - 1e-4) + [f"above {number(high)}"] * bool(
-        right.max() > high + 1e-4
-    )
+    limits = [f"below {number(low)}"] if right.min() < low - 1e-4 else []
+    if right.max() > high + 1e-4:
+        limits.append(f"above {number(high)}")
     return Cause("clipped", f"{part.subject} is right, except that it is cut off: it never goes {' or '.join(limits)}.")
 
 
@@ -102,4 +102,4 @@ def slightly_off(part: ResultPart, exercise: Exercise) -> Cause | None:
         return None
     message = f"{part.subject} is close, but off by up to {100 * max(errors):.1g}%, which is more than rounding error."
     usual = "an approximated constant, a small number added in the wrong place, or a value used after its update"
-    return Cause("slightly-off", f"{message} The usual causes are {usual}.")
+    return Cause("slightly-off", message, f"The usual causes are {usual}.")

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -13,7 +14,24 @@ from chainrule.suite.declare import Case, Exercise
 _TOLERANCE = 2e-4
 _MAX_PAIRED = 12
 _CONSTANTS = {"ln 2": math.log(2), "ln 10": math.log(10), "√2": math.sqrt(2), "e": math.e, "π": math.pi}
+_BOTH_WAYS = list(product((1, -1), repeat=2))
 _GLOSSES = {"m": "m, the number of samples"}
+
+
+@dataclass(frozen=True)
+class Factor:
+    words: str
+    """Such as "divided by m"."""
+    constant: float | None = None
+    is_sample_count: bool = False
+
+    def is_about(self, *values: float) -> bool:
+        return self.constant is not None and any(same(self.constant, value) for value in values)
+
+    @property
+    def changes_base(self) -> bool:
+        """Whether it is what a logarithm to base 2 or 10 would bring."""
+        return self.is_about(*(sign * math.log(base) ** power for base in (2, 10) for sign, power in _BOTH_WAYS))
 
 
 def quantities(exercise: Exercise, case: Case) -> dict[str, float]:
@@ -80,20 +98,22 @@ def _forms(known: dict[str, tuple[float, ...]]) -> Iterator[tuple[str, Sequence[
         yield f"{one} / {other}", [x / y if y else 0 for x, y in zip(these, those)]
 
 
-def as_factor(values: Sequence[float], cases: Sequence[Case], exercise: Exercise) -> str | None:
-    """Words such as "divided by m" for factors that are 1 or more in number, each with its case."""
+def as_factor(values: Sequence[float], cases: Sequence[Case], exercise: Exercise) -> Factor | None:
+    """One description for these factors, each of which goes with its case."""
     first = values[0]
     if not all(1e-12 < abs(value) < 1e12 for value in values):
         return None
     sign = ", and with the opposite sign"
     if all(same(first, value) for value in values):
-        return "with the opposite sign" if same(first, -1) else _constant_factor(abs(first)) + sign * (first < 0)
+        words = _constant_factor(abs(first)) + (sign if first < 0 else "")
+        return Factor("with the opposite sign" if same(first, -1) else words, first)
     # With fewer cases, one of the many forms would fit by chance.
     if len(set(map(id, cases))) < 3:
         return None
     other = next(index for index, value in enumerate(values) if not same(first, value))
     growth = values[other] / first
-    for name, form in _forms(varying(exercise, cases)):
+    known = varying(exercise, cases)
+    for name, form in _forms(known):
         # Two cases rule out nearly every form.
         if not (same(form[0] * growth, form[other]) or same(form[other] * growth, form[0])):
             continue
@@ -106,7 +126,7 @@ def as_factor(values: Sequence[float], cases: Sequence[Case], exercise: Exercise
                         continue
                     name = f"({name})"
                 more = "" if abs(extra) == 1 else f", and {_constant_factor(abs(extra))}"
-                return f"{verb} by {name}{more}{sign * (extra < 0)}"
+                return Factor(f"{verb} by {name}{more}{sign if extra < 0 else ''}", None, form is known.get("m"))
     return None
 
 
@@ -120,5 +140,5 @@ def as_amount(values: Sequence[float], cases: Sequence[Case], exercise: Exercise
     for name, form in varying(exercise, cases).items():
         for times in (1, -1, 2, -2):
             if all(abs(value - times * x) <= _TOLERANCE * (1e-2 + abs(x)) for value, x in zip(values, form)):
-                return f"off by {'+' if times > 0 else '−'}{'2·' * (abs(times) == 2)}{name}"
+                return f"off by {'+' if times > 0 else '−'}{'2·' if abs(times) == 2 else ''}{name}"
     return None

@@ -34,8 +34,8 @@ def _over(axes: tuple[int, ...] | None) -> str:
 def empty(part: ResultPart, exercise: Exercise) -> Cause | None:
     if any(sample.got.size for sample in part.failing):
         return None
-    message = f"{part.subject} is empty, with {_shapes(part)}. A slice or a range stops before it starts"
-    return Cause("empty-result", f"{message}, as one that ends at -0 does.")
+    message = f"{part.subject} is empty, with {_shapes(part)}."
+    return Cause("empty-result", message, "A slice or a range stops before it starts, as one that ends at -0 does.")
 
 
 def reshaped(part: ResultPart, exercise: Exercise) -> Cause | None:
@@ -47,14 +47,16 @@ def reshaped(part: ResultPart, exercise: Exercise) -> Cause | None:
             id, advice = "axis-lost", "A reduction or an integer index has dropped an axis that should stay."
         else:
             id, advice = "extra-axis", "An axis of length 1 is there that should not be."
-        return Cause(id, f"{part.subject} has the right numbers, but {_shapes(part)}. {advice}")
+        return Cause(id, f"{part.subject} has the right numbers, but {_shapes(part)}.", advice)
     if lead.got.size > lead.expected.size and part.equals(lambda s: np.broadcast_to(s.expected, s.got.shape)):
-        return Cause("repeated", f"{part.subject} is the right one repeated, with {_shapes(part)}. It was broadcast.")
+        return Cause(
+            "repeated", f"{part.subject} is the right one repeated, with {_shapes(part)}.", "It was broadcast."
+        )
     if lead.got.ndim == 2 and part.holds(
         lambda s: len(set(s.got.shape)) == 1 and near(s.got.diagonal(), s.expected.ravel())
     ):
         message = f"{part.subject} has the right numbers on its diagonal, but {_shapes(part)}."
-        return Cause("all-pairs", f"{message} A row has met a column, which pairs every element with every other.")
+        return Cause("all-pairs", message, "A row has met a column, which pairs every element with every other.")
     return None
 
 
@@ -76,15 +78,16 @@ def reduced(part: ResultPart, exercise: Exercise) -> Cause | None:
         for word, reduce in _REDUCTIONS.items():
             if shrinks(lambda array: reduce(array, axis=axes)):
                 if fewer:
-                    message = f"{part.subject} has {_shapes(part)}. The terms are right, but they are never combined"
-                    return Cause("not-reduced", f"{message}: which index should disappear?")
+                    message = f"{part.subject} has {_shapes(part)}."
+                    advice = "The terms are right, but they are never combined: which index should disappear?"
+                    return Cause("not-reduced", message, advice)
                 message = f"{part.subject} is the {word} of the right one over {_over(axes)}, with {_shapes(part)}."
-                return Cause("over-reduced", f"{message} An index is lost that should stay.")
+                return Cause("over-reduced", message, "An index is lost that should stay.")
     for axis in range(len(shape)):
         for word, index in (("first", 0), ("last", -1)):
             if not fewer and shrinks(lambda array: array.take(index, axis)):
                 message = f"{part.subject} is only the {word} {line_name(len(shape), axis)} of the right one."
-                return Cause("one-slice-only", f"{message} Every pass of a loop has to leave its result somewhere.")
+                return Cause("one-slice-only", message, "Every pass of a loop has to leave its result somewhere.")
     return None
 
 
@@ -104,8 +107,8 @@ def cropped(part: ResultPart, exercise: Exercise) -> Cause | None:
         if any(each.got.size for each in part.failing) and part.holds(lambda s: overlaps(s, share)):
             what = f"{'lacks' if short else 'has extra'} entries {where}"
             advice = "Check the padding." if share == 0.5 else "Check the size that you compute, and your ranges."
-            message = f"{part.subject} has the right numbers but {what}: {_shapes(part)}. {advice}"
-            return Cause("too-short" if short else "too-long", message)
+            message = f"{part.subject} has the right numbers but {what}: {_shapes(part)}."
+            return Cause("too-short" if short else "too-long", message, advice)
     return None
 
 
@@ -122,7 +125,9 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
         if None in words:
             return None
         return (
-            f"({', '.join(map(str, words))}{',' * (len(words) == 1)})".replace("`", "") if words else "a single number"
+            f"({', '.join(map(str, words))}{',' if len(words) == 1 else ''})".replace("`", "")
+            if words
+            else "a single number"
         )
 
     if len(mine) == len(right):
@@ -131,10 +136,10 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
         }
         if all(gap <= {0, 1} or gap <= {0, -1} for gap in gaps.values()) and not in_words(mine):
             message = f"{part.subject} has {_shapes(part)}: a size is off by one."
-            return Cause("size-off-by-one", f"{message} Check how you round it, and whether you count both ends.")
+            return Cause("size-off-by-one", message, "Check how you round it, and whether you count both ends.")
     if not (yours := in_words(mine)) or not (wanted := in_words(right)):
         advice = "Work out each size from those of the arguments."
-        return Cause("wrong-shape", f"{part.subject} has {_shapes(part)}. {advice}")
+        return Cause("wrong-shape", f"{part.subject} has {_shapes(part)}.", advice)
     mine_real, right_real = ({each for each in sizes if set(each) != {1}} for sizes in (mine, right))
     if mine_real > right_real:
         id, advice = (
@@ -147,4 +152,4 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
         id, advice = "wrong-shape", "The sizes are the right ones, but they are not on the right axes."
     else:
         id, advice = "wrong-axis", "The wrong index survives: check which axis you sum, multiply or reduce along."
-    return Cause(id, f"{part.subject} comes out as {yours}, but it should be {wanted}. {advice}")
+    return Cause(id, f"{part.subject} comes out as {yours}, but it should be {wanted}.", advice)

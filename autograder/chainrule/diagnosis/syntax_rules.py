@@ -1,8 +1,8 @@
-"""Slips that the syntax tree shows. Each message states only what the code does, and where."""
+"""Mistakes that the syntax tree shows. Each message states only what the code does, and where."""
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -53,6 +53,9 @@ class _Code:
         return next((value for target, value in reversed(earlier) if _is(target, name)), None)
 
 
+Rule = Callable[[_Code], _Found]
+
+
 def _inside(node: ast.stmt) -> list[ast.stmt]:
     children = [*getattr(node, "body", ()), *getattr(node, "orelse", ())]
     return [each for child in children for each in (child, *_inside(child))]
@@ -71,7 +74,7 @@ def _base(node: ast.expr) -> str:
 
 
 def _stores(statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """The targets of a plain assignment, each with its value."""
+    """The targets of a simple assignment, each with its value."""
     if isinstance(statement, ast.Assign):
         value = statement.value
         for target in statement.targets:
@@ -117,7 +120,7 @@ def _written_within(name: str, code: _Code) -> bool:
     return any(isinstance(each, ast.Subscript) and _base(each) == name for each in changed)
 
 
-def _aliased_rows(code: _Code) -> _Found:
+def aliased_rows(code: _Code) -> _Found:
     for statement in code.statements:
         for target, value in _stores(statement):
             match value:
@@ -127,7 +130,7 @@ def _aliased_rows(code: _Code) -> _Found:
                         yield statement, f"{fact}. Whatever you write into one of them shows in all."
 
 
-def _shared_object(code: _Code) -> _Found:
+def shared_object(code: _Code) -> _Found:
     for statement in code.statements:
         if isinstance(statement, ast.Assign) and statement.targets[1:] and _is_blank(statement.value):
             names = [each.id for each in statement.targets if isinstance(each, ast.Name)]
@@ -148,7 +151,7 @@ def _shared_object(code: _Code) -> _Found:
                 yield statement, f"{fact}. Whatever you write into it shows in all the entries."
 
 
-def _result_dropped(code: _Code) -> _Found:
+def result_dropped(code: _Code) -> _Found:
     for statement in code.statements:
         match statement:
             case ast.Expr(ast.Compare(ops=[ast.Eq()])):
@@ -181,7 +184,7 @@ def _gathered(statement: ast.stmt) -> str | None:
     return pair[0] if (pair := _appended(statement)) else None
 
 
-def _never_reset(code: _Code) -> _Found:
+def never_reset(code: _Code) -> _Found:
     for outer, body in code.loops:
         for inner in (each for each in outer.body if isinstance(each, ast.For)):
             within = _inside(inner)
@@ -197,7 +200,7 @@ def _never_reset(code: _Code) -> _Found:
                     yield statement, f"{fact}. It has to start afresh for each result."
 
 
-def _reset_in_loop(code: _Code) -> _Found:
+def reset_in_loop(code: _Code) -> _Found:
     for loop, body in code.loops:
         built = _filled(body) | set(map(_gathered, body))
         for statement in loop.body:
@@ -209,7 +212,7 @@ def _reset_in_loop(code: _Code) -> _Found:
                     yield statement, f"{fact}, but is used only after it. One of those two lines is on the wrong side."
 
 
-def _left_out_of_loop(code: _Code) -> _Found:
+def left_out_of_loop(code: _Code) -> _Found:
     for parent in (code.function, *code.statements):
         for loop, after in pairwise(getattr(parent, "body", ())):
             if not isinstance(loop, ast.For) or any(isinstance(each, ast.Break | ast.If) for each in _inside(loop)):
@@ -225,7 +228,7 @@ def _left_out_of_loop(code: _Code) -> _Found:
                 yield after, f"{fact}, so only its last value counts. Check the indentation."
 
 
-def _loop_variable_misused(code: _Code) -> _Found:
+def loop_variable_misused(code: _Code) -> _Found:
     for loop, body in code.loops:
         own = _names(loop.target) - {"_"}
         for statement in body:
@@ -250,7 +253,7 @@ def _moving_with(variable: str, body: list[ast.stmt], names: Callable[[ast.AST],
     return moving
 
 
-def _overwritten_total(code: _Code) -> _Found:
+def overwritten_total(code: _Code) -> _Found:
     names = cache(_names)
     for loop, body in code.loops:
         if any(isinstance(each, ast.If | ast.While | ast.Try | ast.Break) for each in body):
@@ -273,7 +276,7 @@ def _overwritten_total(code: _Code) -> _Found:
                         yield statement, f"{fact}, so only the last one counts. {advice}"
 
 
-def _scaled_on_every_pass(code: _Code) -> _Found:
+def scaled_on_every_pass(code: _Code) -> _Found:
     for loop, _ in code.loops:
         totals: set[str | None] = set()
         for statement in loop.body:
@@ -289,7 +292,7 @@ def _starts_a_search(node: ast.expr | None) -> bool:
     return node is not None and bool(re.fullmatch(r"-?\w+[.(]'?-?inf'?\)?|\w+\[0(, \w+)?\]", ast.unparse(node)))
 
 
-def _record_not_updated(code: _Code) -> _Found:
+def record_not_updated(code: _Code) -> _Found:
     for loop, body in code.loops:
         for statement in body:
             match statement:
@@ -302,7 +305,7 @@ def _record_not_updated(code: _Code) -> _Found:
                             yield statement, f"{fact}. A new record has to replace it."
 
 
-def _argument_replaced(code: _Code) -> _Found:
+def argument_replaced(code: _Code) -> _Found:
     """As in a = a - a.mean(), followed by b = b - a.mean()."""
 
     def summaries(value: ast.expr, name: str) -> dict[str, ast.Call]:
@@ -322,7 +325,7 @@ def _argument_replaced(code: _Code) -> _Found:
                     yield later, f"{fact}. Keep what you need of the old one first."
 
 
-def _wrong_name_updated(code: _Code) -> _Found:
+def wrong_name_updated(code: _Code) -> _Found:
     for loop, body in code.loops:
         stores = [(each, *pair) for each in body for pair in _stores(each)]
         changed = {_base(target) for _, target, _ in stores} | _filled(body) | set(map(_gathered, body))
@@ -342,7 +345,7 @@ def _always_returns(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Return)
 
 
-def _return_in_loop(code: _Code) -> _Found:
+def return_in_loop(code: _Code) -> _Found:
     for loop in code.statements:
         if not isinstance(loop, ast.For | ast.While) or not _always_returns(last := loop.body[-1]):
             continue
@@ -350,24 +353,7 @@ def _return_in_loop(code: _Code) -> _Found:
             yield last, "the `return` is inside a loop, so the loop ends on its first pass."
 
 
-_HABITS: dict[str, Callable[[_Code], _Found]] = {
-    "return-in-loop": _return_in_loop,
-    "aliased-rows": _aliased_rows,
-    "shared-object": _shared_object,
-    "result-dropped": _result_dropped,
-    "never-reset": _never_reset,
-    "reset-in-loop": _reset_in_loop,
-    "left-out-of-loop": _left_out_of_loop,
-    "loop-variable-misused": _loop_variable_misused,
-    "overwritten-total": _overwritten_total,
-    "scaled-on-every-pass": _scaled_on_every_pass,
-    "record-not-updated": _record_not_updated,
-    "argument-replaced": _argument_replaced,
-    "wrong-name-updated": _wrong_name_updated,
-}
-
-
-def _never_used(code: _Code) -> _Found:
+def never_used(code: _Code) -> _Found:
     for statement in code.statements:
         for target, value in _stores(statement):
             computed = isinstance(target, ast.Name) and isinstance(value, ast.BinOp)
@@ -375,22 +361,13 @@ def _never_used(code: _Code) -> _Found:
                 yield statement, f"`{name}` is worked out, and then never used."
 
 
-def habit_in(name: str, program: Program) -> Cause | None:
-    """The first such slip in the function of this name."""
-    return _first(_HABITS, name, program)
-
-
-def loose_end_in(name: str, program: Program) -> Cause | None:
-    """A value that goes nowhere. Right answers have those too, so it is worth saying only when little else is."""
-    return _first({"never-used": _never_used}, name, program)
-
-
-def _first(habits: dict[str, Callable[[_Code], _Found]], name: str, program: Program) -> Cause | None:
+def first_broken(rules: Sequence[Rule], name: str, program: Program) -> Cause | None:
+    """The first rule that the function of this name breaks. A rule's own name is the id of its cause."""
     definition = program.definition(name)
     if not definition or not isinstance(definition.node, ast.FunctionDef):
         return None
     code = _Code(definition.node, program)
-    for id, find in habits.items():
-        for statement, text in find(code):
-            return Cause(id, f"In {place(definition.cell, statement.lineno)}, {text}")
+    for rule in rules:
+        for statement, text in rule(code):
+            return Cause(rule.__name__.replace("_", "-"), f"In {place(definition.cell, statement.lineno)}, {text}")
     return None

@@ -52,7 +52,7 @@ class RetryWithReferences:
             # An error's text could quote a served value, which is an answer.
             quotable = not any(self.criteria.suite.exercises[name].value for name in served)
             for name, again in self.attempt(group, served).items():
-                note = f"Graded with a right {' and '.join(f'`{each}`' for each in uses[name])} in place of yours."
+                note = f"Graded with a right {' and '.join(f'`{helper}`' for helper in uses[name])} in place of yours."
                 shown = again if quotable or again.status != "failed" else self._unquoted(again)
                 yield name, replace(shown, advice=[note], graded_with=uses[name])
 

@@ -114,7 +114,7 @@ def explained(evidence: Evidence, share: float, cause: Cause | None) -> Exercise
         lines += trace(fault)
     if example.case.label:
         # An ordinary case can fail in a minor way, by changing an argument.
-        said = (cause and ORDINARY_PASS in cause.message) or any(trial.wrong for trial in evidence.ordinary)
+        said = (cause and cause.says_ordinary_cases_pass) or any(trial.wrong for trial in evidence.ordinary)
         lines.append(f"{'' if said else ORDINARY_PASS + ' '}This one tests {example.case.label}.")
     if not exercise.probe or _takes_the_case(evidence):
         lines.append(call_of(exercise.name, example.case))
