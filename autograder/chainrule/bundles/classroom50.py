@@ -28,7 +28,7 @@ _VARIABLES = {
 
 def _tests(results: dict[str, Result], points: dict[str, dict[str, float]], scale: int) -> Iterator[dict[str, Any]]:
     for id, result in results.items():
-        exercises = {each.name: each for each in result.exercises}
+        exercises = {item.name: item for item in result.exercises}
         for name, most in points[id].items():
             each = exercises.get(name)
             yield {
@@ -42,7 +42,7 @@ def _tests(results: dict[str, Result], points: dict[str, dict[str, float]], scal
 
 def _scale(points: list[float]) -> int:
     """Classroom 50 takes whole numbers only, and an exercise can earn half of its points."""
-    whole = (n for n in (1, 2, 4, 10, 20) if all(math.isclose(each * n / 2, round(each * n / 2)) for each in points))
+    whole = (n for n in (1, 2, 4, 10, 20) if all(math.isclose(worth * n / 2, round(worth * n / 2)) for worth in points))
     return next(whole, 100)
 
 
@@ -56,7 +56,7 @@ def main() -> int:
         return 1  # The runner records an error, which is not a score.
     criteria = {assignment.id: load_criteria(assignment) for assignment in assignments_in(KIT / "assignments")}
     points = {id: {item.name: item.points for item in criteria[id].items} for id in criteria}
-    scale = _scale([each for tests in points.values() for each in tests.values()])
+    scale = _scale([worth for tests in points.values() for worth in tests.values()])
     tests = list(_tests(results, points, scale))
     report = {field: os.environ[name] for field, name in _VARIABLES.items()} | {
         "schema": "classroom50/result/v1",

@@ -37,9 +37,9 @@ def _line(path: Path, exercise: ExerciseResult) -> int:
 def annotations(root: Path, assignment: str, result: Result) -> Iterator[str]:
     if not result.exercises:
         yield _command(result.message, title=f"{assignment} was not graded")
-    for each in result.exercises:
-        if each.status in ("failed", "not_graded"):
-            yield _command(each.message, file=result.file, line=_line(root / result.file, each), title=each.name)
+    for item in result.exercises:
+        if item.status in ("failed", "not_graded"):
+            yield _command(item.message, file=result.file, line=_line(root / result.file, item), title=item.name)
 
 
 def junit(results: dict[str, Result]) -> bytes:
@@ -48,8 +48,8 @@ def junit(results: dict[str, Result]) -> bytes:
         suite = SubElement(suites, "testsuite", name=assignment)
         unfinished = "failure" if result.started else "skipped"
         cases = [
-            (each.name, {"passed": "", "not_graded": "error"}.get(each.status, unfinished), each.message)
-            for each in result.exercises
+            (item.name, {"passed": "", "not_graded": "error"}.get(item.status, unfinished), item.message)
+            for item in result.exercises
         ] or [("submission", "error", result.message)]
         for name, outcome, message in cases:
             case = SubElement(suite, "testcase", classname=assignment, name=name)

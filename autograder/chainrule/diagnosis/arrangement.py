@@ -90,7 +90,7 @@ def region(part: ResultPart, exercise: Exercise) -> Cause | None:
         return None
     # A zero that is right by accident says nothing about which elements were computed.
     right = {sample: np.asarray(sample.agrees) & (sample.expected != 0) for sample in part.samples}
-    if not any(each.any() for sample, each in right.items() if sample.wrong):
+    if not any(agrees.any() for sample, agrees in right.items() if sample.wrong):
         return None
     blank = all(not sample.got[~np.asarray(sample.agrees)].any() for sample in part.failing)
     for words, where in _regions(part.lead.got.ndim):

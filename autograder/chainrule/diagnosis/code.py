@@ -45,8 +45,8 @@ def why_undefined(name: str, program: Program, faults: dict[Statement, Fault], d
     if text := program.text_cell_with(name):
         kind = "Markdown" if text.kind == "markdown" else text.kind
         return Cause("not-a-code-cell", f"`{name}` is in cell {text.number}, a {kind} cell. Make it a code cell.")
-    real = [each for each in program.binders.get(name, []) if not each.is_stub]
-    failed = [each for each in real or program.statements if each in faults and (real or each.star)]
+    real = [statement for statement in program.binders.get(name, []) if not statement.is_stub]
+    failed = [statement for statement in real or program.statements if statement in faults and (real or statement.star)]
     if not failed:
         return None
     statement, fault = failed[-1], faults[failed[-1]]
@@ -78,7 +78,9 @@ def missing_name(evidence: Evidence) -> Cause | None:
         return cause
     if name == evidence.exercise.name:
         return Cause("not-defined", f"`{name}` is not defined.")
-    if any(name in each.reads for each in program.reach(evidence.exercise.name)) and program.set_in_a_demo(name):
+    if any(name in statement.reads for statement in program.reach(evidence.exercise.name)) and program.set_in_a_demo(
+        name
+    ):
         return _leans_on(name, "")
     message = f"Your code uses `{name}`, which is neither an argument nor defined before it."
     if re.search(rf"\b{re.escape(name)}\(", fault.frames[-1].source if fault.frames else ""):
@@ -138,7 +140,7 @@ def stray_symbol(evidence: Evidence) -> Cause | None:
     if not definition or re.search(r"subs|lambdify|evalf|xreplace", definition.source):
         return None
     variables = _variables(definition, evidence.program)
-    if not (names := [f"`{name}`" for name, each in variables.items() if re.search(r"[sS]ymbols?\(", each.source)]):
+    if not (names := [f"`{name}`" for name, source in variables.items() if re.search(r"[sS]ymbols?\(", source.source)]):
         return None
     message = f"Your function reads {listing(names)} from outside, where {'each' if names[1:] else 'it'} is a SymPy"
     return Cause(
@@ -179,7 +181,7 @@ def unused_argument(evidence: Evidence) -> Cause | None:
     for parameter, (name, value) in zip(definition.node.args.args, case.args.items()):
         # The derived mistakes show whether the reference's result depends on it.
         matters = not derived or any(
-            f"`{name}`" in each.clause for each in derived if each.id.startswith(("argument-", "function-"))
+            f"`{name}`" in mistake.clause for mistake in derived if mistake.id.startswith(("argument-", "function-"))
         )
         # A shape is often given for convenience, and can be worked out from the other arguments.
         if parameter.arg in definition.unused_parameters and matters and not isinstance(value, tuple):
@@ -201,7 +203,7 @@ def pads_every_axis(evidence: Evidence) -> Cause | None:
     definition, args = _function(evidence), evidence.example.case.args
     if not definition or not isinstance(definition.node, ast.FunctionDef):
         return None
-    given = dict(zip((each.arg for each in definition.node.args.args), args.values()))
+    given = dict(zip((argument.arg for argument in definition.node.args.args), args.values()))
     for array, width in re.findall(r"^[^#\n]*\bnp\.pad\((\w+), *(\w+)[,)]", definition.source, re.M):
         if getattr(given.get(array), "ndim", 0) > 2 and isinstance(given.get(width), int) and given[width] > 0:
             message = f"With a single width, np.pad pads all {given[array].ndim} axes of `{array}`, so it adds samples"

@@ -13,6 +13,8 @@ from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.key import ExerciseKey
 from chainrule.trials import Trial
 
+Basis = Literal["values", "known", "derived", "narrowed"]
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -21,7 +23,7 @@ class Cause:
     """What the evidence shows."""
     advice: str = ""
     """The usual reasons for it. A syntax rule that finds the actual reason takes their place."""
-    basis: Literal["values", "known", "derived", "narrowed"] = "values"
+    basis: Basis = "values"
     says_ordinary_cases_pass: bool = False
 
     @property

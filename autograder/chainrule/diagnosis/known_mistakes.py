@@ -1,13 +1,20 @@
 """Wrong answers that the key can recognise: those that the author foresaw, and those that `build` derived."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from chainrule.diagnosis.evidence import Cause, Evidence
+from chainrule.diagnosis.evidence import Basis, Cause, Evidence
 from chainrule.suite.declare import Case
 from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, leaves, raised, sizes_in
 from chainrule.trials import Trial
+
+
+def _authors(id: str, text: str, basis: Basis = "values") -> Cause:
+    """An author writes one text, whose first sentence is the finding."""
+    finding, *advice = re.split(r"(?<=\.) (?=[A-Z])", text)
+    return Cause(id, finding, " ".join(advice), basis)
 
 
 def by_fingerprint(evidence: Evidence) -> Cause | None:
@@ -16,9 +23,9 @@ def by_fingerprint(evidence: Evidence) -> Cause | None:
     # An error that names no sizes is known only by its type, which too many mistakes share.
     if all((fault := trial.outcome.fault) and not sizes_in(fault.text) for trial in evidence.failed):
         return None
-    for each in evidence.entry.mistakes:
-        if all(alike(known, trial.fingerprint) for known, trial in zip(each.fingerprints, trials)):
-            return Cause(each.id, each.message, basis="known")
+    for mistake in evidence.entry.mistakes:
+        if all(alike(known, trial.fingerprint) for known, trial in zip(mistake.fingerprints, trials)):
+            return _authors(mistake.id, mistake.message, "known")
     return None
 
 
@@ -35,9 +42,9 @@ def _only_match(evidence: Evidence, factors: Sequence[float]) -> Cause | None:
         return form == mine[0] and alike((form, abs(factor) * size, factor * first, factor * second), mine)
 
     found = {
-        each.id: Cause(each.id, each.message, basis="known")
-        for each in evidence.entry.mistakes
-        if all(map(matches, each.fingerprints, evidence.trials, factors))
+        mistake.id: _authors(mistake.id, mistake.message, "known")
+        for mistake in evidence.entry.mistakes
+        if all(map(matches, mistake.fingerprints, evidence.trials, factors))
     }
     return found.popitem()[1] if len(found) == 1 else None
 
@@ -67,7 +74,7 @@ def with_a_factor_too(evidence: Evidence) -> Cause | None:
 def named_by_judge(evidence: Evidence) -> Cause | None:
     """A broken property, which the judge has a name for."""
     wrong = evidence.example.wrong
-    return Cause(wrong.mistake, wrong.message) if wrong and wrong.mistake else None
+    return _authors(wrong.mistake, wrong.message) if wrong and wrong.mistake else None
 
 
 def signature(results: Sequence[object], cases: Sequence[Case]) -> Fingerprint:
@@ -81,7 +88,7 @@ def signature(results: Sequence[object], cases: Sequence[Case]) -> Fingerprint:
 
 def derived(evidence: Evidence) -> Cause | None:
     """A single change, in the reference or in its arguments, that gives these very values."""
-    if not evidence.entry.slips or evidence.example.minor or any(each.outcome.fault for each in evidence.ordinary):
+    if not evidence.entry.slips or evidence.example.minor or any(trial.outcome.fault for trial in evidence.ordinary):
         return None
     observed = signature([trial.got for trial in evidence.ordinary], [trial.case for trial in evidence.ordinary])
     for mistake in evidence.entry.slips:

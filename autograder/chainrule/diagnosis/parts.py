@@ -69,12 +69,12 @@ class Sample:
         """The case's numbers by name. From a list of layers, that is the array in this one's position."""
         found = {}
         for name, value in self.trial.case.args.items():
-            for label, each in value.items() if isinstance(value, dict) else [(name, value)]:
+            for label, item in value.items() if isinstance(value, dict) else [(name, value)]:
                 for index in self.path:
-                    if isinstance(each, list | tuple) and isinstance(index, int) and index < len(each):
-                        each = each[index]
-                if isinstance(each, np.ndarray | float | int) and not isinstance(each, bool):
-                    found[label] = np.asarray(each, float)
+                    if isinstance(item, list | tuple) and isinstance(index, int) and index < len(item):
+                        item = item[index]
+                if isinstance(item, np.ndarray | float | int) and not isinstance(item, bool):
+                    found[label] = np.asarray(item, float)
         return found
 
 
@@ -107,7 +107,7 @@ class ResultPart:
     @cached_property
     def subtle(self) -> bool:
         """So nearly right that any relation which changes little would seem to hold."""
-        return self.shaped and all(close(each.got, each.expected, 20 * SLACK).all() for each in self.failing)
+        return self.shaped and all(close(sample.got, sample.expected, 20 * SLACK).all() for sample in self.failing)
 
     def holds(self, relation: Callable[[Sample], Any]) -> bool:
         """Whether something is true of every sample. It is false of one whose shapes make it meaningless."""

@@ -98,7 +98,7 @@ def slightly_off(part: ResultPart, exercise: Exercise) -> Cause | None:
         return float(np.abs(got - right).max() / np.abs(right).max())
 
     errors = [error(sample.got, sample.expected) for sample in part.failing]
-    if not all(each < 5e-3 for each in errors):
+    if not all(size < 5e-3 for size in errors):
         return None
     message = f"{part.subject} is close, but off by up to {100 * max(errors):.1g}%, which is more than rounding error."
     usual = "an approximated constant, a small number added in the wrong place, or a value used after its update"

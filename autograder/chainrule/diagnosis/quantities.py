@@ -38,9 +38,9 @@ def quantities(exercise: Exercise, case: Case) -> dict[str, float]:
     """A case's sizes and single numbers, under the names that a student knows them by."""
     found: dict[str, float] = dict(dimensions(exercise, case))
     for name, value in case.args.items():
-        for label, each in value.items() if isinstance(value, dict) else [(name, value)]:
-            if isinstance(each, int | float | np.number) and not isinstance(each, bool):
-                found[f"`{label}`"] = float(each)
+        for label, item in value.items() if isinstance(value, dict) else [(name, value)]:
+            if isinstance(item, int | float | np.number) and not isinstance(item, bool):
+                found[f"`{label}`"] = float(item)
     for name, value in case.args.items():
         if isinstance(value, np.ndarray):
             found |= {f"`{name}.shape[{axis}]`": size for axis, size in enumerate(value.shape)}
@@ -119,7 +119,7 @@ def as_factor(values: Sequence[float], cases: Sequence[Case], exercise: Exercise
             continue
         for verb, power in (("multiplied", 1), ("divided", -1)):
             rest = first / form[0] ** power if form[0] else 0
-            extra = next((each for each in (1, -1, 2, -2, 0.5, -0.5) if same(each, rest)), None)
+            extra = next((multiple for multiple in (1, -1, 2, -2, 0.5, -0.5) if same(multiple, rest)), None)
             if extra and all(x and same(value, extra * x**power) for value, x in zip(values, form)):
                 if verb == "divided" and " / " in name:
                     if "(" not in name:

@@ -104,7 +104,7 @@ def cropped(part: ResultPart, exercise: Exercise) -> Cause | None:
         return near(small, large[tuple(slice(start, start + size) for start, size in zip(starts, small.shape))])
 
     for share, where in ((0, "at the end"), (1, "at the start"), (0.5, "on both sides")):
-        if any(each.got.size for each in part.failing) and part.holds(lambda s: overlaps(s, share)):
+        if any(sample.got.size for sample in part.failing) and part.holds(lambda s: overlaps(s, share)):
             what = f"{'lacks' if short else 'has extra'} entries {where}"
             advice = "Check the padding." if share == 0.5 else "Check the size that you compute, and your ranges."
             message = f"{part.subject} has the right numbers but {what}: {_shapes(part)}."
@@ -121,7 +121,7 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
     mine, right = (list(zip(*(getattr(s, side).shape for s in part.samples))) for side in ("got", "expected"))
 
     def in_words(sizes: list[tuple[int, ...]]) -> str | None:
-        words = [str(each[0]) if len(set(each)) == 1 else names.get(each) for each in sizes]
+        words = [str(axis_sizes[0]) if len(set(axis_sizes)) == 1 else names.get(axis_sizes) for axis_sizes in sizes]
         if None in words:
             return None
         return (
@@ -140,7 +140,7 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
     if not (yours := in_words(mine)) or not (wanted := in_words(right)):
         advice = "Work out each size from those of the arguments."
         return Cause("wrong-shape", f"{part.subject} has {_shapes(part)}.", advice)
-    mine_real, right_real = ({each for each in sizes if set(each) != {1}} for sizes in (mine, right))
+    mine_real, right_real = ({axis_sizes for axis_sizes in sizes if set(axis_sizes) != {1}} for sizes in (mine, right))
     if mine_real > right_real:
         id, advice = (
             "wrong-shape",

@@ -31,25 +31,31 @@ class _Code:
     @cached_property
     def loops(self) -> list[tuple[ast.For, list[ast.stmt]]]:
         """Each loop with all the statements in it, inner loops first."""
-        return [(each, _inside(each)) for each in reversed(self.statements) if isinstance(each, ast.For)]
+        return [
+            (statement, _inside(statement)) for statement in reversed(self.statements) if isinstance(statement, ast.For)
+        ]
 
     @cached_property
     def reads(self) -> list[ast.Name]:
         """Each use of a name's value, other than to store into it or to append to it."""
-        passive: list[ast.AST] = [each.target for each in self.statements if isinstance(each, ast.AugAssign)]
-        passive += [target for each in self.statements for target, _ in _stores(each)]
+        passive: list[ast.AST] = [
+            statement.target for statement in self.statements if isinstance(statement, ast.AugAssign)
+        ]
+        passive += [target for statement in self.statements for target, _ in _stores(statement)]
         nodes = list(ast.walk(self.function))
-        passive += [each for each in nodes if isinstance(each, ast.Attribute) and each.attr in ("append", "insert")]
-        written = {each.value for each in passive if isinstance(each, ast.Subscript | ast.Attribute)}
+        passive += [node for node in nodes if isinstance(node, ast.Attribute) and node.attr in ("append", "insert")]
+        written = {node.value for node in passive if isinstance(node, ast.Subscript | ast.Attribute)}
         return [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load) and n not in written]
 
     def read_in(self, name: str, statement: ast.stmt) -> bool:
         last = statement.end_lineno or statement.lineno
-        return any(each.id == name and statement.lineno <= each.lineno <= last for each in self.reads)
+        return any(read.id == name and statement.lineno <= read.lineno <= last for read in self.reads)
 
     def start(self, name: str, loop: ast.For) -> ast.expr | None:
         """What a name was last set to before a loop."""
-        earlier = [pair for each in self.statements if each.lineno < loop.lineno for pair in _stores(each)]
+        earlier = [
+            pair for statement in self.statements if statement.lineno < loop.lineno for pair in _stores(statement)
+        ]
         return next((value for target, value in reversed(earlier) if _is(target, name)), None)
 
 
@@ -58,11 +64,11 @@ Rule = Callable[[_Code], _Found]
 
 def _inside(node: ast.stmt) -> list[ast.stmt]:
     children = [*getattr(node, "body", ()), *getattr(node, "orelse", ())]
-    return [each for child in children for each in (child, *_inside(child))]
+    return [statement for child in children for statement in (child, *_inside(child))]
 
 
 def _names(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
 
 
 def _is(node: ast.AST, name: str) -> bool:
@@ -92,8 +98,8 @@ def _appended(statement: ast.stmt) -> tuple[str, ast.expr] | None:
 
 def _filled(statements: list[ast.stmt]) -> set[str]:
     """The lists and arrays that these statements write into."""
-    targets = [target for each in statements for target, _ in _stores(each)]
-    targets += [each.target for each in statements if isinstance(each, ast.AugAssign)]
+    targets = [target for statement in statements for target, _ in _stores(statement)]
+    targets += [statement.target for statement in statements if isinstance(statement, ast.AugAssign)]
     lists = {pair[0] for pair in map(_appended, statements) if pair}
     return lists | {_base(target) for target in targets if isinstance(target, ast.Subscript)}
 
@@ -115,9 +121,13 @@ def _quoted(node: ast.AST) -> str:
 
 def _written_within(name: str, code: _Code) -> bool:
     """Whether an entry of this list is itself changed, rather than replaced."""
-    changed: list[ast.expr] = [each.target for each in code.statements if isinstance(each, ast.AugAssign)]
-    changed += [cell.value for each in code.statements for cell, _ in _stores(each) if isinstance(cell, ast.Subscript)]
-    return any(isinstance(each, ast.Subscript) and _base(each) == name for each in changed)
+    changed: list[ast.expr] = [
+        statement.target for statement in code.statements if isinstance(statement, ast.AugAssign)
+    ]
+    changed += [
+        cell.value for statement in code.statements for cell, _ in _stores(statement) if isinstance(cell, ast.Subscript)
+    ]
+    return any(isinstance(node, ast.Subscript) and _base(node) == name for node in changed)
 
 
 def aliased_rows(code: _Code) -> _Found:
@@ -133,7 +143,7 @@ def aliased_rows(code: _Code) -> _Found:
 def shared_object(code: _Code) -> _Found:
     for statement in code.statements:
         if isinstance(statement, ast.Assign) and statement.targets[1:] and _is_blank(statement.value):
-            names = [each.id for each in statement.targets if isinstance(each, ast.Name)]
+            names = [node.id for node in statement.targets if isinstance(node, ast.Name)]
             if len(both := sorted(_filled(code.statements).intersection(names))) > 1:
                 yield statement, f"`{both[0]}` and `{both[1]}` become two names for one object. Each needs its own."
     arguments = code.function.args
@@ -145,7 +155,7 @@ def shared_object(code: _Code) -> _Found:
         for statement in body:
             if not (pair := _appended(statement)) or (name := getattr(pair[1], "id", "")) not in _filled(body):
                 continue
-            renewed = any(_is(target, name) for each in body for target, _ in _stores(each))
+            renewed = any(_is(target, name) for step in body for target, _ in _stores(step))
             if not renewed and not any(name in _names(loop.target) for loop, _ in code.loops):
                 fact = f"the same `{name}` goes into the list on every pass, and no copy is made"
                 yield statement, f"{fact}. Whatever you write into it shows in all the entries."
@@ -158,7 +168,7 @@ def result_dropped(code: _Code) -> _Found:
                 yield statement, "`==` compares, and stores nothing. An assignment has a single `=`."
             case ast.Expr(ast.BinOp() as value):
                 yield statement, f"{_quoted(value)} is worked out, and then not kept."
-            case ast.Expr(ast.Call(function, _, keywords)) if all(each.arg != "out" for each in keywords):
+            case ast.Expr(ast.Call(function, _, keywords)) if all(keyword.arg != "out" for keyword in keywords):
                 name = getattr(function, "attr", None) or getattr(function, "id", "")
                 own = code.program.definition(name) if isinstance(function, ast.Name) else None
                 if own and own.is_definition:
@@ -179,23 +189,23 @@ def _gathered(statement: ast.stmt) -> str | None:
         case ast.Assign([ast.Name(name)], ast.Call(ast.Name("max" | "min"), args)) if any(_is(x, name) for x in args):
             return name
         case ast.If(ast.Compare() as test, body):
-            records = (target for each in body for target, _ in _stores(each) if isinstance(target, ast.Name))
-            return next((each.id for each in records if each.id in _names(test)), None)
+            records = (target for step in body for target, _ in _stores(step) if isinstance(target, ast.Name))
+            return next((node.id for node in records if node.id in _names(test)), None)
     return pair[0] if (pair := _appended(statement)) else None
 
 
 def never_reset(code: _Code) -> _Found:
     for outer, body in code.loops:
-        for inner in (each for each in outer.body if isinstance(each, ast.For)):
+        for inner in (step for step in outer.body if isinstance(step, ast.For)):
             within = _inside(inner)
-            around = [each for each in body if each not in within and each is not inner]
+            around = [step for step in body if step not in within and step is not inner]
             kept = [pair[1] for pair in map(_appended, around) if pair]
-            kept += [value for each in around for target, value in _stores(each) if isinstance(target, ast.Subscript)]
+            kept += [value for step in around for target, value in _stores(step) if isinstance(target, ast.Subscript)]
             for statement in within if kept else ():
                 if not (name := _gathered(statement)) or not _is_blank(code.start(name, outer)):
                     continue
                 used = isinstance(statement, ast.If) or any(name in _names(value) for value in kept)
-                if used and not any(_is(target, name) for each in around for target, _ in _stores(each)):
+                if used and not any(_is(target, name) for step in around for target, _ in _stores(step)):
                     fact = f"`{name}` still holds what the previous pass of the loop over {_quoted(outer.target)} left"
                     yield statement, f"{fact}. It has to start afresh for each result."
 
@@ -215,12 +225,16 @@ def reset_in_loop(code: _Code) -> _Found:
 def left_out_of_loop(code: _Code) -> _Found:
     for parent in (code.function, *code.statements):
         for loop, after in pairwise(getattr(parent, "body", ())):
-            if not isinstance(loop, ast.For) or any(isinstance(each, ast.Break | ast.If) for each in _inside(loop)):
+            if not isinstance(loop, ast.For) or any(
+                isinstance(statement, ast.Break | ast.If) for statement in _inside(loop)
+            ):
                 continue
             cells = [target for target, _ in _stores(after) if isinstance(target, ast.Subscript)]
             if not cells and not _gathered(after) or isinstance(after, ast.If):
                 continue
-            made = {target.id for each in loop.body for target, _ in _stores(each) if isinstance(target, ast.Name)}
+            made = {
+                target.id for statement in loop.body for target, _ in _stores(statement) if isinstance(target, ast.Name)
+            }
             stale = {name for name in made & _names(after) if not code.read_in(name, loop)}
             stale |= {name for cell in cells for name in _names(cell.slice) & _names(loop.target)}
             if stale:
@@ -238,13 +252,13 @@ def loop_variable_misused(code: _Code) -> _Found:
                         yield statement, f"this loop and one around it both count with `{name}`. Each needs its own."
             for name in sorted(own & {getattr(target, "id", "") for target, _ in _stores(statement)}):
                 end = (statement.end_lineno or 0, statement.end_col_offset or 0)
-                if not any(each.id == name and (each.lineno, each.col_offset) > end for each in code.reads):
+                if not any(read.id == name and (read.lineno, read.col_offset) > end for read in code.reads):
                     yield statement, f"the loop's variable `{name}` gets a new value, which changes no list or array."
 
 
 def _moving_with(variable: str, body: list[ast.stmt], names: Callable[[ast.AST], set[str]]) -> set[str]:
     """The names that can change when a loop's variable does."""
-    moving = {variable} | {name for each in body if isinstance(each, ast.AugAssign) for name in names(each.target)}
+    moving = {variable} | {name for step in body if isinstance(step, ast.AugAssign) for name in names(step.target)}
     for statement in body:
         pairs = [(statement.target, statement.iter)] if isinstance(statement, ast.For) else _stores(statement)
         for target, value in pairs:
@@ -256,15 +270,15 @@ def _moving_with(variable: str, body: list[ast.stmt], names: Callable[[ast.AST],
 def overwritten_total(code: _Code) -> _Found:
     names = cache(_names)
     for loop, body in code.loops:
-        if any(isinstance(each, ast.If | ast.While | ast.Try | ast.Break) for each in body):
+        if any(isinstance(step, ast.If | ast.While | ast.Try | ast.Break) for step in body):
             continue
         for statement in body:
             for target, value in _stores(statement):
                 name = _base(target)
                 if not _is_blank(code.start(name, loop)) or name in names(value):
                     continue
-                others = (each.iter if isinstance(each, ast.For) else each for each in body if each is not statement)
-                if any(name in names(each) for each in others):
+                others = (step.iter if isinstance(step, ast.For) else step for step in body if step is not statement)
+                if any(name in names(step) for step in others):
                     continue
                 for variable in sorted(names(loop.target)):
                     moving = _moving_with(variable, body, names) - {name}
@@ -297,8 +311,8 @@ def record_not_updated(code: _Code) -> _Found:
         for statement in body:
             match statement:
                 case ast.If(ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]), then):
-                    noted = {getattr(value, "id", "") for each in then for _, value in _stores(each)}
-                    changed = {_base(target) for each in body for target, _ in _stores(each)}
+                    noted = {getattr(value, "id", "") for step in then for _, value in _stores(step)}
+                    changed = {_base(target) for step in body for target, _ in _stores(step)}
                     for name in sorted({getattr(side, "id", "") for side in (left, right)} - changed):
                         if noted & _names(loop.target) and _starts_a_search(code.start(name, loop)):
                             fact = f"you compare with `{name}`, which keeps its starting value throughout the loop"
@@ -309,11 +323,11 @@ def argument_replaced(code: _Code) -> _Found:
     """As in a = a - a.mean(), followed by b = b - a.mean()."""
 
     def summaries(value: ast.expr, name: str) -> dict[str, ast.Call]:
-        calls = (each for each in ast.walk(value) if isinstance(each, ast.Call))
-        return {ast.dump(each): each for each in calls if _names(each) - {"np"} == {name}}
+        calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
+        return {ast.dump(call): call for call in calls if _names(call) - {"np"} == {name}}
 
-    arguments = {each.arg for each in code.function.args.args}
-    stores = [(each, *pair) for each in code.function.body for pair in _stores(each)]
+    arguments = {argument.arg for argument in code.function.args.args}
+    stores = [(statement, *pair) for statement in code.function.body for pair in _stores(statement)]
     for first, target, value in stores:
         if not isinstance(target, ast.Name) or target.id not in arguments:
             continue
@@ -327,11 +341,11 @@ def argument_replaced(code: _Code) -> _Found:
 
 def wrong_name_updated(code: _Code) -> _Found:
     for loop, body in code.loops:
-        stores = [(each, *pair) for each in body for pair in _stores(each)]
+        stores = [(step, *pair) for step in body for pair in _stores(step)]
         changed = {_base(target) for _, target, _ in stores} | _filled(body) | set(map(_gathered, body))
         for statement, target, value in stores:
             name = getattr(target, "id", "")
-            if not name or any(each.id == name and each.lineno >= loop.lineno for each in code.reads):
+            if not name or any(read.id == name and read.lineno >= loop.lineno for read in code.reads):
                 continue
             for stale in sorted(_names(value) - changed):
                 if (start := code.start(stale, loop)) and _is(start, name):
@@ -349,7 +363,7 @@ def return_in_loop(code: _Code) -> _Found:
     for loop in code.statements:
         if not isinstance(loop, ast.For | ast.While) or not _always_returns(last := loop.body[-1]):
             continue
-        if not any(isinstance(each, ast.Continue) for each in _inside(loop)):
+        if not any(isinstance(statement, ast.Continue) for statement in _inside(loop)):
             yield last, "the `return` is inside a loop, so the loop ends on its first pass."
 
 

@@ -91,7 +91,7 @@ class Script:
         if not trials or self._results[problem.name].score > 0:
             return None
         try:
-            return np.concatenate([as_array(each).ravel() for trial in trials for each in _parts(problem, trial)])
+            return np.concatenate([as_array(part).ravel() for trial in trials for part in _parts(problem, trial)])
         except Wrong:
             return None
 
@@ -150,7 +150,7 @@ def _as_it_stood(work: Work, name: str) -> Work | None:
     if definition is None or not definition.is_definition:
         return None
     end = definition.line + definition.source.count("\n")
-    if all((each.cell, each.line) <= (definition.cell, end) for each in program.reach(name)):
+    if all((statement.cell, statement.line) <= (definition.cell, end) for statement in program.reach(name)):
         return None
     cells = [cell for cell in program.cells if cell.number <= definition.cell]
     if definition.cell == 0:

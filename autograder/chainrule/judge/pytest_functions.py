@@ -44,7 +44,11 @@ def _parameter_sets(test: PytestFunction) -> Iterator[dict[str, Any]]:
 
 def _arguments(function: Any, known: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
     """Resolve `student`, `tmp_path`, parameters and the suite's own fixtures."""
-    names = [name for name, each in inspect.signature(function).parameters.items() if each.default is each.empty]
+    names = [
+        name
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.default is parameter.empty
+    ]
     for name in names:
         if name in known:
             continue

@@ -33,7 +33,7 @@ class RetryWithReferences:
 
     def retry(self, own: Verdicts, uses: Uses) -> Verdicts:
         """`uses` holds each failed answer, and the others that it rests on."""
-        broken = {name: [each for each in used if own[each].status != "passed"] for name, used in uses.items()}
+        broken = {name: [helper for helper in used if own[helper].status != "passed"] for name, used in uses.items()}
         results = own | {
             name: again
             for name, again in self._again(broken)
@@ -58,7 +58,7 @@ class RetryWithReferences:
 
     def _is_known(self, result: ExerciseResult) -> bool:
         entry = self.criteria.public.get(result.name)
-        return entry is not None and any(each.id == result.mistake for each in entry.mistakes)
+        return entry is not None and any(mistake.id == result.mistake for mistake in entry.mistakes)
 
     def _unquoted(self, result: ExerciseResult) -> ExerciseResult:
         """Only the first line of a known mistake is sure to be the author's text and nothing else."""

@@ -49,7 +49,7 @@ def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) 
     name = exercise.name
     if program.started(name) and program.syntax_error(name) is None:
         packages = {package for statement in program.reach(name) for package in statement.imports}
-        return next((verdict(exercise, 0, borrowed(each)) for each in BANNED if each in packages), None)
+        return next((verdict(exercise, 0, borrowed(package)) for package in BANNED if package in packages), None)
     if program.may_come_from_elsewhere(name):
         return None
     if cause := why_undefined(name, program, {}):
@@ -81,13 +81,13 @@ def _written_out(evidence: Evidence) -> str | None:
         return None
     agree = close(wrong.got, wrong.expected)
     fitting = [
-        each
-        for each in evidence.entry.workings
-        if cases[each.case] is evidence.example.case and each.part == wrong.part and not agree[each.element]
+        working
+        for working in evidence.entry.workings
+        if cases[working.case] is evidence.example.case and working.part == wrong.part and not agree[working.element]
     ]
     if not fitting:
         return None
-    worst = max(fitting, key=lambda each: abs(wrong.got[each.element] - wrong.expected[each.element]))
+    worst = max(fitting, key=lambda working: abs(wrong.got[working.element] - wrong.expected[working.element]))
     return f"{worst.text}, but you returned {f'{wrong.got[worst.element]:.6g}'.replace('-', '−')}."
 
 
@@ -96,7 +96,7 @@ def _takes_the_case(evidence: Evidence) -> bool:
     definition = evidence.program.definition(evidence.exercise.name)
     if not definition or not isinstance(definition.node, ast.FunctionDef):
         return False
-    return [each.arg for each in definition.node.args.args] == list(evidence.example.case.args)
+    return [argument.arg for argument in definition.node.args.args] == list(evidence.example.case.args)
 
 
 def explained(evidence: Evidence, share: float, cause: Cause | None) -> ExerciseResult:

@@ -34,13 +34,13 @@ def exercise_text(result: ExerciseResult, width: int = 0, colour: bool = False) 
 def result_text(title: str, result: Result, colour: bool = False) -> str:
     if not result.exercises:
         return inert(f"{title}: not graded. {result.message}")
-    width = max(len(each.name) for each in result.exercises)
-    passed = sum(each.status == "passed" for each in result.exercises)
+    width = max(len(item.name) for item in result.exercises)
+    passed = sum(item.status == "passed" for item in result.exercises)
     return "\n".join(
         [
             inert(f"{title}: {result.file}"),
             "",
-            *(exercise_text(each, width, colour) for each in result.exercises),
+            *(exercise_text(item, width, colour) for item in result.exercises),
             "",
             *(inert(flag.text) for flag in result.flags),
             f"{points(result)} points, {passed} of {len(result.exercises)} exercises pass",
