@@ -279,3 +279,14 @@ def test_practice_as_a_notebook_uses_it(capsys):
     assert [line[0] for line in capsys.readouterr().out.splitlines()] == ["✓", "✓", "✗", "A"]
     drill.solution()
     assert "∂L/∂p =" in capsys.readouterr().out
+
+
+def test_practice_takes_a_function_as_it_is_written(capsys):
+    problem, drill = fresh_problem("loss", 2), practice("loss", seed=2)
+    assert problem.arguments == ["p", "y"]
+    capsys.readouterr()
+    drill.answer(lambda y, p: problem.solve(p, y))
+    drill.answer(lambda a, b: problem.solve(float(a), float(b)))
+    drill.answer(lambda p, y: p.no_such_method())
+    right, one_at_a_time, broken = capsys.readouterr().out.splitlines()
+    assert right == one_at_a_time == "✓ Right." and broken.startswith("Your function raised AttributeError")

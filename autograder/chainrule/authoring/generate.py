@@ -8,10 +8,12 @@ import msgspec
 from chainrule.authoring import lesson, verify
 from chainrule.authoring.manifest import near
 from chainrule.authoring.mistakes import load_mistakes
+from chainrule.authoring.pytest_features import require_supported
 from chainrule.authoring.slips import derive_slips
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
+from chainrule.gradebook.cells.items import lesson_items
 from chainrule.gradebook.cells.lesson import handouts, lesson_source
 from chainrule.judge.criteria import Criteria
 from chainrule.notebooks import notebook_json
@@ -74,11 +76,11 @@ def _verified_criteria(
         slips = derive_slips(exercise, entry, exercises, module, solution)
         criteria.public[name] = replace(entry, mistakes=known, slips=slips, workings=workings)
     summary = (
-        f"{len(suite.tests)} exercises, {suite.points:g} points, {methods.count('SymPy')} checked by SymPy "
+        f"{methods.count('SymPy')} checked by SymPy "
         f"({methods.count('central differences')} gradients), {len(mistakes)} known mistakes"
     )
     if proved:
-        summary = f"{len(suite.tests)} exercises, {suite.points:g} points, {len(proved)} unchanged and not proved again"
+        summary = f"{len(proved)} unchanged and not proved again"
     return criteria, summary
 
 
@@ -87,12 +89,13 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     if not source.suite.is_file():
         raise UserError(f"there is no {source.suite.name} beside the lesson.")
     suite = load_suite(source.suite)
+    require_supported(suite)
     notebook = lesson.normalised((lesson.read_notebook if from_notebook else lesson.read_script)(source), suite)
     stubs = student_version(notebook)
     solution = lesson.solution_text(source, notebook)
     criteria, summary = _verified_criteria(course, source, suite, solution, reuse)
     cells, given = (lesson.program_of(version).cells for version in (notebook, stubs))
-    criteria.template = lesson_source(source, suite, cells, given)
+    criteria.items = lesson_items(suite, lesson_source(source, suite, cells, given))
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
     )
@@ -104,4 +107,4 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     files |= {source.notebook: notebook_json(notebook.cells), released.notebook: notebook_json(stubs.cells)}
     if from_notebook:
         files[source.lesson] = lesson.script_text(notebook, suite).encode()
-    return Generated(files, summary)
+    return Generated(files, f"{len(criteria.items)} exercises, {criteria.points:g} points, {summary}")

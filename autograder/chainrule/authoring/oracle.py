@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from chainrule.suite.declare import Case
+from chainrule.suite.differences import central_differences
 
 _DIGITS = 50
 _STEP = mpmath.mpf("1e-18")
@@ -74,13 +75,12 @@ class Algebra:
         with mpmath.workdps(_DIGITS):
             forward, point = self._compiled([gradient.of]), self._point()
 
-            def slope(symbol: sp.Symbol) -> float:
-                up, down = list(point), list(point)
-                up[order[symbol]] += _STEP
-                down[order[symbol]] -= _STEP
-                return float((forward(up)[0] - forward(down)[0]) / (2 * _STEP))
+            def nudged(index: tuple[int, ...], step: Any) -> Any:
+                moved = list(point)
+                moved[order[gradient.by[index]]] += step
+                return forward(moved)[0]
 
-            return each(slope, gradient.by).astype(float)
+            return central_differences(nudged, gradient.by.shape, _STEP)
 
     def _point(self) -> list[Any]:
         return [mpmath.mpf(number) for number in self.numbers.values()]

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from chainrule.bundles.markdown import page
 from chainrule.course import KIT, assignments_in
 from chainrule.files import write_whole
 from chainrule.gradebook.cells.items import load_criteria
+from chainrule.judge.criteria import Item
 from chainrule.result import Result
 
 _VARIABLES = {
@@ -26,17 +28,16 @@ _VARIABLES = {
 }
 
 
-def _tests(results: dict[str, Result], points: dict[str, dict[str, float]], scale: int) -> Iterator[dict[str, Any]]:
+def _tests(results: dict[str, Result], items: dict[str, list[Item]], scale: int) -> Iterator[dict[str, Any]]:
     for id, result in results.items():
-        exercises = {item.name: item for item in result.exercises}
-        for name, most in points[id].items():
-            each = exercises.get(name)
+        # Work that cannot be read has no verdicts.
+        for item, verdict in zip_longest(items[id], result.exercises):
             yield {
-                "test-name": name if len(results) == 1 else f"{id}: {name}",
-                "passed": each is not None and each.status == "passed",
-                "score": round(each.score * scale) if each else 0,
-                "max-score": round(most * scale),
-                "output": each.message if each else f"Not graded. {result.message}",
+                "test-name": item.name if len(results) == 1 else f"{id}: {item.name}",
+                "passed": verdict is not None and verdict.status == "passed",
+                "score": round(verdict.score * scale) if verdict else 0,
+                "max-score": round(item.points * scale),
+                "output": verdict.message if verdict else f"Not graded. {result.message}",
             }
 
 
@@ -54,10 +55,9 @@ def main() -> int:
     log(root, results)
     if any(result.status == "not_graded" for result in results.values()):
         return 1  # The runner records an error, which is not a score.
-    criteria = {assignment.id: load_criteria(assignment) for assignment in assignments_in(KIT / "assignments")}
-    points = {id: {item.name: item.points for item in criteria[id].items} for id in criteria}
-    scale = _scale([worth for tests in points.values() for worth in tests.values()])
-    tests = list(_tests(results, points, scale))
+    items = {assignment.id: load_criteria(assignment).items for assignment in assignments_in(KIT / "assignments")}
+    scale = _scale([item.points for listed in items.values() for item in listed])
+    tests = list(_tests(results, items, scale))
     report = {field: os.environ[name] for field, name in _VARIABLES.items()} | {
         "schema": "classroom50/result/v1",
         # The runner puts its own values in the next three.
@@ -70,7 +70,7 @@ def main() -> int:
         "tests": tests,
     }
     write_whole(root / "result.json", json.dumps(report, indent=1))
-    scaled = f" Classroom 50 shows each point as {scale}, since it takes whole numbers only." * (scale > 1)
+    scaled = f" Classroom 50 shows each point as {scale}, since it takes whole numbers only." if scale > 1 else ""
     write_whole(root / "release-body.md", page(results, ADVISORY + scaled))
     return 0
 

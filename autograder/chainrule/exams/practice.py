@@ -1,15 +1,18 @@
 """Fresh problems with an instant verdict. Typed text is read as arithmetic, and is never run."""
 
+import inspect
 import os
 import random
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from chainrule.diagnosis.evidence import Cause
+from chainrule.diagnosis.evidence import Evidence
+from chainrule.diagnosis.order import find_cause
 from chainrule.errors import UserError
 from chainrule.exams.drills import TOPICS
 from chainrule.exams.following import Mark, mark_numbers
@@ -18,10 +21,16 @@ from chainrule.exams.formula import BadFormula, evaluate, number
 from chainrule.exams.markup import as_markdown, as_text
 from chainrule.exams.notebook import question, rounding
 from chainrule.exams.paper import Function, Numbers, Part, Problem
+from chainrule.exams.scoring import exercise_of
 from chainrule.exams.setting import set_problem
+from chainrule.judge.credit import credit
 from chainrule.report.terminal import MARKS, emit, inert
-from chainrule.suite.compare import Wrong, as_array, close
-from chainrule.suite.fingerprint import alike, fingerprint
+from chainrule.sandbox.protocol import Outcome
+from chainrule.submission.program import Program
+from chainrule.suite.compare import Wrong, as_array, worst
+from chainrule.suite.declare import Case
+from chainrule.trials import judge_outcomes
+from chainrule.values import pack
 
 _MAX_TYPED = 300
 _SPELLINGS = {
@@ -53,8 +62,8 @@ def _typed_numbers(text: str) -> list[Any]:
     text = re.sub(r"[\[\]]", "", text).strip()
     if text.startswith("(") and text.endswith(")") and "," in text:
         text = text[1:-1]
-    plain = re.fullmatch(r"[-+]?[\d.]+(\s+[-+]?[\d.]+)+", text)
-    return [typed(each, {}) for each in (text.split() if plain else re.split("[,;]", text))]
+    only_numbers = re.fullmatch(r"[-+]?[\d.]+(\s+[-+]?[\d.]+)+", text)
+    return [typed(entry, {}) for entry in (text.split() if only_numbers else re.split("[,;]", text))]
 
 
 def fresh_problem(topic: str | None, seed: object = None) -> Problem:
@@ -72,6 +81,28 @@ def verdict_text(mark: Mark) -> str:
         return f"{MARKS['passed']} {mark.advice or 'Right.'}"
     lines = [mark.cause.message] if mark.cause else []
     return f"{MARKS['failed']} " + "\n  ".join([*lines, *mark.evidence.split("\n")])
+
+
+def _call(function: Callable[..., Any], args: dict[str, np.ndarray]) -> Any:
+    """By name, if its parameters have the problem's names. `math.cos` and `if` need one number at a time."""
+    if inspect.isfunction(function) and inspect.signature(function).parameters.keys() == args.keys():
+        args = {name: args[name] for name in inspect.signature(function).parameters}
+    try:
+        with np.errstate(all="ignore"):
+            with suppress(TypeError, ValueError):
+                return function(*map(np.copy, args.values()))
+            return np.vectorize(function, otypes=[float])(*args.values())
+    except Exception as error:
+        raise BadFormula(f"Your function raised {type(error).__name__}: {error}") from None
+
+
+def _formula_at(answer: Any, case: Case) -> np.ndarray:
+    is_function, shape = callable(answer) and not hasattr(answer, "free_symbols"), case.expected.shape
+    value = _call(answer, case.args) if is_function else typed(str(answer), case.args)
+    try:
+        return as_array(np.full(shape, value) if np.ndim(value) == 0 else value, "answer", shape)
+    except Wrong as wrong:
+        raise BadFormula(wrong.message) from None
 
 
 class Attempt:
@@ -92,27 +123,18 @@ class Attempt:
 
     def formula(self, answer: Any) -> Mark:
         """The answer is text, a SymPy expression or a function. Raises `BadFormula` if it cannot be read."""
-        problem = self.problem
-        assert isinstance(problem, Function)
-        args = {name: np.array(value) for name, value in problem.inputs[0].items()}
-        expected = np.asarray(problem.expected[0][0])
-        is_function = callable(answer) and not hasattr(answer, "free_symbols")
-        value = answer(*map(np.copy, args.values())) if is_function else typed(str(answer), args)
-        try:
-            got = as_array(np.full(expected.shape, value) if np.ndim(value) == 0 else value, "answer", expected.shape)
-        except Wrong as wrong:
-            raise BadFormula(wrong.message) from None
-        if (agree := close(got, expected)).all():
+        assert isinstance(self.problem, Function)
+        exercise, entry = exercise_of(self.problem)
+        outcomes = [Outcome(pack(_formula_at(answer, case))) for case in entry.cases]
+        trials = judge_outcomes(exercise, entry.cases, outcomes)
+        if (share := credit(exercise, trials)) == 1:
             return Mark(1)
-        causes = [
-            Cause(each.id, each.message) for each in problem.mistakes if alike(each.fingerprints[0], fingerprint(got))
-        ]
-        causes += [Cause("wrong-sign", "The size is right, and the sign is not.")] * bool(close(-got, expected).all())
-        at = int(np.argmin(agree))
-        where = " and ".join(f"{name} = {number(values[at])}" for name, values in args.items())
-        return Mark(
-            0, next(iter(causes), None), f"At {where} yours is {got[at]:.6g}, but it should be {expected[at]:.6g}."
-        )
+        evidence = Evidence(exercise, entry, trials, Program([]), {})
+        got, case = evidence.example.got, evidence.example.case
+        at = worst(got, case.expected)
+        where = " and ".join(f"{name} = {number(values[at])}" for name, values in case.args.items())
+        shown = f"At {where} yours is {got[at]:.6g}, but it should be {case.expected[at]:.6g}."
+        return Mark(share, find_cause(evidence), shown)
 
 
 class Drill:

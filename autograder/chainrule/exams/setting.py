@@ -17,6 +17,7 @@ from chainrule.exams.markup import equation_text
 from chainrule.exams.paper import Function, Numbers, Part, Problem, Slip, result_of, with_sizes
 from chainrule.files import digest
 from chainrule.suite.compare import close
+from chainrule.suite.differences import central_differences
 from chainrule.suite.draw import Draw
 from chainrule.suite.fingerprint import fingerprint
 from chainrule.suite.key import KnownMistake
@@ -62,12 +63,14 @@ def set_problem(family: Family, seed: str, cases_seed: str, prefix: str = "", ta
 
 def _prove(forward: Mapping[str, str], given: Mapping[str, Any], by: str, derived: Any) -> None:
     *_, last = forward
-    differences = np.zeros(np.shape(given.get(by, 0)))
-    for index in np.ndindex(differences.shape):
-        nudge = np.zeros_like(differences)
-        nudge[index] = _STEP
-        up, down = (np.sum(run(forward, given, {by: sign * nudge})[last]) for sign in (1, -1))
-        differences[index] = (up - down) / (2 * _STEP)
+    shape = np.shape(given.get(by, 0))
+
+    def nudged(index: tuple[int, ...], step: float) -> Any:
+        nudge = np.zeros(shape)
+        nudge[index] = step
+        return np.sum(run(forward, given, {by: nudge})[last])
+
+    differences = central_differences(nudged, shape, _STEP)
     if np.shape(derived) != differences.shape or not close(np.asarray(derived), differences).all():
         raise UserError(f"the derived {gradient_name(last, by)} disagrees with central differences.")
 

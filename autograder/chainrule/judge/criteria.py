@@ -46,19 +46,12 @@ class Criteria:
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
     _remembered: int = 0
 
-    # These two go once their last callers use gradebook.cells.items.
+    # This goes once its last caller uses gradebook.cells.items.
     @staticmethod
     def public_only(*args: Any) -> "Criteria":
         from chainrule.gradebook.cells.items import load_criteria
 
         return load_criteria(*args)
-
-    def _set_template(self, template: Any) -> None:
-        from chainrule.gradebook.cells.items import lesson_items
-
-        self.items = lesson_items(self.suite, template)
-
-    template = property(fset=_set_template)
 
     @property
     def points(self) -> float:
@@ -75,7 +68,7 @@ class Criteria:
         return self.suite.path.read_text(encoding="utf-8") if has_pytest_functions else ""
 
     def wanted(self, program: Program, tests: Collection[str]) -> set[str]:
-        """The names to load for these tests. A plain test can ask for any that the suite mentions."""
+        """The names to load for these tests. A pytest function can ask for any that the suite mentions."""
         wanted = set(tests).intersection(self.names)
         if not set(tests) <= self.suite.exercises.keys():
             wanted.update(re.findall(r"\bstudent\.(\w+)", self._suite_text))

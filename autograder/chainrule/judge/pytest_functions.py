@@ -3,13 +3,11 @@
 import inspect
 import tempfile
 import traceback
-from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import product
 from pathlib import Path
 from typing import Any
 
-from chainrule.judge.verdict import not_started, verdict
+from chainrule.judge.verdict import not_graded, not_started, verdict
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.session import Session
 from chainrule.suite.load import PytestFunction
@@ -27,56 +25,53 @@ class Student:
         return self.__session.fetch(name)
 
 
-class Unsupported(Exception):
+class UnknownFixture(Exception):
     """The test needs something that only a pytest run has."""
 
 
-def _parameter_sets(test: PytestFunction) -> Iterator[dict[str, Any]]:
-    def rows(names: Any, values: Any, *_: Any) -> Iterator[dict[str, Any]]:
-        names = names.replace(",", " ").split() if isinstance(names, str) else names
-        for row in values:
-            yield dict(zip(names, row.values if hasattr(row, "marks") else row if len(names) > 1 else [row]))
-
-    marks = [mark for mark in getattr(test.function, "pytestmark", []) if mark.name == "parametrize"]
-    for combination in product(*(rows(*mark.args) for mark in marks)):
-        yield {name: value for row in combination for name, value in row.items()}
-
-
-def _arguments(function: Any, known: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
+def _arguments(function: Any, suite: dict[str, Any], known: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
     """Resolve `student`, `tmp_path`, parameters and the suite's own fixtures."""
-    names = [
-        name
-        for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.default is parameter.empty
-    ]
-    for name in names:
-        if name in known:
-            continue
-        fixture = getattr(function.__globals__.get(name), "__wrapped__", None)
+    parameters = inspect.signature(function).parameters.values()
+    names = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+    for name in (name for name in names if name not in known):
+        fixture = getattr(suite.get(name), "__wrapped__", None)
         if fixture and inspect.isgeneratorfunction(fixture):
-            known[name] = stack.enter_context(contextmanager(fixture)(**_arguments(fixture, known, stack)))
+            known[name] = stack.enter_context(contextmanager(fixture)(**_arguments(fixture, suite, known, stack)))
         elif fixture:
-            known[name] = fixture(**_arguments(fixture, known, stack))
+            known[name] = fixture(**_arguments(fixture, suite, known, stack))
         elif name == "tmp_path":
             known[name] = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         else:
-            raise Unsupported(f"the fixture `{name}` is not defined in the suite")
+            raise UnknownFixture(name)
     return {name: known[name] for name in names}
 
 
-def run_pytest_function(test: PytestFunction, session: Session) -> ExerciseResult:
-    from pytest import fail
+def _headline(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}".removesuffix(": ")
 
+
+def run_pytest_function(test: PytestFunction, session: Session) -> ExerciseResult:
+    from unittest import SkipTest
+
+    import pytest
+
+    suite = inspect.unwrap(test.function).__globals__
     try:
-        for parameters in _parameter_sets(test):
+        for parameters in test.parameters:
             with ExitStack() as stack:
-                test.function(**_arguments(test.function, {"student": Student(session), **parameters}, stack))
-    except Unsupported:
-        raise
-    except (Exception, fail.Exception) as error:
-        own = test.function.__code__.co_filename
-        lines = [f"  {frame.line}" for frame in traceback.extract_tb(error.__traceback__) if frame.filename == own]
-        if isinstance(error, NotImplementedError):
-            return not_started(test)
-        return verdict(test, 0, None, f"{type(error).__name__}: {str(error).strip()}".removesuffix(": "), *lines)
+                test.function(**_arguments(test.function, suite, {"student": Student(session), **parameters}, stack))
+    except UnknownFixture as error:
+        advice = "A test can use `student`, `tmp_path` and fixtures in its own file."
+        return not_graded(test, f"the suite has no fixture `{error}`. {advice}")
+    except (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception, SkipTest, SystemExit) as error:
+        return not_graded(test, f"the test stopped without a verdict. {_headline(error)}")
+    except NotImplementedError:
+        return not_started(test)
+    except (Exception, pytest.fail.Exception) as error:
+        # One that comes from the worker has no name.
+        if isinstance(error, ImportError) and error.name:
+            return not_graded(test, f"the test needs `{error.name}`, which is not installed here.")
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f"  {frame.line}" for frame in frames if frame.filename == suite.get("__file__")]
+        return verdict(test, 0, None, _headline(error), *lines)
     return verdict(test, 1)

@@ -1,8 +1,11 @@
 """Running a suite file, and collecting what it declares."""
 
+import math
 import sys
+from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -18,6 +21,8 @@ class PytestFunction:
     name: str
     points: float
     function: Callable[..., Any]
+    parameters: list[dict[str, Any]]
+    """It runs once with each of these."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Suite:
     @property
     def modules(self) -> tuple[str, ...]:
         """What every worker will need. SymPy imports the second on its first sum, which takes 30 ms."""
-        return ("sympy", "sympy.tensor.tensor") * any(exercise.value for exercise in self.exercises.values())
+        return ("sympy", "sympy.tensor.tensor") if any(exercise.value for exercise in self.exercises.values()) else ()
 
     @property
     def points(self) -> float:
@@ -47,16 +52,52 @@ def run_module(name: str, path: Path, source: str | None = None) -> ModuleType:
     return module
 
 
+def marks_of(value: Any) -> list[Any]:
+    marks = getattr(value, "pytestmark", [])
+    return marks if isinstance(marks, list) else [marks]
+
+
+def _rows(argnames: Any, argvalues: Any, *_: Any, **__: Any) -> list[dict[str, Any]]:
+    """What the arguments of one `parametrize` mark come to."""
+    is_text = isinstance(argnames, str)
+    names = argnames.replace(",", " ").split() if is_text else argnames
+    is_bare = is_text and "," not in argnames
+    return [dict(zip(names, row.values if hasattr(row, "marks") else [row] if is_bare else row)) for row in argvalues]
+
+
+def _pytest_function(path: Path, name: str, function: FunctionType) -> PytestFunction:
+    marks = marks_of(function)
+    try:
+        (points,) = next(mark.args for mark in marks if mark.name == "points")
+        if not 0 <= float(points) < math.inf:
+            raise ValueError
+    except (StopIteration, TypeError, ValueError):
+        advice = "needs @exercise(...), or @pytest.mark.points(2) with one number that is 0 or more"
+        raise UserError(f"{path}: {name} {advice}.") from None
+    try:
+        tables = [_rows(*mark.args, **mark.kwargs) for mark in marks if mark.name == "parametrize"]
+    except TypeError:
+        raise UserError(f"{path}: {name} needs names, and a list of values that fit them, in `parametrize`.") from None
+    return PytestFunction(name, float(points), function, [dict(ChainMap(*rows)) for rows in product(*tables)])
+
+
+def module_name(suite: Path) -> str:
+    """Keys refer to a suite's helper functions through this name."""
+    return f"chainrule_{suite.stem}"
+
+
 def load_suite(path: Path) -> Suite:
-    # Keys refer to the suite's helper functions through this module name.
-    module = run_module(f"chainrule_{path.stem}", path)
+    try:
+        module = run_module(module_name(path), path)
+    except BaseException as error:
+        # Only a suite that has imported pytest can skip, and the others are spared that import.
+        if (pytest := sys.modules.get("pytest")) and isinstance(error, pytest.skip.Exception | pytest.exit.Exception):
+            raise UserError(f"{path} skips all its tests, so nothing can be graded: {error.msg}") from None
+        raise
     tests: dict[str, Exercise | PytestFunction] = {}
     for name, value in vars(module).items():
         if isinstance(value, Exercise):
             tests[value.name] = value
         elif isinstance(value, FunctionType) and name.startswith("test"):
-            marks = [mark for mark in getattr(value, "pytestmark", []) if mark.name == "points"]
-            if not marks:
-                raise UserError(f"{path}: {name} needs @exercise(...) or @pytest.mark.points(...).")
-            tests[name] = PytestFunction(name, float(marks[0].args[0]), value)
+            tests[name] = _pytest_function(path, name, value)
     return Suite(path, tests)

@@ -1,0 +1,36 @@
+"""What happens only when a pytest function runs spoils that item alone, and is never a zero."""
+
+from chainrule.judge.answers import suite_items
+from chainrule.judge.criteria import Criteria
+from chainrule.judge.scoring import score_work
+from chainrule.sandbox.local import Local
+from chainrule.submission.cells import Cell
+from chainrule.submission.program import Program
+from chainrule.submission.work import Work
+from chainrule.suite.load import load_suite
+
+TESTS = {
+    "(student): pytest.skip('later')": "not_graded",
+    "(student): pytest.xfail('later')": "not_graded",
+    "(student): pytest.exit('enough')": "not_graded",
+    "(student): pytest.importorskip('no_such_module')": "not_graded",
+    "(student): import no_such_module": "not_graded",
+    "(student): raise unittest.SkipTest": "not_graded",
+    "(student): raise SystemExit": "not_graded",
+    "(student, monkeypatch): pass": "not_graded",
+    "(student): pytest.fail('wrong')": "failed",
+    "(student): student.imports()": "failed",
+    "(student): student.leaves()": "failed",
+    "(student, tmp_path): assert student.one() == tmp_path.is_dir()": "passed",
+}
+WORK = "def one(): return 1\ndef imports(): import no_such_module\ndef leaves(): raise SystemExit"
+
+
+def test_each_outcome_is_its_own(tmp_path):
+    tests = (f"@pytest.mark.points(1)\ndef test_{number}{body}\n" for number, body in enumerate(TESTS))
+    (path := tmp_path / "test_made_up.py").write_text("".join(["import pytest, unittest\n", *tests]))
+    suite, work = load_suite(path), Work("", Program([Cell("code", WORK, 1)]))
+    result = score_work(Criteria(suite, {}, items=suite_items(suite)), work, Local(path))
+    assert dict(zip(TESTS, (item.status for item in result.exercises))) == TESTS
+    assert result.score is None
+    assert "test_0: Not graded, because the test stopped without a verdict. Skipped: later" in result.message
