@@ -63,7 +63,7 @@ class Audit(Struct):
     unused_records: list[str]
 
     def count(self, *fates: Fate) -> int:
-        return sum(each.fate in fates for each in self.mutants)
+        return sum(finding.fate in fates for finding in self.mutants)
 
     @property
     def sound(self) -> bool:
@@ -78,9 +78,9 @@ def _reasons(source: Source) -> dict[tuple[str, str], str]:
         raise UserError(f"{path}: {error}") from None
     if records.version != 1:
         raise UserError(f"{path} has format {records.version}, which needs a newer chainrule.")
-    for record in (each for each in records.equivalent if not each.reason.strip()):
+    for record in (record for record in records.equivalent if not record.reason.strip()):
         raise UserError(f"{path}: the record for {record.name} needs a reason.")
-    return {(each.name, mutant): each.reason for each in records.equivalent for mutant in each.mutants}
+    return {(record.name, mutant): record.reason for record in records.equivalent for mutant in record.mutants}
 
 
 def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> tuple[ExerciseResult, Fate] | None:
@@ -98,12 +98,12 @@ def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> t
 
 def _targets(criteria: Criteria, program: Program) -> Iterator[tuple[Statement, list[str]]]:
     """Each answer with its own exercise, and each helper with the exercises that use it."""
-    plain = [name for name in criteria.suite.tests if name not in criteria.suite.exercises]
+    functions = [name for name in criteria.suite.tests if name not in criteria.suite.exercises]
     for statement in program.statements:
         own = [name for name in criteria.names if name in statement.binds]
         users = [name for name in criteria.names if statement in program.reach(name)]
-        if own or (statement.is_definition and (users or plain)):
-            yield statement, (own or users) + plain
+        if own or (statement.is_definition and (users or functions)):
+            yield statement, (own or users) + functions
 
 
 def _findings(criteria: Criteria, solution: str, reasons: dict[tuple[str, str], str]) -> Iterator[Finding]:
@@ -111,7 +111,7 @@ def _findings(criteria: Criteria, solution: str, reasons: dict[tuple[str, str], 
     statements = sorted(program.statements, key=lambda statement: statement.line)
 
     def cells(changed: Statement, mutant: Mutant) -> list[Cell]:
-        sources = (mutant.source if each is changed else each.source for each in statements)
+        sources = (mutant.source if statement is changed else statement.source for statement in statements)
         return [Cell("code", source, number) for number, source in enumerate(sources, 1)]
 
     for statement, tests in _targets(criteria, program):
@@ -135,11 +135,11 @@ def audit(course: Course, source: Source) -> Audit:
     load_solution(course, source)
     mistakes, exercises = load_mistakes(source), criteria.suite.exercises
     missed = [
-        f"{each.exercise}: {each.id}"
-        for each in mistakes
-        if share_earned(try_answer(exercises[each.exercise], criteria.public[each.exercise], each.answer)) == 1
+        f"{known.exercise}: {known.id}"
+        for known in mistakes
+        if share_earned(try_answer(exercises[known.exercise], criteria.public[known.exercise], known.answer)) == 1
     ]
     findings = list(_findings(criteria, course.solution(source).read_text(encoding="utf-8"), reasons))
-    used = {(each.name, each.mutant) for each in findings if each.fate == "equivalent"}
+    used = {(finding.name, finding.mutant) for finding in findings if finding.fate == "equivalent"}
     unused = [f"{name}: {mutant}" for name, mutant in reasons if (name, mutant) not in used]
     return Audit(source.id, len(mistakes), missed, findings, unused)
