@@ -32,11 +32,11 @@ class Scorer:
     def results(self, only: Collection[str] | None = None) -> list[ExerciseResult]:
         items = [item for item in self.criteria.items if only is None or item.name in only]
         results = {
-            result.name: result
+            (score, result.name): result
             for score in dict.fromkeys(item.score for item in items)
             for result in score(self, [item.name for item in items if item.score is score])
         }
-        return [results[item.name] for item in items]
+        return [results[item.score, item.name] for item in items]
 
 
 def summarise(student: str, work: Work, exercises: list[ExerciseResult]) -> Result:
