@@ -3,14 +3,16 @@
 `pack` gives a tree that JSON or MessagePack can hold, and `unpack` trusts nothing in such a tree.
 """
 
+import base64
 import math
 import numbers
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,8 +20,12 @@ MAX_BYTES = 32 << 20
 MAX_ITEMS = 200_000
 MAX_YIELDED = 5_000
 MAX_DEPTH = 24
+_MOST_LISTED = 200
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
+
+Layout = Literal["", "transposed", "strided"]
+"""How an array lies in memory. The first is C order."""
 
 
 class TooLarge(ValueError):
@@ -43,6 +49,15 @@ class Opaque:
         return f"<{self.kind}>"
 
 
+def laid_out(array: np.ndarray, layout: Layout) -> np.ndarray:
+    """A copy with the same shape and values, or a view of one."""
+    if layout == "transposed" and array.ndim:
+        return array.T.copy().T
+    if layout == "strided" and array.ndim:
+        return array.repeat(2, axis=-1)[..., ::2]
+    return array.copy()
+
+
 def name_function(function: Any) -> dict[str, Any]:
     """Refer to a NumPy function, a module-level function or a `partial` of one, by name."""
     if isinstance(function, partial):
@@ -58,10 +73,22 @@ def name_function(function: Any) -> dict[str, Any]:
 def find_function(tree: dict[str, Any]) -> Any:
     """The inverse of `name_function`. Never for a tree that a worker sent."""
     if "partial" in tree:
-        function, args, keywords = unpack(tree["partial"], find_function)
+        function, args, keywords = unpack_stored(tree["partial"])
         return partial(function, *args, **keywords)
     module, name = tree["function"]
     return getattr(sys.modules[module], name)
+
+
+def unpack_stored(tree: Any) -> Any:
+    """The inverse of `pack` with `text` and `name_function`. Never for a tree that a worker sent."""
+
+    def restore(part: dict[str, Any]) -> Any:
+        if "deflated" not in part:
+            return find_function(part)
+        code, shape, text = part["deflated"]
+        return _unpack_array(code, shape, zlib.decompress(base64.b64decode(text)))
+
+    return unpack(tree, restore)
 
 
 def _extent(shape: Iterable[int]) -> int:
@@ -74,8 +101,8 @@ def _describe(function: Any) -> dict[str, Any]:
 
 
 class _Packer:
-    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool) -> None:
-        self.functions, self.text = functions, text
+    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool, layout: Layout) -> None:
+        self.functions, self.text, self.layout = functions, text, layout
         self.room, self.items = MAX_BYTES, MAX_ITEMS
 
     def spend(self, size: int) -> None:
@@ -87,10 +114,15 @@ class _Packer:
         self.spend(values.nbytes or _extent(values.shape))
         if values.dtype not in _CODES:
             values = values.astype(complex if values.dtype.kind == "c" else float)
+        form = [_CODES[values.dtype], values.shape]
+        if self.layout:
+            return {"array": [*form, values.tobytes(), self.layout]}
         if not self.text:
-            return {"array": [_CODES[values.dtype], values.shape, values.tobytes()]}
+            return {"array": [*form, values.tobytes()]}
+        if values.size > _MOST_LISTED:
+            return {"deflated": [*form, base64.b64encode(zlib.compress(values.tobytes())).decode()]}
         flat = [x if math.isfinite(x) else str(x) for x in values.ravel().tolist()]
-        return {"array": [_CODES[values.dtype], values.shape, flat]}
+        return {"array": [*form, flat]}
 
     def walk(self, value: Any, depth: int) -> Any:
         self.items -= 1
@@ -135,20 +167,22 @@ class _Packer:
         return {"opaque": type(value).__name__}
 
 
-def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False) -> Any:
-    """With `text`, arrays become lists of numbers rather than bytes. Generators are run to their end."""
-    return _Packer(functions, text).walk(value, 0)
+def pack(
+    value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False, layout: Layout = ""
+) -> Any:
+    """With `text`, the tree holds no bytes. Arrays will unpack in `layout`. Generators are run to their end."""
+    return _Packer(functions, text, layout).walk(value, 0)
 
 
 def _refuse(tree: dict[str, Any]) -> Any:
     raise ValueError("not a plain value")
 
 
-def _unpack_array(code: str, shape: list[int], data: bytes | list[Any]) -> np.ndarray:
+def _unpack_array(code: str, shape: list[int], data: bytes | list[Any], layout: Layout = "") -> np.ndarray:
     if type(data) not in (bytes, list) or len(shape) > 64 or (not data and _extent(shape) > MAX_BYTES):
         raise ValueError("not a plain value")
     if type(data) is bytes:
-        return np.frombuffer(data, _DTYPES[code]).reshape(shape).copy()
+        return laid_out(np.frombuffer(data, _DTYPES[code]).reshape(shape), layout)
     return np.array(data, _DTYPES[code]).reshape(shape)
 
 

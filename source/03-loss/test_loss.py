@@ -2,16 +2,7 @@
 
 import numpy as np
 
-from chainrule.suite import Case, as_array, exercise, require, require_close
-
-
-def predictions(draw):
-    for k, m in draw.sizes(2):
-        yield Case(Y_pred=draw.normal(k, m), Y=draw.normal(k, m))
-    yield Case(Y_pred=draw.normal(3, 1), Y=draw.normal(3, 1)).edge("a single sample")
-    yield Case(Y_pred=draw.normal(1, 5), Y=draw.normal(1, 5)).edge("a single output")
-    yield Case(Y_pred=draw.integers(-5, 5, 2, 7), Y=draw.integers(-5, 5, 2, 7)).edge("integer input")
-    yield Case(Y_pred=draw.normal(2, 3), Y=draw.integers(0, 1, 2, 3)).edge("integer targets")
+from chainrule.suite import Case, arrays, as_array, exercise, require, require_close
 
 
 @exercise(
@@ -21,7 +12,7 @@ def predictions(draw):
     hints=["A prediction that is too high has a positive error.", "Nothing is squared or summed yet."],
 )
 def test_error(draw):
-    yield from predictions(draw)
+    yield from arrays(draw)
 
 
 @exercise(
@@ -34,7 +25,7 @@ def test_error(draw):
     ],
 )
 def test_squared_loss(draw):
-    yield from predictions(draw)
+    yield from arrays(draw)
 
 
 @exercise(
@@ -47,7 +38,7 @@ def test_squared_loss(draw):
     ],
 )
 def test_squared_loss_grad(draw):
-    yield from predictions(draw)
+    yield from arrays(draw)
 
 
 def every_class(draw, k, m):

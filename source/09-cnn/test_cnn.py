@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 
-from chainrule.suite import Case, Wrong, as_array, exercise, require, require_close
+from chainrule.suite import MANY, Case, Wrong, as_array, exercise, require, require_close
 
 IMAGES = "m C H W"
 TIES = "tied maxima"
@@ -41,6 +41,8 @@ def pools(draw):
     yield draw.random.permutation(32).reshape(2, 1, 4, 4) - 9, (2, 2), 2, 2, "integer input"
     yield plateaus(draw, 1, 2, 2, 3), (2, 3), 2, 2, TIES
     yield plateaus(draw, 2, 1, 2, 2), (3, 3), 2, 1, TIES
+    yield draw.distinct(1, 1, 70, 2), (35, 1), 2, 2, "a tall image"
+    yield draw.distinct(1, 1, 2, 70), (1, 35), 2, 2, "a wide image"
 
 
 @exercise(
@@ -119,6 +121,8 @@ def test_flatten(draw):
 def test_unflatten(draw):
     for (m, C, H, W), edge in batches(draw):
         yield Case(A=draw.distinct(C * H * W, m), shape=(m, C, H, W)).edge(edge)
+    yield Case(A=draw.blocks(2, MANY), shape=(MANY, 1, 1, 2)).edge("a large batch")
+    yield Case(A=draw.blocks(MANY, 2), shape=(2, MANY // 2, 2, 1)).edge("many channels")
 
 
 # The capstone. The grader runs the network on digits that are not here.

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from chainrule.suite import Case, exercise
+from chainrule.suite import MANY, Case, exercise
 
 
 def stretches(draw):
@@ -37,6 +37,8 @@ def away_from_zero(draw, *shape):
 def test_unbroadcast(draw):
     for shape, full in stretches(draw):
         yield Case(grad=draw.normal(*full), shape=shape)
+    yield Case(grad=draw.blocks(2, MANY), shape=(2, 1)).edge("a long axis")
+    yield Case(grad=draw.blocks(MANY, 2), shape=(2,)).edge("a long axis")
 
 
 def operands(draw):
@@ -48,6 +50,7 @@ def operands(draw):
         yield Case(dout=dout, a=away_from_zero(draw, *one), b=away_from_zero(draw, *other))
     a, b = draw.integers(2, 7, 2, 3), draw.integers(2, 7, 3)
     yield Case(dout=draw.normal(2, 3), a=a, b=b).edge("integer input")
+    yield Case(dout=draw.blocks(2, MANY), a=draw.blocks(2, MANY), b=away_from_zero(draw, 2, 1)).edge("a long axis")
 
 
 @exercise(points=1, returns=("da", "db"), hints=["The slopes could not be simpler. What about the shapes?"])
@@ -115,6 +118,8 @@ def test_sum_backward(draw):
     yield Case(dout=draw.normal(), a=draw.normal(5), axis=0)
     yield Case(dout=draw.normal(2, 4), a=draw.normal(2, 3, 4), axis=1).edge("three axes")
     yield Case(dout=draw.normal(3), a=draw.integers(1, 9, 2, 3), axis=0).edge("integer input")
+    yield Case(dout=draw.blocks(MANY), a=draw.blocks(2, MANY), axis=0).edge("a long axis")
+    yield Case(dout=draw.normal(2), a=draw.blocks(2, MANY), axis=1).edge("a long axis")
 
 
 @exercise(
@@ -129,6 +134,7 @@ def test_elementwise_backward(draw):
             yield Case(dout=draw.normal(*shape), a=np.asarray(abs(a)) if op == "log" else a, op=op)
         yield Case(dout=draw.normal(4), a=draw.integers(2, 3, 4), op=op).edge("integer input")
     yield Case(dout=draw.normal(3), a=draw.integers(2, 9, 3) / 1e9, op="log").edge("the log of a very small number")
+    yield Case(dout=draw.blocks(2, MANY), a=draw.blocks(2, MANY), op="tanh").edge("a long axis")
 
 
 BINARY = ("add", "multiply", "divide", "matmul")
@@ -228,3 +234,8 @@ def test_backpropagate(draw):
     whole = Graph(draw.integers(1, 3, 3), away_from_zero(draw, 3))
     whole.put("sum", whole.put("divide", 0, 1))
     yield whole.case().edge("integer input")
+
+    long = Graph(away_from_zero(draw))
+    for k in range(70):
+        long.put("negative", k)
+    yield long.case().edge("a long tape")

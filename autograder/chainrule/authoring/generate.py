@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from chainrule.authoring import lesson, verify
+from chainrule.authoring.derived_cases import derive_cases
 from chainrule.authoring.manifest import near
 from chainrule.authoring.mistakes import load_mistakes
 from chainrule.authoring.pytest_features import require_supported
@@ -64,6 +65,7 @@ def _verified_criteria(
         except Exception as error:
             raise UserError(f"{name}: the solution fails, or its cases do. {type(error).__name__}: {error}") from error
         verify.verify_design(exercise, entry)
+        entry = ExerciseKey(entry.cases + derive_cases(exercise, reference.answers[name], entry.cases))
         criteria.public[name], criteria.hidden = entry, {**(criteria.hidden or {}), name: fresh}
     proved = _still_proved(course, source, criteria.public, solution) if reuse else {}
     criteria.public |= proved

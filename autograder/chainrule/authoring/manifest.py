@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from chainrule.course import Course, Source
 from chainrule.errors import Unreadable, UserError
@@ -14,6 +15,7 @@ from chainrule.files import digest
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.find import files_of
 from chainrule.suite.key import KEY_VERSION
+from chainrule.values import unpack_stored
 
 
 class Manifest(msgspec.Struct):
@@ -41,6 +43,9 @@ def near(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(near, one, other))
     if isinstance(one, dict) and isinstance(other, dict):
+        if "deflated" in one and "deflated" in other:
+            same_form = list(one["deflated"][:2]) == list(other["deflated"][:2])
+            return same_form and np.allclose(unpack_stored(one), unpack_stored(other), 1e-6, 1e-9, equal_nan=True)
         return near(list(map(list, one.items())), list(map(list, other.items())))
     return bool(one == other)
 

@@ -33,7 +33,7 @@ def _oracle_cases(exercise: Exercise, cases: list[Case]) -> list[Case]:
 
     first, *others = sorted(cases, key=lambda case: (bool(case.label), size_of(case)))
     small = [case for case in others if size_of(case) <= ORACLE_NUMBERS and kinds(case) == kinds(first)]
-    return [first, *(case for case in small if not (case.label and exercise.judge))][:ORACLE_CASES]
+    return [first, *(case for case in small if not (case.layout or (case.label and exercise.judge)))][:ORACLE_CASES]
 
 
 def verify_formula(

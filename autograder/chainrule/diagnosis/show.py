@@ -9,19 +9,34 @@ import numpy as np
 
 from chainrule.sandbox.protocol import Fault
 from chainrule.suite.declare import Case
-from chainrule.values import Seeded
+from chainrule.values import Layout, Seeded
 
 _MAX_CALL = 600
+_SHORTEST_RUN = 10
 
 
-def literal(value: Any) -> str:
+def _array_literal(array: np.ndarray, layout: Layout) -> str:
+    if layout == "transposed" and array.ndim > 1:
+        return f"{_array_literal(array.T, '')}.T"
+    if layout == "strided" and array.ndim:
+        return f"{_array_literal(array, '')}.repeat(2, axis=-1)[..., ::2]"
+    for axis, size in enumerate(array.shape):
+        for times in (size // runs for runs in range(1, size // _SHORTEST_RUN + 1) if size % runs == 0):
+            short = array.take(range(0, size, times), axis)
+            if np.array_equal(short.repeat(times, axis), array):
+                return f"{_array_literal(short, '')}.repeat({times}, axis={axis})"
+    return f"np.array({literal(array.tolist())})"
+
+
+def literal(value: Any, layout: Layout = "") -> str:
     """Python source that rebuilds an argument."""
     if isinstance(value, np.ndarray):
-        return f"np.array({literal(value.tolist())})"
-    if isinstance(value, list):
-        return f"[{', '.join(map(literal, value))}]"
-    if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        return _array_literal(value, layout)
+    if isinstance(value, list | tuple):
+        items = ", ".join(literal(item, layout) for item in value)
+        if isinstance(value, list):
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, Seeded):
         return f"np.random.default_rng({value.seed})"
     if isinstance(value, np.ufunc):
@@ -37,8 +52,9 @@ def literal(value: Any) -> str:
 
 def call_of(name: str, case: Case) -> str:
     """A line to paste, or else a description of the arguments."""
-    call = f"{name}({', '.join(map(literal, case.args.values()))})"
-    if len(call) <= _MAX_CALL:
+    call = f"{name}({', '.join(literal(value, case.layout) for value in case.args.values())})"
+    # No description of the shapes would let a student repeat a failure that lies in the layout.
+    if len(call) <= _MAX_CALL or (case.layout and len(call) <= 3 * _MAX_CALL):
         return f"Try it: {call}"
 
     def brief(value: Any) -> str:

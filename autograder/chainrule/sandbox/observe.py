@@ -66,7 +66,7 @@ def fault_of(error: BaseException, is_own: IsOwn) -> Fault:
 def _unchanged(value: Any, tree: Any) -> bool:
     """Whether an argument still is what `tree` unpacked to."""
     if isinstance(value, np.ndarray) and type(tree) is dict and "array" in tree:
-        code, shape, data = tree["array"]
+        code, shape, data, *_ = tree["array"]
         if list(value.shape) != shape:
             return False
         # Adding a step and taking it away again may leave a rounding error.

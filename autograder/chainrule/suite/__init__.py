@@ -1,7 +1,20 @@
 """Declaring exercises and their cases. These names are what a suite file imports."""
 
+from chainrule.suite.cases import arrays, pre_activations
 from chainrule.suite.compare import Wrong, as_array, as_parts, require, require_close
 from chainrule.suite.declare import Case, exercise
-from chainrule.suite.draw import Draw
+from chainrule.suite.draw import MANY, Draw
 
-__all__ = ["Case", "Draw", "Wrong", "as_array", "as_parts", "exercise", "require", "require_close"]
+__all__ = [
+    "MANY",
+    "Case",
+    "Draw",
+    "Wrong",
+    "arrays",
+    "as_array",
+    "as_parts",
+    "exercise",
+    "pre_activations",
+    "require",
+    "require_close",
+]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chainrule.suite.draw import Draw
-from chainrule.values import Seeded
+from chainrule.values import Layout, Seeded
 
 
 class Case:
@@ -14,6 +14,8 @@ class Case:
     def __init__(self, /, **args: Any) -> None:
         self.args = args
         self.label = ""
+        self.layout: Layout = ""
+        """How the arrays among the arguments lie in memory when the answer gets them."""
         self.expected: Any = None
         """What the reference returns. The key fills it in, unless the case is random."""
 
@@ -57,6 +59,8 @@ class Exercise:
     """Takes the place of a file's private examiner where that is not at hand, as in a student's own check."""
     slack: float = 1.0
     """Multiplies the time limit."""
+    without: Sequence[str] = ()
+    """What the answer must be written without: other exercises, library functions, or ways of working."""
 
 
 def exercise(*, points: float, hints: Sequence[str], **options: Any) -> Callable[[Any], Exercise]:

@@ -1,25 +1,48 @@
 """Random inputs for cases. Public and hidden cases come from one generator under different seeds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from types import ModuleType
 
 import numpy as np
 
 from chainrule.values import Seeded
 
+MANY = 262
+"""More than any size that an answer is likely to hard-code, and a multiple of none of them."""
+
 
 class Draw:
     """Numbers have two decimals, so that a counterexample can be read and retyped."""
 
-    def __init__(self, seed: int, solution: Callable[[str], ModuleType]) -> None:
+    def __init__(
+        self, seed: int, solution: Callable[[str], ModuleType], shapes: Mapping[str, str] | None = None
+    ) -> None:
         self.random = np.random.default_rng(seed)
         self.solution = solution
         """An assignment's references, by id, for inputs that only an answer can compute."""
+        self.shapes = shapes or {}
+        """The exercise's names for the dimensions of its arguments."""
 
     def normal(self, *shape: int, scale: float = 1.5) -> np.ndarray:
         """Never 0, so that no term of a sum vanishes and no input lands on a kink."""
         values = self.random.normal(0, scale, shape).round(2)
         return np.where(values == 0, 0.01, values)
+
+    def blocks(self, *shape: int) -> np.ndarray:
+        """As `normal`, but a long axis holds a few runs of equal slices, so that the array can still be retyped."""
+        runs = [size if size < 20 else next(n for n in range(2, size + 1) if size % n == 0) for size in shape]
+        values = self.normal(*runs)
+        for axis, (size, count) in enumerate(zip(shape, runs)):
+            values = values.repeat(size // count, axis)
+        return values
+
+    def layers(self, sizes: Sequence[int], scale: float = 1.5) -> list[tuple[np.ndarray, np.ndarray]]:
+        """A (W, b) for each dense layer. `sizes` counts the neurons, inputs first."""
+        return [
+            (self.normal(n_out, n_in, scale=scale), self.normal(n_out, 1, scale=scale))
+            for n_in, n_out in pairwise(sizes)
+        ]
 
     def uniform(self, low: float, high: float, *shape: int) -> np.ndarray:
         return self.random.uniform(low, high, shape).round(2)

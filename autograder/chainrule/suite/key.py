@@ -14,9 +14,11 @@ from chainrule.course import known_assignments
 from chainrule.errors import UserError
 from chainrule.suite.declare import Case
 from chainrule.suite.fingerprint import Fingerprint, leaves
-from chainrule.values import find_function, name_function, pack, unpack
+from chainrule.values import Layout, name_function, pack, unpack_stored
 
-KEY_VERSION = 4
+KEY_VERSION = 5
+_OLDEST_VERSION = 4
+"""Version 5 only adds layouts and deflated arrays."""
 
 
 class KnownMistake(msgspec.Struct, frozen=True):
@@ -60,7 +62,8 @@ class ExerciseKey:
     @cached_property
     def calls(self) -> bytes:
         """The arguments as a worker gets them, without the expected values."""
-        return msgspec.msgpack.encode([pack(list(case.args.values()), name_function) for case in self.cases])
+        trees = [pack(list(case.args.values()), name_function, layout=case.layout) for case in self.cases]
+        return msgspec.msgpack.encode(trees)
 
 
 Key = dict[str, ExerciseKey]
@@ -74,6 +77,7 @@ class _StoredCase(msgspec.Struct, omit_defaults=True):
     args: dict[str, Any]
     expected: Any
     edge: str = ""
+    layout: Layout = ""
 
 
 class _StoredEntry(msgspec.Struct):
@@ -91,7 +95,7 @@ class _StoredKey(msgspec.Struct):
 def dump_key(key: Key) -> bytes:
     def stored(case: Case) -> _StoredCase:
         args = {name: pack(value, name_function, text=True) for name, value in case.args.items()}
-        return _StoredCase(args, pack(case.expected, text=True), case.label)
+        return _StoredCase(args, pack(case.expected, text=True), case.label, case.layout)
 
     encode = msgspec.json.encode
     lines = [
@@ -107,7 +111,7 @@ def _read(path: Path) -> dict[str, msgspec.Raw]:
         stored = msgspec.json.decode(path.read_bytes(), type=_StoredKey)
     except (msgspec.DecodeError, FileNotFoundError) as error:
         raise UserError(f"{path} is missing or damaged ({error}). Get a fresh copy of it.") from None
-    if stored.version < KEY_VERSION:
+    if stored.version < _OLDEST_VERSION:
         raise UserError(f"{path} has an older format. Run `chainrule build`, or get a fresh copy of it.")
     if stored.version > KEY_VERSION:
         raise UserError(f"{path} has format {stored.version}, which needs a newer chainrule.")
@@ -122,15 +126,15 @@ def exercise_names(path: Path) -> list[str]:
 @cache
 def asked_elsewhere(folder: Path) -> dict[str, list[str]]:
     """The names that each assignment but the one in `folder` asks for."""
-    return {each.id: exercise_names(each.key) for each in known_assignments(folder) if each.id != folder.name}
+    return {other.id: exercise_names(other.key) for other in known_assignments(folder) if other.id != folder.name}
 
 
 def load_key(path: Path) -> Key:
     """The suite must be loaded first, since cases can name its functions."""
 
     def restored(stored: _StoredCase) -> Case:
-        case = Case(**{name: unpack(tree, find_function) for name, tree in stored.args.items()})
-        case.expected = unpack(stored.expected)
+        case = Case(**{name: unpack_stored(tree) for name, tree in stored.args.items()})
+        case.expected, case.layout = unpack_stored(stored.expected), stored.layout
         return case.edge(stored.edge)
 
     entries = {name: msgspec.json.decode(raw, type=_StoredEntry) for name, raw in _read(path).items()}

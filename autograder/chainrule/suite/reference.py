@@ -1,6 +1,5 @@
 """The private side of an assignment: its reference solutions, and cases drawn afresh with them."""
 
-import copy
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.draw import Draw
 from chainrule.suite.key import ExerciseKey
 from chainrule.suite.load import run_module
-from chainrule.values import Seeded, pack, unpack
+from chainrule.values import find_function, name_function, pack, unpack
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,8 @@ def load_reference(source: Source, exercises: dict[str, Exercise], solution: Mod
 
 def call(exercise: Exercise, answer: Any, case: Case) -> Any:
     """What a trusted answer returns for a case, in the form that it would come from a worker."""
-    args = [
-        np.random.default_rng(value.seed) if isinstance(value, Seeded) else copy.deepcopy(value)
-        for value in case.args.values()
-    ]
+    tree = pack(list(case.args.values()), name_function, layout=case.layout)
+    args = unpack(tree, find_function, np.random.default_rng)
     with np.errstate(all="ignore"):
         return unpack(pack(exercise.probe(answer, *args) if exercise.probe else answer(*args)))
 
@@ -65,7 +62,7 @@ def draw_entry(course: Course, exercise: Exercise, answer: Any, seed: str) -> Ex
     def solution(assignment_id: str) -> ModuleType:
         return load_solution(course, Source(assignment_id, Path()))
 
-    cases = list(exercise.cases(Draw(int(digest([seed, exercise.name]), 16), solution)))
+    cases = list(exercise.cases(Draw(int(digest([seed, exercise.name]), 16), solution, exercise.shapes)))
     for case in cases:
         if not case.random and not exercise.file:
             case.expected = call(exercise, answer, case)
