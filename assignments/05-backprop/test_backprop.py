@@ -1,22 +1,8 @@
 """The public suite of 05-backprop. Run it with pytest, or with `chainrule check`."""
 
-from itertools import pairwise
-
 import numpy as np
 
-from chainrule.suite import Case, as_array, exercise, require, require_close
-
-
-def pre_activations(draw):
-    for n, m in draw.sizes(2):
-        yield Case(Z=(draw.distinct(n, m) + draw.uniform(-0.1, 0.1, n, m)).round(2))
-    yield Case(Z=draw.uniform(2, 6, 2, 4) * [1, -1, -1, 1])
-    yield Case(Z=draw.normal(3, 1)).edge("a single sample")
-    yield Case(Z=draw.normal(1, 4)).edge("a single neuron")
-    yield Case(Z=draw.integers(1, 3, 2, 3) * [1, -1, 1]).edge("integer input")
-    yield Case(Z=draw.uniform(20, 30, 2, 2) * [1, -1]).edge("saturated neurons")
-    yield Case(Z=draw.uniform(0.1, 2, 2, 3) * [1, 0, -1] + 0.0).edge("values of exactly 0")
-    yield Case(Z=draw.integers(1, 9, 2, 2) * [1, -1] / 1e6).edge("values very close to 0")
+from chainrule.suite import Case, arrays, as_array, exercise, pre_activations, require, require_close
 
 
 @exercise(
@@ -29,7 +15,7 @@ def pre_activations(draw):
     ],
 )
 def test_sigmoid_prime(draw):
-    yield from pre_activations(draw)
+    yield from pre_activations(draw, 30)
 
 
 @exercise(
@@ -42,7 +28,7 @@ def test_sigmoid_prime(draw):
     ],
 )
 def test_tanh_prime(draw):
-    yield from pre_activations(draw)
+    yield from pre_activations(draw, 30)
 
 
 def any_slope_at_the_kink(result, case):
@@ -64,7 +50,7 @@ def any_slope_at_the_kink(result, case):
     ],
 )
 def test_relu_prime(draw):
-    yield from pre_activations(draw)
+    yield from pre_activations(draw, 30)
 
 
 @exercise(
@@ -97,12 +83,8 @@ def test_grad_z(draw):
     ],
 )
 def test_grad_weights(draw):
-    for n_out, n_in, m in [(2, 3, 2), *draw.sizes(3)]:
-        yield Case(dZ=draw.normal(n_out, m), A_prev=draw.normal(n_in, m))
-    yield Case(dZ=draw.normal(3, 1), A_prev=draw.normal(2, 1)).edge("a single sample")
-    yield Case(dZ=draw.normal(1, 4), A_prev=draw.normal(3, 4)).edge("a single neuron")
-    yield Case(dZ=draw.normal(2, 3), A_prev=draw.normal(1, 3)).edge("a single input")
-    yield Case(dZ=draw.normal(2, 4), A_prev=draw.integers(-5, 5, 3, 4)).edge("integer input")
+    yield Case(dZ=draw.normal(2, 2), A_prev=draw.normal(3, 2))
+    yield from arrays(draw)
 
 
 @exercise(
@@ -115,11 +97,7 @@ def test_grad_weights(draw):
     ],
 )
 def test_grad_bias(draw):
-    for n_out, m in draw.sizes(2):
-        yield Case(dZ=draw.normal(n_out, m))
-    yield Case(dZ=draw.normal(3, 1)).edge("a single sample")
-    yield Case(dZ=draw.normal(1, 4)).edge("a single neuron")
-    yield Case(dZ=draw.integers(-5, 5, 2, 4)).edge("integer input")
+    yield from arrays(draw)
 
 
 @exercise(
@@ -132,12 +110,7 @@ def test_grad_bias(draw):
     ],
 )
 def test_grad_input(draw):
-    for n_out, n_in, m in draw.sizes(3):
-        yield Case(W=draw.normal(n_out, n_in), dZ=draw.normal(n_out, m))
-    yield Case(W=draw.normal(3, 2), dZ=draw.normal(3, 1)).edge("a single sample")
-    yield Case(W=draw.normal(1, 3), dZ=draw.normal(1, 4)).edge("a single neuron")
-    yield Case(W=draw.normal(2, 1), dZ=draw.normal(2, 3)).edge("a single input")
-    yield Case(W=draw.integers(-5, 5, 2, 3), dZ=draw.normal(2, 4)).edge("integer weights")
+    yield from arrays(draw)
 
 
 @exercise(
@@ -159,7 +132,7 @@ def test_softmax_backward(draw):
 
 def network(draw, sizes):
     """Modest weights, since a saturated neuron would hide every mistake behind a gradient near 0."""
-    return [(draw.normal(n_out, n_in, scale=0.7), draw.normal(n_out, 1, scale=0.7)) for n_in, n_out in pairwise(sizes)]
+    return draw.layers(sizes, scale=0.7)
 
 
 @exercise(
@@ -215,6 +188,7 @@ def test_backward(draw):
     yield case([3, 2], draw.normal(3, 4)).edge("a network of one layer")
     yield case([3, 4, 2], draw.normal(3, 1)).edge("a single sample")
     yield case([2, 3, 2], draw.integers(-3, 3, 2, 4)).edge("integer input")
+    yield case([1] * 13, draw.normal(1, 2)).edge("a network of 12 layers")
 
 
 @exercise(
@@ -235,6 +209,7 @@ def test_numerical_gradient(draw):
     yield Case(f=np.var, x=draw.normal(4, 1), h=draw.rate(0.2)).edge("a column")
     yield Case(f=np.linalg.norm, x=draw.distinct(2, 3, 2), h=draw.rate(0.2)).edge("an array with three axes")
     yield Case(f=np.linalg.norm, x=draw.integers(1, 3, 2, 2), h=draw.rate(0.2)).edge("integer input")
+    yield Case(f=np.linalg.norm, x=draw.blocks(34), h=draw.rate(0.2)).edge("many elements")
 
 
 @exercise(
@@ -252,3 +227,5 @@ def test_sgd_update(draw):
     yield Case(layers=network(draw, [3, 2]), grads=network(draw, [3, 2]), lr=draw.rate()).edge("a network of one layer")
     whole_numbers = [(draw.integers(-5, 5, 2, 3), draw.integers(-5, 5, 2, 1))]
     yield Case(layers=whole_numbers, grads=network(draw, [3, 2]), lr=draw.rate()).edge("integer weights")
+    deep = [1] * 13
+    yield Case(layers=network(draw, deep), grads=network(draw, deep), lr=draw.rate()).edge("a network of 12 layers")
