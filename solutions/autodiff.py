@@ -7,6 +7,7 @@ def elementwise_backward(dout: np.ndarray, a: np.ndarray, op: str) -> np.ndarray
     """∂L/∂a for out = op(a), where op is "negative", "exp", "log" (natural) or "tanh".
 
     a is the input of the operation. dout, a and the result have the same shape, which may be ().
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     if op == "negative":
         return -dout
@@ -28,17 +29,26 @@ def unbroadcast(grad: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def add_backward(dout: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(da, db) for out = a + b, in the shapes of a and b. Either may have been broadcast."""
+    """(da, db) for out = a + b, in the shapes of a and b. Either may have been broadcast.
+
+    Derive it by hand, without finite differences or `sympy.diff`.
+    """
     return unbroadcast(dout, a.shape), unbroadcast(dout, b.shape)
 
 
 def multiply_backward(dout: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(da, db) for out = a * b, in the shapes of a and b. Either may have been broadcast."""
+    """(da, db) for out = a * b, in the shapes of a and b. Either may have been broadcast.
+
+    Derive it by hand, without finite differences or `sympy.diff`.
+    """
     return unbroadcast(dout * b, a.shape), unbroadcast(dout * a, b.shape)
 
 
 def divide_backward(dout: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(da, db) for out = a / b, in the shapes of a and b. Either may have been broadcast. b has no zeros."""
+    """(da, db) for out = a / b, in the shapes of a and b. Either may have been broadcast. b has no zeros.
+
+    Derive it by hand, without finite differences or `sympy.diff`.
+    """
     return unbroadcast(dout / b, a.shape), unbroadcast(-dout * a / b**2, b.shape)
 
 
@@ -47,12 +57,16 @@ def sum_backward(dout: np.ndarray, a: np.ndarray, axis: int | None) -> np.ndarra
 
     axis is 0 or more, and dout has the shape of a without that axis. With axis=None all of a was summed, and
     dout has the shape ().
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     return (dout if axis is None else np.expand_dims(dout, axis)) * np.ones(a.shape)
 
 
 def matmul_backward(dout: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(da, db) for out = a @ b, where a is (n, k), b is (k, m) and dout is (n, m)."""
+    """(da, db) for out = a @ b, where a is (n, k), b is (k, m) and dout is (n, m).
+
+    Derive it by hand, without finite differences or `sympy.diff`.
+    """
     return dout @ b.T, a.T @ dout
 
 
@@ -76,6 +90,7 @@ def backpropagate(tape: list[tuple[str, tuple[int, ...]]], values: list[np.ndarr
     ("input", ()). values[k] is node k's array, and L has the shape ().
     A node may be used many times, even twice in one operation, or not at all.
     Returns a list whose entry k is ∂L/∂values[k], in the shape of values[k]: zeros if L does not depend on it.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     grads = [np.zeros(value.shape) for value in values]
     grads[-1] = np.ones(())

@@ -5,13 +5,19 @@ import numpy as np
 
 
 def sigmoid_prime(Z: np.ndarray) -> np.ndarray:
-    """The slope of the sigmoid at each pre-activation. Z: (n, m), with values up to ±30. Returns (n, m)."""
+    """The slope of the sigmoid at each pre-activation. Z: (n, m), with values up to ±30. Returns (n, m).
+
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
+    """
     A = np.exp(-np.logaddexp(0, -Z))  # the sigmoid, without overflow
     return A * (1 - A)
 
 
 def tanh_prime(Z: np.ndarray) -> np.ndarray:
-    """The slope of tanh at each pre-activation. Z: (n, m), with values up to ±30. Returns (n, m)."""
+    """The slope of tanh at each pre-activation. Z: (n, m), with values up to ±30. Returns (n, m).
+
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
+    """
     return 1 - np.tanh(Z) ** 2
 
 
@@ -19,6 +25,7 @@ def relu_prime(Z: np.ndarray) -> np.ndarray:
     """The slope of ReLU at each pre-activation. At exactly 0, any value in [0, 1] is right.
 
     Z: (n, m). Returns (n, m).
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     return np.where(Z > 0, 1.0, 0.0)
 
@@ -35,6 +42,7 @@ def grad_weights(dZ: np.ndarray, A_prev: np.ndarray) -> np.ndarray:
     """dW, for one dense layer. Sum over the samples: dZ already carries the 1/m of the loss.
 
     dZ: (n_out, m). A_prev: (n_in, m). Returns (n_out, n_in), the shape of W.
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     return dZ @ A_prev.T
 
@@ -43,6 +51,7 @@ def grad_bias(dZ: np.ndarray) -> np.ndarray:
     """db, for one dense layer. Sum over the samples: dZ already carries the 1/m of the loss.
 
     dZ: (n_out, m). Returns a column, (n_out, 1), the shape of b.
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     return dZ.sum(axis=1, keepdims=True)
 
@@ -51,6 +60,7 @@ def grad_input(W: np.ndarray, dZ: np.ndarray) -> np.ndarray:
     """dA_prev, the gradient for the input of one dense layer.
 
     W: (n_out, n_in), where W[i, j] goes from input j to neuron i. dZ: (n_out, m). Returns (n_in, m).
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     return W.T @ dZ
 
@@ -59,6 +69,7 @@ def softmax_backward(dP: np.ndarray, P: np.ndarray) -> np.ndarray:
     """dZ, for P = softmax(Z) in each column. Note that you are given the probabilities, not the logits.
 
     dP: (k, m). P: (k, m), whose columns sum to 1. Returns (k, m).
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     return P * (dP - (dP * P).sum(axis=0, keepdims=True))
 
@@ -71,6 +82,7 @@ def two_layer_grads(
     The loss is half of each sample's summed squared error, averaged over the m samples.
     W1: (n_hidden, n_in). b1: (n_hidden, 1). W2: (n_out, n_hidden). b2: (n_out, 1). X: (n_in, m). Y: (n_out, m).
     Each gradient has the shape of its parameter.
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     Z1 = W1 @ X + b1
     A1 = np.tanh(Z1)
@@ -94,6 +106,7 @@ def backward(
     As[k] is the input of layer k, so As[0] is X, and Zs[k] is its pre-activation. Samples are columns.
     dZ: (n_out, m), the gradient for Zs[-1], which already carries the 1/m of the loss.
     `activation_prime` is the slope of the activation between the layers.
+    Derive it by hand, without `numerical_gradient`, other finite differences or `sympy.diff`.
     """
     grads = []
     for k in reversed(range(len(layers))):

@@ -69,6 +69,7 @@ def training_step(W: np.ndarray, b: np.ndarray, X: np.ndarray, y: float, lr: flo
 
     W: (6,), holding W1 to W6, so W[0] is W1. b: (3,), holding b1 to b3. X: (2,), holding X1 and X2.
     y is the target, and lr the learning rate. Returns the new (W, b), and changes no argument.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     h = 1 / (1 + np.exp(-(W[:4].reshape(2, 2) @ X + b[:2])))
     out = 1 / (1 + np.exp(-(W[4:] @ h + b[2])))

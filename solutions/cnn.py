@@ -20,6 +20,7 @@ def max_pool_backward(dout: np.ndarray, X: np.ndarray, size: int, stride: int) -
 
     dout: (m, C, H_out, W_out). Windows may overlap, and a pixel that is in none has gradient 0.
     Tied maxima may share their window's gradient in any way that keeps the total.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     rows, columns = X.shape[2] - size + 1, X.shape[3] - size + 1
     places = [np.s_[:, :, u : u + rows : stride, v : v + columns : stride] for u, v in np.ndindex(size, size)]

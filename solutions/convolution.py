@@ -55,6 +55,7 @@ def conv2d_grad_kernel(
     """∂L/∂K for conv2d_forward(X, K, b, stride, pad), of shape kernel_shape = (F, C, kh, kw).
 
     dout: (m, F, H_out, W_out), which already carries any 1/m. X: (m, C, H, W), not yet padded.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     _, _, kh, kw = kernel_shape
     padded = np.pad(X, [(0, 0), (0, 0), (pad, pad), (pad, pad)])
@@ -71,6 +72,7 @@ def conv2d_grad_input(
     """∂L/∂X for conv2d_forward(X, K, b, stride, pad), of shape input_shape = (m, C, H, W), without the padding.
 
     dout: (m, F, H_out, W_out). K: (F, C, kh, kw). A pixel that no window covers has gradient 0.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     (m, C, H, W), (_, _, kh, kw) = input_shape, K.shape
     dpadded = np.zeros((m, C, H + 2 * pad, W + 2 * pad))
@@ -99,6 +101,7 @@ def conv2d_fast_forward(X: np.ndarray, K: np.ndarray, b: np.ndarray, stride: int
     """The same result as conv2d_forward, from im2col and one matrix product.
 
     X: (m, C, H, W). K: (F, C, kh, kw). b: (F,). Returns (m, F, H_out, W_out).
+    Write it without `conv2d_forward`, and without nested loops (those inside `im2col` do not count).
     """
     (m, _, H, _), (F, _, kh, kw) = X.shape, K.shape
     Z = K.reshape(F, -1) @ im2col(X, kh, kw, stride, pad) + b[:, None]
@@ -128,6 +131,8 @@ def conv2d_fast_backward(
 
     dout: (m, F, H_out, W_out), which already carries any 1/m. X: (m, C, H, W). K: (F, C, kh, kw).
     Returns (dX, dK, db), with the shapes of X, of K, and (F,).
+    Write it without `conv2d_grad_kernel`, `conv2d_grad_input` or `conv2d_forward`, and without nested loops
+    (those inside `im2col` and `col2im` do not count).
     """
     (m, C, H, W), (F, _, kh, kw) = X.shape, K.shape
     dZ = dout.transpose(1, 0, 2, 3).reshape(F, -1)

@@ -20,6 +20,7 @@ def squared_loss_grad(Y_pred: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """The derivative of `squared_loss` by each element of Y_pred, including the 1/m of the mean.
 
     Y_pred, Y: (k, m), one sample per column. Returns (k, m).
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     return error(Y_pred, Y) / Y.shape[1]
 
@@ -56,6 +57,7 @@ def softmax_cross_entropy_grad(Z: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """The derivative of `softmax_cross_entropy` by each element of Z, including the 1/m of the mean.
 
     Z: (k, m) logits, as far out as ±1000. Y: (k, m), one-hot. Returns (k, m).
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     weights = np.exp(Z - Z.max(axis=0, keepdims=True))
     return (weights / weights.sum(axis=0, keepdims=True) - Y) / Y.shape[1]

@@ -1,14 +1,6 @@
 """The public suite of 00-warmup. Run it with pytest, or with `chainrule check`."""
 
-from chainrule.suite import Case, exercise
-
-
-def tables(draw):
-    for n, m in draw.sizes(2):
-        yield Case(X=draw.normal(n, m))
-    yield Case(X=draw.normal(3, 1)).edge("a single sample")
-    yield Case(X=draw.normal(1, 4)).edge("a single feature")
-    yield Case(X=draw.integers(-9, 9, 3, 7)).edge("integer input")
+from chainrule.suite import BY_HAND, Case, arrays, exercise
 
 
 @exercise(
@@ -17,7 +9,7 @@ def tables(draw):
     hints=["Which axis counts the samples?", "Reductions have an option that keeps the axis they reduce."],
 )
 def test_feature_means(draw):
-    yield from tables(draw)
+    yield from arrays(draw)
 
 
 @exercise(
@@ -29,10 +21,10 @@ def test_feature_means(draw):
     ],
 )
 def test_center(draw):
-    yield from tables(draw)
+    yield from arrays(draw)
 
 
-@exercise(points=1, hints=["Write down df/du and du/dx apart, then put them together."])
+@exercise(points=1, without=BY_HAND, hints=["Write down df/du and du/dx apart, then put them together."])
 def test_bell_prime(draw):
     for n, m in draw.sizes(2):
         yield Case(x=draw.normal(n, m, scale=1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chainrule.suite import Case, Wrong, as_array, as_parts, exercise, require, require_close
+from chainrule.suite import MANY, Case, Wrong, as_array, as_parts, exercise, require, require_close
 
 
 def neurons(draw):
@@ -47,6 +47,8 @@ def test_perceptron(draw):
     w = draw.integers(1, 5, 3)
     yield Case(w=w, x=np.array([1, 0, 1]), threshold=int(w[0] + w[2])).edge("a sum that equals the threshold")
     yield Case(w=w, x=np.array([0, 1, 1]), threshold=int(w[1] + w[2]) - draw.rate()).edge("integer input")
+    for side in (1, -1):
+        yield Case(w=np.ones(MANY), x=np.ones(MANY), threshold=MANY + side * draw.rate()).edge("many inputs")
 
 
 @exercise(
@@ -59,6 +61,7 @@ def test_soft_perceptron(draw):
     yield from neurons(draw)
     for sign in (1, -1):
         yield Case(w=sign * draw.uniform(3, 4, 2), x=draw.uniform(3, 4, 2), b=draw.rate()).edge("a sum far from 0")
+    yield Case(w=draw.blocks(MANY) / 100, x=draw.blocks(MANY) / 2, b=draw.rate()).edge("many inputs")
 
 
 CORNERS = [(0, 0), (0, 1), (1, 0), (1, 1)]
@@ -284,3 +287,7 @@ def test_train_perceptron(draw):
     corners = draw.random.permutation(4)
     X, labels = np.transpose(CORNERS)[:, corners], np.array(TABLES["or"])[corners]
     yield Case(X=X, labels=labels, lr=0.375, epochs=40).edge("integer input")
+    # Two corners, which the rule tells apart in two epochs. The last few samples alone show the second.
+    X, labels = np.diag(draw.uniform(2, 3, 2))[:, [0] * 20 + [1]], np.array([1] * 20 + [0])
+    times = MANY // 20
+    yield Case(X=X.repeat(times, 1), labels=labels.repeat(times), lr=draw.rate(0.2), epochs=3).edge("a large batch")

@@ -4,11 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from chainrule.suite import Case, Wrong, as_array, as_parts, exercise, require
-
-
-def layer(draw, n_in, n_out):
-    return draw.normal(n_out, n_in), draw.normal(n_out, 1)
+from chainrule.suite import MANY, Case, Wrong, arrays, as_array, as_parts, exercise, pre_activations, require
 
 
 @exercise(
@@ -21,19 +17,7 @@ def layer(draw, n_in, n_out):
     ],
 )
 def test_dense_forward(draw):
-    def case(n_out, n_in, m):
-        W, b = layer(draw, n_in, n_out)
-        return Case(W=W, b=b, A_prev=draw.normal(n_in, m))
-
-    for sizes in draw.sizes(3):
-        yield case(*sizes)
-    yield case(3, 2, 1).edge("a single sample")
-    yield case(1, 3, 4).edge("a single neuron")
-    yield case(3, 1, 2).edge("a single input")
-    yield Case(W=draw.normal(2, 3), b=draw.normal(2, 1), A_prev=draw.integers(-5, 5, 3, 4)).edge("integer input")
-    yield Case(W=draw.integers(-5, 5, 2, 3), b=draw.normal(2, 1), A_prev=draw.integers(-5, 5, 3, 4)).edge(
-        "integer weights and input"
-    )
+    yield from arrays(draw)
 
 
 @exercise(
@@ -47,7 +31,7 @@ def test_dense_forward(draw):
 )
 def test_collapse(draw):
     def case(n_in, n_hidden, n_out):
-        (W1, b1), (W2, b2) = layer(draw, n_in, n_hidden), layer(draw, n_hidden, n_out)
+        (W1, b1), (W2, b2) = draw.layers([n_in, n_hidden, n_out])
         return Case(W1=W1, b1=b1, W2=W2, b2=b2)
 
     for sizes in draw.sizes(3):
@@ -56,17 +40,6 @@ def test_collapse(draw):
     yield case(3, 1, 2).edge("a single hidden neuron")
     W1, W2 = draw.integers(-5, 5, 3, 2), draw.integers(-5, 5, 4, 3)
     yield Case(W1=W1, b1=draw.integers(-5, 5, 3, 1), W2=W2, b2=draw.normal(4, 1)).edge("integer weights")
-
-
-def pre_activations(draw):
-    for n, m in draw.sizes(2):
-        yield Case(Z=(draw.distinct(n, m) + draw.uniform(-0.1, 0.1, n, m)).round(2))
-    yield Case(Z=draw.uniform(3, 12, 2, 4) * [1, -1, -1, 1])
-    yield Case(Z=draw.normal(3, 1)).edge("a single sample")
-    yield Case(Z=draw.normal(1, 4)).edge("a single neuron")
-    yield Case(Z=draw.integers(1, 4, 2, 3) * [1, 0, -1]).edge("integer input")
-    yield Case(Z=draw.integers(1, 9, 2, 2) * [1, -1] / 1e4).edge("values very close to 0")
-    yield Case(Z=draw.logits(np.array([997, 0, -997]), 2, 3)).edge("values near ±1000")
 
 
 @exercise(
@@ -79,7 +52,7 @@ def pre_activations(draw):
     ],
 )
 def test_sigmoid(draw):
-    yield from pre_activations(draw)
+    yield from pre_activations(draw, 1000)
 
 
 @exercise(
@@ -92,7 +65,7 @@ def test_sigmoid(draw):
     ],
 )
 def test_tanh(draw):
-    yield from pre_activations(draw)
+    yield from pre_activations(draw, 1000)
 
 
 @exercise(
@@ -105,7 +78,7 @@ def test_tanh(draw):
     ],
 )
 def test_relu(draw):
-    yield from pre_activations(draw)
+    yield from pre_activations(draw, 1000)
 
 
 @exercise(
@@ -120,7 +93,7 @@ def test_relu(draw):
 )
 def test_forward(draw):
     def case(sizes, X, activation):
-        return Case(layers=[layer(draw, *pair) for pair in pairwise(sizes)], X=X, activation=activation)
+        return Case(layers=draw.layers(sizes), X=X, activation=activation)
 
     yield case([2, 3, 1], draw.normal(2, 4), np.sin)
     yield case([4, 2, 3], draw.normal(4, 5), np.arctan)
@@ -129,6 +102,7 @@ def test_forward(draw):
     yield case([3, 2], draw.normal(3, 4), np.sin).edge("a network of one layer")
     yield case([3, 4, 2], draw.normal(3, 1), np.cos).edge("a single sample")
     yield case([2, 3, 2], draw.integers(-3, 3, 2, 4), np.arctan).edge("integer input")
+    yield case([2] * 13, draw.normal(2, 1), np.arctan).edge("a network of 12 layers")
 
 
 # The statistical checks below reject a right answer with a chance under exp(-SURPRISE), which is 1e-10.
@@ -263,6 +237,7 @@ def test_init_layers(draw):
     yield Case(sizes=[2, 1500, 1], rng=draw.rng())
     yield Case(sizes=[90, 32, 32, 32], rng=draw.rng())
     yield Case(sizes=[int(draw.integers(4, 9)), 3], rng=draw.rng()).edge("a network of one layer")
+    yield Case(sizes=[3, 2] * 6 + [4], rng=draw.rng()).edge("a network of 12 layers")
 
 
 @exercise(
@@ -304,3 +279,4 @@ def test_predict(draw):
     yield Case(Z=(draw.distinct(3, 5) * 10 - 50).round() * 1e11).edge("logits that are hugely negative")
     yield Case(Z=(draw.distinct(3, 7) + 990).round(2)).edge("logits near 1000")
     yield Case(Z=draw.random.permutation(15).reshape(3, 5) - 7).edge("integer input")
+    yield Case(Z=np.arange(MANY)[:, None] * [1, -1]).edge("many classes")

@@ -2,16 +2,7 @@
 
 import numpy as np
 
-from chainrule.suite import Case, as_array, exercise, require, require_close
-
-
-def predictions(draw):
-    for k, m in draw.sizes(2):
-        yield Case(Y_pred=draw.normal(k, m), Y=draw.normal(k, m))
-    yield Case(Y_pred=draw.normal(3, 1), Y=draw.normal(3, 1)).edge("a single sample")
-    yield Case(Y_pred=draw.normal(1, 5), Y=draw.normal(1, 5)).edge("a single output")
-    yield Case(Y_pred=draw.integers(-5, 5, 2, 7), Y=draw.integers(-5, 5, 2, 7)).edge("integer input")
-    yield Case(Y_pred=draw.normal(2, 3), Y=draw.integers(0, 1, 2, 3)).edge("integer targets")
+from chainrule.suite import BY_HAND, Case, arrays, as_array, exercise, require, require_close
 
 
 @exercise(
@@ -21,7 +12,7 @@ def predictions(draw):
     hints=["A prediction that is too high has a positive error.", "Nothing is squared or summed yet."],
 )
 def test_error(draw):
-    yield from predictions(draw)
+    yield from arrays(draw)
 
 
 @exercise(
@@ -34,20 +25,21 @@ def test_error(draw):
     ],
 )
 def test_squared_loss(draw):
-    yield from predictions(draw)
+    yield from arrays(draw)
 
 
 @exercise(
     points=2,
     returns="dY_pred",
     shapes={"Y_pred": "k m", "Y": "k m"},
+    without=BY_HAND,
     hints=[
         "Write out the loss for one output and two samples, and differentiate it by the first prediction.",
         "The loss has two constants. One cancels, and the other stays.",
     ],
 )
 def test_squared_loss_grad(draw):
-    yield from predictions(draw)
+    yield from arrays(draw)
 
 
 def every_class(draw, k, m):
@@ -144,6 +136,7 @@ def test_softmax_cross_entropy(draw):
     points=3,
     returns="dZ",
     shapes={"Z": "k m", "Y": "k m"},
+    without=BY_HAND,
     hints=[
         "The derivative of ln u is u′ / u. Where have you seen the ratio that this gives?",
         "Test yourself: each column should sum to 0, and only the true class should be negative.",

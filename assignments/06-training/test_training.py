@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from chainrule.suite import Case, Wrong, as_array, as_parts, exercise, require, require_close
+from chainrule.suite import MANY, Case, Wrong, as_array, as_parts, exercise, require, require_close
 
 
 def same(one, other):
@@ -125,6 +125,7 @@ def test_train_test_split(draw):
     yield Case(X=X, Y=Y, test_fraction=draw.rate(0.2, 0.35), rng=draw.rng()).edge("integer input")
     few = labelled(draw, 2, 3, 5)
     yield Case(**few, test_fraction=draw.rate(0.04, 0.09), rng=draw.rng()).edge("a test part of less than one sample")
+    yield Case(**labelled(draw, 1, 1, MANY), test_fraction=draw.rate(0.2, 0.35), rng=draw.rng()).edge("many samples")
 
 
 NARROW = "features whose deviation is below 1"
@@ -234,6 +235,7 @@ def test_minibatches(draw):
     for m in 11, int(draw.integers(36, 39)):
         yield Case(**labelled(draw, 2, 3, m), batch_size=5, rng=draw.rng()).edge("a short last batch")
     yield Case(**labelled(draw, 3, 2, 5), batch_size=8, rng=draw.rng()).edge("fewer samples than one batch")
+    yield Case(**labelled(draw, 1, 1, 2 * MANY), batch_size=MANY, rng=draw.rng()).edge("large batches")
 
 
 def watched(train, layers, X, Y, *options):
@@ -350,10 +352,12 @@ def judge_epoch(result, case):
 
 def training_runs(draw):
     for sizes, m, batch_size in ((2, 3, 1), 12, 4), ((3, 2), 11, 3), ((2, 2, 2, 2), 37, 8), ((2, 1), 5, 9):
-        layers = [(draw.normal(n_out, n_in), draw.normal(n_out, 1)) for n_in, n_out in pairwise(sizes)]
+        layers = draw.layers(sizes)
         data = labelled(draw, sizes[0], sizes[-1], m)
         label = "fewer samples than one batch" if m < batch_size else ""
         yield {"layers": layers, **data, "lr": draw.rate(), "batch_size": batch_size}, label
+    large = {"layers": draw.layers([1, 1]), **labelled(draw, 1, 1, MANY), "lr": draw.rate(), "batch_size": MANY // 2}
+    yield large, "many samples"
 
 
 @exercise(
@@ -402,7 +406,7 @@ def judge_fit(result, case):
     hints=["You have written nearly all of it already.", "What does one epoch have to hand on to the next?"],
 )
 def test_fit(draw):
-    for (run, label), epochs in zip(training_runs(draw), (3, 2, 2, 4)):
+    for (run, label), epochs in zip(training_runs(draw), (3, 2, 2, 4, 1)):
         yield Case(**run, epochs=epochs, rng=draw.rng()).edge(label)
 
 

@@ -5,11 +5,10 @@ here less than once in 10¹¹ times.
 """
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
-from chainrule.suite import Case, Wrong, as_array, as_parts, exercise, require, require_close
+from chainrule.suite import BY_HAND, MANY, Case, Wrong, as_array, as_parts, exercise, require, require_close
 
 
 def near(values, target):
@@ -17,15 +16,15 @@ def near(values, target):
 
 
 def networks(draw):
-    def layers(*sizes):
-        return [(draw.normal(n_out, n_in), draw.normal(n_out, 1)) for n_in, n_out in pairwise(sizes)]
-
     for sizes in draw.sizes(3):
-        yield Case(layers=layers(*sizes), lam=draw.rate())
-    yield Case(layers=layers(2, 3, 2, 4, 1), lam=draw.rate(1.2, 1.9))
-    yield Case(layers=layers(3, 2), lam=draw.rate()).edge("a single layer")
+        yield Case(layers=draw.layers(sizes), lam=draw.rate())
+    yield Case(layers=draw.layers([2, 3, 2, 4, 1]), lam=draw.rate(1.2, 1.9))
+    yield Case(layers=draw.layers([3, 2]), lam=draw.rate()).edge("a single layer")
     whole = [(draw.integers(1, 9, 2, 3), draw.integers(1, 9, 2, 1))]
     yield Case(layers=whole, lam=draw.rate()).edge("integer input")
+    yield Case(layers=draw.layers([1] * 13), lam=draw.rate()).edge("a network of 12 layers")
+    wide = [(draw.blocks(MANY, 1), draw.blocks(MANY, 1)), (draw.blocks(1, MANY), draw.normal(1, 1))]
+    yield Case(layers=wide, lam=draw.rate()).edge("a wide layer")
 
 
 @exercise(points=2, hints=["The result is one number. Which arrays of each layer add to it, and which do not?"])
@@ -36,6 +35,7 @@ def test_l2_penalty(draw):
 @exercise(
     points=1,
     returns=("dW", "db"),
+    without=BY_HAND,
     hints=["How many terms of the sum contain one given weight?", "How does the penalty change when a bias does?"],
 )
 def test_l2_penalty_grad(draw):
@@ -245,6 +245,7 @@ def test_early_stopping(draw):
     yield Case(losses=(dip * 1e12).round().tolist(), patience=2).edge("very large losses")
     yield Case(losses=(dip / 1e12).round(14).tolist(), patience=2).edge("very small losses")
     yield Case(losses=(dip - dip.min()).round(2).tolist(), patience=2).edge("a loss of exactly 0")
+    yield Case(losses=curve(*range(MANY, 0, -1), 2, 3, 0), patience=2).edge("many epochs")
 
 
 def units(draw, n, m):
@@ -287,6 +288,7 @@ def test_batchnorm_forward(draw):
     points=4,
     returns=("dZ", "dgamma", "dbeta"),
     shapes={"Z": "n m"},
+    without=BY_HAND,
     hints=[
         "Start with dbeta and dgamma. Each is shared by all the samples of its row, as a bias is.",
         "Put the lesson's ∂Ẑ/∂Z into the sum over t. Its three terms give three terms, two of them means along a row.",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chainrule.suite import Case, exercise
+from chainrule.suite import BY_HAND, MANY, Case, exercise
 
 IMAGES, KERNELS, OUTPUT = "m C H W", "F C kh kw", "m F H_out W_out"
 
@@ -22,7 +22,7 @@ class Layer:
 
 
 def layers(draw, whole_numbers):
-    """Small enough for seven nested loops. In the last, the array named by `whole_numbers` holds integers."""
+    """Small enough for seven nested loops. In one, the array named by `whole_numbers` holds integers."""
     drawn = tuple(draw.random.permutation([2, 3, 4]).tolist())
     for (m, C, F), image, kernel, output, stride, pad, edge in [
         ((1, 1, 1), (3, 4), (2, 2), (2, 3), 1, 0, ""),
@@ -39,6 +39,11 @@ def layers(draw, whole_numbers):
         ((1, 1, 1), (2, 3), (4, 5), (3, 3), 2, 3, "a padding of 3"),
         ((1, 2, 3), (3, 5), (1, 1), (3, 4), 2, 1, "a 1 × 1 kernel"),
         ((2, 1, 2), (3, 4), (2, 3), (4, 4), 1, 1, "integer input"),
+        ((MANY, 1, 1), (1, 2), (1, 2), (1, 1), 1, 0, "a large batch"),
+        ((1, MANY, 1), (1, 2), (1, 2), (1, 1), 1, 0, "many channels"),
+        ((1, 1, MANY), (1, 2), (1, 2), (1, 1), 1, 0, "many filters"),
+        ((1, 1, 1), (MANY, 1), (2, 1), (MANY - 1, 1), 1, 0, "a tall image"),
+        ((1, 1, 1), (1, MANY), (1, 2), (1, MANY - 1), 1, 0, "a wide image"),
     ]:
         shapes = {
             "X": (m, C, *image),
@@ -47,15 +52,17 @@ def layers(draw, whole_numbers):
             "dout": (m, F, *output),
             "dcols": (C * np.prod(kernel), m * np.prod(output)),
         }
-        arrays = {name: draw.normal(*shape) for name, shape in shapes.items()}
+        arrays = {
+            name: (draw.blocks if MANY in (m, C, F, *image) else draw.normal)(*shape) for name, shape in shapes.items()
+        }
         if edge == "integer input":
             arrays[whole_numbers] = draw.integers(-9, 9, *shapes[whole_numbers])
         yield Layer(**arrays, stride=stride, pad=pad, edge=edge)
 
 
 def forward_cases(draw):
-    for each in layers(draw, "X"):
-        yield Case(X=each.X, K=each.K, b=each.b, stride=each.stride, pad=each.pad).edge(each.edge)
+    for layer in layers(draw, "X"):
+        yield Case(X=layer.X, K=layer.K, b=layer.b, stride=layer.stride, pad=layer.pad).edge(layer.edge)
 
 
 @exercise(
@@ -70,6 +77,7 @@ def test_locally_connected(draw):
     yield Case(signal=draw.normal(3), W=draw.normal(1, 3)).edge("a window as long as the signal")
     yield Case(signal=draw.normal(4), W=draw.normal(4, 1)).edge("a window of one input")
     yield Case(signal=draw.integers(-9, 9, 6), W=draw.normal(5, 2)).edge("integer input")
+    yield Case(signal=draw.blocks(MANY), W=draw.blocks(MANY - 1, 2)).edge("a long signal")
 
 
 @exercise(
@@ -87,6 +95,7 @@ def test_conv1d(draw):
     yield Case(signal=draw.normal(3), kernel=draw.normal(3)).edge("a kernel as long as the signal")
     yield Case(signal=draw.normal(4), kernel=draw.normal(1)).edge("a kernel of one weight")
     yield Case(signal=draw.integers(-9, 9, 8), kernel=draw.normal(3)).edge("integer input")
+    yield Case(signal=draw.blocks(MANY), kernel=draw.normal(2)).edge("a long signal")
 
 
 @exercise(
@@ -107,6 +116,7 @@ def test_conv_output_size(draw):
             yield Case(size=size + more, kernel=kernel, stride=stride, pad=pad)
     yield Case(size=kernel, kernel=kernel, stride=2, pad=0).edge("a kernel as large as the image")
     yield Case(size=2, kernel=5, stride=1, pad=2).edge("a kernel that fits only with the padding")
+    yield Case(size=4 * MANY + size, kernel=kernel, stride=3, pad=1).edge("a large image")
 
 
 @exercise(
@@ -142,15 +152,16 @@ def test_conv2d_grad_bias(draw):
     points=2,
     returns="dK",
     shapes={"dout": OUTPUT, "X": IMAGES},
+    without=BY_HAND,
     hints=[
         "Visit the same windows as in the forward pass, padding included.",
         "Each window adds to a filter's gradient. Which single number says how much it counts?",
     ],
 )
 def test_conv2d_grad_kernel(draw):
-    for each in layers(draw, "X"):
-        yield Case(dout=each.dout, X=each.X, kernel_shape=each.K.shape, stride=each.stride, pad=each.pad).edge(
-            each.edge
+    for layer in layers(draw, "X"):
+        yield Case(dout=layer.dout, X=layer.X, kernel_shape=layer.K.shape, stride=layer.stride, pad=layer.pad).edge(
+            layer.edge
         )
 
 
@@ -158,6 +169,7 @@ def test_conv2d_grad_kernel(draw):
     points=3,
     returns="dX",
     shapes={"dout": OUTPUT, "K": KERNELS},
+    without=BY_HAND,
     hints=[
         "Work out the gradient of the padded image first.",
         "Where the forward pass read from a window, this writes to it. What if two windows overlap?",
@@ -165,8 +177,10 @@ def test_conv2d_grad_kernel(draw):
     ],
 )
 def test_conv2d_grad_input(draw):
-    for each in layers(draw, "dout"):
-        yield Case(dout=each.dout, K=each.K, input_shape=each.X.shape, stride=each.stride, pad=each.pad).edge(each.edge)
+    for layer in layers(draw, "dout"):
+        yield Case(dout=layer.dout, K=layer.K, input_shape=layer.X.shape, stride=layer.stride, pad=layer.pad).edge(
+            layer.edge
+        )
 
 
 @exercise(
@@ -180,15 +194,16 @@ def test_conv2d_grad_input(draw):
     ],
 )
 def test_im2col(draw):
-    for each in layers(draw, "X"):
-        kh, kw = each.K.shape[2:]
-        yield Case(X=each.X, kh=kh, kw=kw, stride=each.stride, pad=each.pad).edge(each.edge)
+    for layer in layers(draw, "X"):
+        kh, kw = layer.K.shape[2:]
+        yield Case(X=layer.X, kh=kh, kw=kw, stride=layer.stride, pad=layer.pad).edge(layer.edge)
 
 
 @exercise(
     points=1,
     returns="Z",
     shapes={"X": IMAGES, "K": KERNELS, "b": "F"},
+    without=["conv2d_forward", "nested loops"],
     hints=[
         "What shape must the kernels have, to multiply the columns?",
         "In the product, which index changes slowest: the filter or the sample? And in the result?",
@@ -207,21 +222,22 @@ def test_conv2d_fast_forward(draw):
     ],
 )
 def test_col2im(draw):
-    for each in layers(draw, "dcols"):
-        kh, kw = each.K.shape[2:]
-        case = Case(dcols=each.dcols, input_shape=each.X.shape, kh=kh, kw=kw, stride=each.stride, pad=each.pad)
-        yield case.edge(each.edge)
+    for layer in layers(draw, "dcols"):
+        kh, kw = layer.K.shape[2:]
+        case = Case(dcols=layer.dcols, input_shape=layer.X.shape, kh=kh, kw=kw, stride=layer.stride, pad=layer.pad)
+        yield case.edge(layer.edge)
 
 
 @exercise(
     points=2,
     returns=("dX", "dK", "db"),
     shapes={"dout": OUTPUT, "X": IMAGES, "K": KERNELS},
+    without=["conv2d_grad_kernel", "conv2d_grad_input", "conv2d_forward", "nested loops"],
     hints=[
         "First give dout the layout that the matrix product had: one row for each filter.",
         "In the dense layer of 05-backprop, what plays the part of W here, and what of A_prev?",
     ],
 )
 def test_conv2d_fast_backward(draw):
-    for each in layers(draw, "X"):
-        yield Case(dout=each.dout, X=each.X, K=each.K, stride=each.stride, pad=each.pad).edge(each.edge)
+    for layer in layers(draw, "X"):
+        yield Case(dout=layer.dout, X=layer.X, K=layer.K, stride=layer.stride, pad=layer.pad).edge(layer.edge)

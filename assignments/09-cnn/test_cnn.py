@@ -4,7 +4,9 @@ import zipfile
 
 import numpy as np
 
-from chainrule.suite import Case, Wrong, as_array, exercise, require, require_close
+from chainrule.suite import BY_HAND, MANY, Case, Wrong, as_array, exercise, require, require_close
+from chainrule.teaching.digit_reader import measure
+from chainrule.teaching.digits import VALIDATION, load_digits
 
 IMAGES = "m C H W"
 TIES = "tied maxima"
@@ -41,6 +43,8 @@ def pools(draw):
     yield draw.random.permutation(32).reshape(2, 1, 4, 4) - 9, (2, 2), 2, 2, "integer input"
     yield plateaus(draw, 1, 2, 2, 3), (2, 3), 2, 2, TIES
     yield plateaus(draw, 2, 1, 2, 2), (3, 3), 2, 1, TIES
+    yield draw.distinct(1, 1, 70, 2), (35, 1), 2, 2, "a tall image"
+    yield draw.distinct(1, 1, 2, 70), (1, 35), 2, 2, "a wide image"
 
 
 @exercise(
@@ -76,6 +80,7 @@ def any_sharing(result, case):
     returns="dX",
     shapes={"dout": "m C H_out W_out", "X": IMAGES},
     judge=any_sharing,
+    without=BY_HAND,
     hints=[
         "Visit the same windows as in the forward pass. In each, find where the maximum is.",
         "One pixel can win two windows that overlap. What should it get then?",
@@ -119,6 +124,8 @@ def test_flatten(draw):
 def test_unflatten(draw):
     for (m, C, H, W), edge in batches(draw):
         yield Case(A=draw.distinct(C * H * W, m), shape=(m, C, H, W)).edge(edge)
+    yield Case(A=draw.blocks(2, MANY), shape=(MANY, 1, 1, 2)).edge("a large batch")
+    yield Case(A=draw.blocks(MANY, 2), shape=(2, MANY // 2, 2, 1)).edge("many channels")
 
 
 # The capstone. The grader runs the network on digits that are not here.
@@ -141,7 +148,7 @@ def read_weights(path, *marks):
             for member in archive.namelist()[:50]:
                 name = member.removesuffix(".npy")
                 arrays[name] = None
-                if name in (*NAMES, "validation_accuracy"):
+                if name in NAMES:
                     try:
                         arrays[name] = np.lib.format.read_array(archive.open(member), allow_pickle=False)
                     except (ValueError, MemoryError):
@@ -184,15 +191,12 @@ def well_formed(result, case):
 
 
 def by_validation(result, case):
-    saved = result.get("validation_accuracy")
-    share = float(as_array(np.nan if saved is None else saved, "validation_accuracy", ()))
-    message = f"Your weights file has no validation_accuracy between 0 and 1 to estimate from. {SAVE_AGAIN}"
-    require(0 <= share <= 1, message, "no-estimate")
-    # Never quite 0: a perfect score on 500 digits still leaves room for doubt.
-    error = np.sqrt(max(share * (1 - share), 1 / 500) / 500)
-    report = (
-        f"The file is in order, and you measured {share:.1%} ± {error:.1%} on the validation digits. That is only an "
-        f"estimate: the grade comes from test digits that you do not have, and needs {case['full']:.1%}."
+    share, report = measure(result, *load_digits()[2:], "validation", case["half"])
+    # Never quite 0: a perfect score still leaves room for doubt.
+    error = np.sqrt(max(share * (1 - share), 1 / VALIDATION) / VALIDATION)
+    report += (
+        f" That is only an estimate, good to about ±{error:.1%}, of what it reads of the test digits that you do not "
+        f"have. All the points need {case['full']:.1%}, and half of them {case['half']:.0%}."
     )
     require(share >= case["full"], report, "accuracy-too-low", minor=share >= case["half"])
     return report

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from chainrule.suite import Case, exercise
+from chainrule.suite import BY_HAND, MANY, Case, exercise
 
 
 def stretches(draw):
@@ -37,6 +37,8 @@ def away_from_zero(draw, *shape):
 def test_unbroadcast(draw):
     for shape, full in stretches(draw):
         yield Case(grad=draw.normal(*full), shape=shape)
+    yield Case(grad=draw.blocks(2, MANY), shape=(2, 1)).edge("a long axis")
+    yield Case(grad=draw.blocks(MANY, 2), shape=(2,)).edge("a long axis")
 
 
 def operands(draw):
@@ -48,9 +50,12 @@ def operands(draw):
         yield Case(dout=dout, a=away_from_zero(draw, *one), b=away_from_zero(draw, *other))
     a, b = draw.integers(2, 7, 2, 3), draw.integers(2, 7, 3)
     yield Case(dout=draw.normal(2, 3), a=a, b=b).edge("integer input")
+    yield Case(dout=draw.blocks(2, MANY), a=draw.blocks(2, MANY), b=away_from_zero(draw, 2, 1)).edge("a long axis")
 
 
-@exercise(points=1, returns=("da", "db"), hints=["The slopes could not be simpler. What about the shapes?"])
+@exercise(
+    points=1, returns=("da", "db"), without=BY_HAND, hints=["The slopes could not be simpler. What about the shapes?"]
+)
 def test_add_backward(draw):
     yield from operands(draw)
 
@@ -58,6 +63,7 @@ def test_add_backward(draw):
 @exercise(
     points=2,
     returns=("da", "db"),
+    without=BY_HAND,
     hints=[
         "What is the slope of a product with respect to one of its factors?",
         "Each copy of a stretched element met a different partner. So which comes first: the slope, or the sum?",
@@ -72,6 +78,7 @@ def test_multiply_backward(draw):
 @exercise(
     points=2,
     returns=("da", "db"),
+    without=BY_HAND,
     hints=["Hold one operand fixed, and differentiate by the other.", "Does the quotient rise or fall as b grows?"],
 )
 def test_divide_backward(draw):
@@ -85,6 +92,7 @@ def test_divide_backward(draw):
     points=2,
     returns=("da", "db"),
     shapes={"a": "n k", "b": "k m"},
+    without=BY_HAND,
     hints=[
         "Which outputs does a[i, j] affect, and with what coefficient in each?",
         "When n, k and m all differ, there is only one product with the right shape.",
@@ -101,6 +109,7 @@ def test_matmul_backward(draw):
     points=2,
     returns="da",
     shapes={"a": "n m"},
+    without=BY_HAND,
     hints=[
         "Each element of a went into exactly one element of the output, with slope 1.",
         "NumPy lines shapes up from the right. Put the missing axis back in its place before you stretch it.",
@@ -115,11 +124,14 @@ def test_sum_backward(draw):
     yield Case(dout=draw.normal(), a=draw.normal(5), axis=0)
     yield Case(dout=draw.normal(2, 4), a=draw.normal(2, 3, 4), axis=1).edge("three axes")
     yield Case(dout=draw.normal(3), a=draw.integers(1, 9, 2, 3), axis=0).edge("integer input")
+    yield Case(dout=draw.blocks(MANY), a=draw.blocks(2, MANY), axis=0).edge("a long axis")
+    yield Case(dout=draw.normal(2), a=draw.blocks(2, MANY), axis=1).edge("a long axis")
 
 
 @exercise(
     points=2,
     returns="da",
+    without=BY_HAND,
     hints=["Each output depends on one input, so there is no sum.", "You are given the input a, not the output."],
 )
 def test_elementwise_backward(draw):
@@ -129,6 +141,7 @@ def test_elementwise_backward(draw):
             yield Case(dout=draw.normal(*shape), a=np.asarray(abs(a)) if op == "log" else a, op=op)
         yield Case(dout=draw.normal(4), a=draw.integers(2, 3, 4), op=op).edge("integer input")
     yield Case(dout=draw.normal(3), a=draw.integers(2, 9, 3) / 1e9, op="log").edge("the log of a very small number")
+    yield Case(dout=draw.blocks(2, MANY), a=draw.blocks(2, MANY), op="tanh").edge("a long axis")
 
 
 BINARY = ("add", "multiply", "divide", "matmul")
@@ -188,6 +201,7 @@ def random_graph(draw, ops):
 @exercise(
     points=6,
     returns="grads",
+    without=BY_HAND,
     hints=[
         "One gradient is known before you start: that of the result with respect to itself.",
         "A node may hand its gradient on only when all its users have handed theirs to it. Which order ensures that?",
@@ -228,3 +242,8 @@ def test_backpropagate(draw):
     whole = Graph(draw.integers(1, 3, 3), away_from_zero(draw, 3))
     whole.put("sum", whole.put("divide", 0, 1))
     yield whole.case().edge("integer input")
+
+    long = Graph(away_from_zero(draw))
+    for k in range(70):
+        long.put("negative", k)
+    yield long.case().edge("a long tape")

@@ -1,6 +1,6 @@
 """The public suite of 00-warmup. Run it with pytest, or with `chainrule check`."""
 
-from chainrule.suite import Case, arrays, exercise
+from chainrule.suite import BY_HAND, Case, arrays, exercise
 
 
 @exercise(
@@ -24,7 +24,7 @@ def test_center(draw):
     yield from arrays(draw)
 
 
-@exercise(points=1, hints=["Write down df/du and du/dx apart, then put them together."])
+@exercise(points=1, without=BY_HAND, hints=["Write down df/du and du/dx apart, then put them together."])
 def test_bell_prime(draw):
     for n, m in draw.sizes(2):
         yield Case(x=draw.normal(n, m, scale=1))

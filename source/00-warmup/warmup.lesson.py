@@ -65,7 +65,10 @@ def center(X: np.ndarray) -> np.ndarray:
 
 # %%
 def bell_prime(x: np.ndarray) -> np.ndarray:
-    """The derivative of exp(-x²), element by element. The result has the shape of x."""
+    """The derivative of exp(-x²), element by element. The result has the shape of x.
+
+    Derive it by hand, without finite differences or `sympy.diff`.
+    """
     ### BEGIN SOLUTION
     return -2 * x * np.exp(-(x**2))
     ### END SOLUTION

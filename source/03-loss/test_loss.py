@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chainrule.suite import Case, arrays, as_array, exercise, require, require_close
+from chainrule.suite import BY_HAND, Case, arrays, as_array, exercise, require, require_close
 
 
 @exercise(
@@ -32,6 +32,7 @@ def test_squared_loss(draw):
     points=2,
     returns="dY_pred",
     shapes={"Y_pred": "k m", "Y": "k m"},
+    without=BY_HAND,
     hints=[
         "Write out the loss for one output and two samples, and differentiate it by the first prediction.",
         "The loss has two constants. One cancels, and the other stays.",
@@ -135,6 +136,7 @@ def test_softmax_cross_entropy(draw):
     points=3,
     returns="dZ",
     shapes={"Z": "k m", "Y": "k m"},
+    without=BY_HAND,
     hints=[
         "The derivative of ln u is u′ / u. Where have you seen the ratio that this gives?",
         "Test yourself: each column should sum to 0, and only the true class should be negative.",

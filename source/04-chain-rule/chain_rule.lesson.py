@@ -53,6 +53,9 @@ with demo():
 # Your answers are SymPy expressions in the symbols below, and `dA_dB` stands for $\partial A/\partial B$. That example
 # would be `dz2_dW4 = X2`. Use `**` for a power and `sp.exp` for the exponential. **Any equivalent form is right**: you
 # may use `h1` or write out what it stands for, factored or expanded.
+#
+# Do the differentiating yourself: an answer that comes from `sp.diff`, `.diff`, `Derivative` or `.jacobian` earns
+# nothing. You are welcome to use them in a cell of your own, to test an answer.
 
 # %%
 X1, X2, y = sp.symbols("X1 X2 y")
@@ -64,6 +67,7 @@ z1, z2, z, h1, h2, out = sp.symbols("z1 z2 z h1 h2 out")
 # Start at the far end, with the error.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 dE_dout = -(y - out)
 ### END SOLUTION
@@ -74,6 +78,7 @@ dE_dout = -(y - out)
 # free. All three units have a link of this kind.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 dout_dz = out * (1 - out)
 dh1_dz1 = h1 * (1 - h1)
@@ -85,6 +90,7 @@ dh2_dz2 = h2 * (1 - h2)
 # weight, and one to pass the blame on to the unit behind it.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 dz_dW5 = h1
 dz_dh1 = W5
@@ -104,6 +110,7 @@ dz1_dW1 = X1
 # Write this one, and find the chains for $W_6$ and $b_3$. You can use the names of your links.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 dE_dW5 = dE_dout * dout_dz * dz_dW5
 dE_dW6 = dE_dout * dout_dz * h2
@@ -120,6 +127,7 @@ dE_db3 = dE_dout * dout_dz
 # Every arrow is one factor. First do the three parameters of $h_1$.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 dE_dW1 = dE_dout * dout_dz * dz_dh1 * dh1_dz1 * dz1_dW1
 dE_dW2 = dE_dout * dout_dz * dz_dh1 * dh1_dz1 * X2
@@ -130,6 +138,7 @@ dE_db1 = dE_dout * dout_dz * dz_dh1 * dh1_dz1
 # Now the three of $h_2$. Trace each path in the picture before you write it.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 dE_dW3 = dE_dout * dout_dz * dz_dh2 * dh2_dz2 * X1
 dE_dW4 = dE_dout * dout_dz * dz_dh2 * dh2_dz2 * X2
@@ -192,6 +201,7 @@ def training_step(W: np.ndarray, b: np.ndarray, X: np.ndarray, y: float, lr: flo
 
     W: (6,), holding W1 to W6, so W[0] is W1. b: (3,), holding b1 to b3. X: (2,), holding X1 and X2.
     y is the target, and lr the learning rate. Returns the new (W, b), and changes no argument.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
     h = 1 / (1 + np.exp(-(W[:4].reshape(2, 2) @ X + b[:2])))
@@ -257,6 +267,7 @@ with demo():
 # whole effect of $h_1$ on $E$.
 
 # %%
+# By hand, without sympy.diff in any form.
 ### BEGIN SOLUTION
 skip_dE_dW7 = dE_dout * dout_dz * dz_dh2 * dh2_dz2 * h1
 skip_dE_dh1 = dE_dout * dout_dz * (W5 + dz_dh2 * dh2_dz2 * W7)
@@ -273,3 +284,7 @@ skip_dE_dW1 = skip_dE_dh1 * dh1_dz1 * dz1_dW1
 # keeps the symmetry, and the two units stay copies of each other. The network acts as if it had one hidden unit, whose
 # boundary is a straight line, so it cannot learn the pairs. A random start breaks the symmetry.
 # ### END SOLUTION
+
+# %% [markdown]
+# For more to do by hand, with worked solutions, run `chainrule practice` in a terminal, or
+# `from chainrule import practice` and `drill = practice()` in a cell.

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from chainrule.suite import Case, exercise, require, require_close
+from chainrule.suite import BY_HAND, Case, exercise, require, require_close
 
 INPUTS = ["X1", "X2", "W1", "W2", "W3", "W4", "W5", "W6", "b1", "b2", "b3"]
 OPERATIONS = {
@@ -90,9 +90,16 @@ def expression(name, worth, *hints):
         return points(draw, skip=name.startswith("skip"))
 
     cases.__name__ = name
-    return exercise(points=worth, hints=hints, value=True, probe=evaluate, judge=equivalent, returns="expression")(
-        cases
+    declare = exercise(
+        points=worth,
+        hints=hints,
+        value=True,
+        probe=evaluate,
+        judge=equivalent,
+        returns="expression",
+        without=["sympy.diff"],
     )
+    return declare(cases)
 
 
 SIGMOID = (
@@ -134,6 +141,7 @@ test_dE_db2 = expression("dE_db2", 1, *HIDDEN)
 @exercise(
     points=3,
     returns=("W", "b"),
+    without=BY_HAND,
     hints=[
         "Go forwards first: every slope needs the values of h1, h2 and out.",
         "Work out all nine slopes before you move anything. Remember that W[4] is W5.",

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from chainrule.suite import Case, arrays, as_array, exercise, pre_activations, require, require_close
+from chainrule.suite import BY_HAND, Case, arrays, as_array, exercise, pre_activations, require, require_close
+
+DERIVED = ("numerical_gradient", *BY_HAND)
 
 
 @exercise(
     points=1,
     returns="slope",
     shapes={"Z": "n m"},
+    without=DERIVED,
     hints=[
         "Treat σ as u⁻¹ with u = 1 + e^(-z), and use the chain rule. The slope at 0 should come out as ¼.",
         "A form in terms of σ needs the value of σ, and you are given z.",
@@ -22,6 +25,7 @@ def test_sigmoid_prime(draw):
     points=1,
     returns="slope",
     shapes={"Z": "n m"},
+    without=DERIVED,
     hints=[
         "tanh is sinh over cosh. Use the quotient rule.",
         "The slope should be 1 at 0, and positive everywhere. A form in terms of tanh needs its value, not z.",
@@ -44,6 +48,7 @@ def any_slope_at_the_kink(result, case):
     returns="slope",
     shapes={"Z": "n m"},
     judge=any_slope_at_the_kink,
+    without=DERIVED,
     hints=[
         "ReLU is two straight lines. What is the slope of each?",
         "Comparing an array with a number gives a new array, with an answer for each element.",
@@ -77,6 +82,7 @@ def test_grad_z(draw):
     points=2,
     returns="dW",
     shapes={"dZ": "n_out m", "A_prev": "n_in m"},
+    without=DERIVED,
     hints=[
         "The result is (n_out, n_in). Which dimension has to disappear?",
         "A matrix product sums over the last index of its left factor and the first of its right. Where is s in each?",
@@ -91,6 +97,7 @@ def test_grad_weights(draw):
     points=1,
     returns="db",
     shapes={"dZ": "n_out m"},
+    without=DERIVED,
     hints=[
         "Each neuron has one bias, which all the samples share. Which axis counts the samples?",
         "A sum drops the axis that it runs along, unless you ask it not to.",
@@ -104,6 +111,7 @@ def test_grad_bias(draw):
     points=2,
     returns="dA_prev",
     shapes={"W": "n_out n_in", "dZ": "n_out m"},
+    without=DERIVED,
     hints=[
         "The result is (n_in, m). Which dimension has to disappear?",
         "The summed index i comes first in both arrays. A matrix product wants it last in the left factor.",
@@ -117,6 +125,7 @@ def test_grad_input(draw):
     points=2,
     returns="dZ",
     shapes={"dP": "k m", "P": "k m"},
+    without=DERIVED,
     hints=[
         "Work with one sample first. In the term with the Kronecker delta, only i = j survives.",
         "In the other term, p_j comes out of the sum. What remains is one number for each sample: a weighted average.",
@@ -146,6 +155,7 @@ def network(draw, sizes):
         "X": "n_in m",
         "Y": "n_out m",
     },
+    without=DERIVED,
     hints=[
         "Go forward first, and give Z1, A1, Z2 and A2 a name each.",
         "The relay starts with the derivative of L by A2. That is the only place where m appears.",
@@ -167,6 +177,7 @@ def test_two_layer_grads(draw):
     points=3,
     returns=("dW", "db"),
     shapes={"dZ": "n_out m"},
+    without=DERIVED,
     hints=[
         "Write it out for three layers without a loop, and note the index of every W, Z and A that you use.",
         "To leave layer k you pass back through its own weights, and then the activation of the layer before.",

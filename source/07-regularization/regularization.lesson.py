@@ -95,7 +95,10 @@ def l2_penalty(layers: list[tuple[np.ndarray, np.ndarray]], lam: float) -> float
 
 # %%
 def l2_penalty_grad(layers: list[tuple[np.ndarray, np.ndarray]], lam: float) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The gradient of l2_penalty: a list with one (dW, db) for each layer, in the shapes of its W and b."""
+    """The gradient of l2_penalty: a list with one (dW, db) for each layer, in the shapes of its W and b.
+
+    Derive it by hand, without finite differences or `sympy.diff`.
+    """
     ### BEGIN SOLUTION
     return [(lam * W, np.zeros(b.shape)) for W, b in layers]
     ### END SOLUTION
@@ -323,6 +326,7 @@ def batchnorm_backward(
 
     dout, Z: (n, m). gamma: (n, 1).
     Returns (dZ, dgamma, dbeta), of shapes (n, m), (n, 1) and (n, 1).
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
     sigma = np.sqrt(Z.var(axis=1, keepdims=True) + eps)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from chainrule.suite import MANY, Case, Wrong, as_array, as_parts, exercise, require, require_close
+from chainrule.suite import BY_HAND, MANY, Case, Wrong, as_array, as_parts, exercise, require, require_close
 
 
 def near(values, target):
@@ -35,6 +35,7 @@ def test_l2_penalty(draw):
 @exercise(
     points=1,
     returns=("dW", "db"),
+    without=BY_HAND,
     hints=["How many terms of the sum contain one given weight?", "How does the penalty change when a bias does?"],
 )
 def test_l2_penalty_grad(draw):
@@ -287,6 +288,7 @@ def test_batchnorm_forward(draw):
     points=4,
     returns=("dZ", "dgamma", "dbeta"),
     shapes={"Z": "n m"},
+    without=BY_HAND,
     hints=[
         "Start with dbeta and dgamma. Each is shared by all the samples of its row, as a bias is.",
         "Put the lesson's ∂Ẑ/∂Z into the sum over t. Its three terms give three terms, two of them means along a row.",

@@ -278,6 +278,7 @@ def conv2d_grad_kernel(
     """∂L/∂K for conv2d_forward(X, K, b, stride, pad), of shape kernel_shape = (F, C, kh, kw).
 
     dout: (m, F, H_out, W_out), which already carries any 1/m. X: (m, C, H, W), not yet padded.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
     _, _, kh, kw = kernel_shape
@@ -308,6 +309,7 @@ def conv2d_grad_input(
     """∂L/∂X for conv2d_forward(X, K, b, stride, pad), of shape input_shape = (m, C, H, W), without the padding.
 
     dout: (m, F, H_out, W_out). K: (F, C, kh, kw). A pixel that no window covers has gradient 0.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
     (m, C, H, W), (_, _, kh, kw) = input_shape, K.shape
@@ -363,7 +365,7 @@ with demo():
 #
 # $$\text{cols}_{(cuv),\,(nij)} = \tilde X_{n,\,c,\,si+u,\,sj+v}$$
 #
-# The check looks at values only, but you will train a network with this function. So let NumPy handle the samples and
+# The check of `im2col` looks at values only, but you will train a network with this function. So let NumPy handle the samples and
 # channels, and loop over as little as you can. A 5 × 5 kernel has 25 pairs $(u, v)$; an image has hundreds of $(i, j)$.
 
 # %%
@@ -396,6 +398,7 @@ def conv2d_fast_forward(X: np.ndarray, K: np.ndarray, b: np.ndarray, stride: int
     """The same result as conv2d_forward, from im2col and one matrix product.
 
     X: (m, C, H, W). K: (F, C, kh, kw). b: (F,). Returns (m, F, H_out, W_out).
+    Write it without `conv2d_forward`, and without nested loops (those inside `im2col` do not count).
     """
     ### BEGIN SOLUTION
     (m, _, H, _), (F, _, kh, kw) = X.shape, K.shape
@@ -440,6 +443,8 @@ def conv2d_fast_backward(
 
     dout: (m, F, H_out, W_out), which already carries any 1/m. X: (m, C, H, W). K: (F, C, kh, kw).
     Returns (dX, dK, db), with the shapes of X, of K, and (F,).
+    Write it without `conv2d_grad_kernel`, `conv2d_grad_input` or `conv2d_forward`, and without nested loops
+    (those inside `im2col` and `col2im` do not count).
     """
     ### BEGIN SOLUTION
     (m, C, H, W), (F, _, kh, kw) = X.shape, K.shape

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chainrule.suite import MANY, Case, exercise
+from chainrule.suite import BY_HAND, MANY, Case, exercise
 
 IMAGES, KERNELS, OUTPUT = "m C H W", "F C kh kw", "m F H_out W_out"
 
@@ -152,6 +152,7 @@ def test_conv2d_grad_bias(draw):
     points=2,
     returns="dK",
     shapes={"dout": OUTPUT, "X": IMAGES},
+    without=BY_HAND,
     hints=[
         "Visit the same windows as in the forward pass, padding included.",
         "Each window adds to a filter's gradient. Which single number says how much it counts?",
@@ -168,6 +169,7 @@ def test_conv2d_grad_kernel(draw):
     points=3,
     returns="dX",
     shapes={"dout": OUTPUT, "K": KERNELS},
+    without=BY_HAND,
     hints=[
         "Work out the gradient of the padded image first.",
         "Where the forward pass read from a window, this writes to it. What if two windows overlap?",
@@ -201,6 +203,7 @@ def test_im2col(draw):
     points=1,
     returns="Z",
     shapes={"X": IMAGES, "K": KERNELS, "b": "F"},
+    without=["conv2d_forward", "nested loops"],
     hints=[
         "What shape must the kernels have, to multiply the columns?",
         "In the product, which index changes slowest: the filter or the sample? And in the result?",
@@ -229,6 +232,7 @@ def test_col2im(draw):
     points=2,
     returns=("dX", "dK", "db"),
     shapes={"dout": OUTPUT, "X": IMAGES, "K": KERNELS},
+    without=["conv2d_grad_kernel", "conv2d_grad_input", "conv2d_forward", "nested loops"],
     hints=[
         "First give dout the layout that the matrix product had: one row for each filter.",
         "In the dense layer of 05-backprop, what plays the part of W here, and what of A_prev?",

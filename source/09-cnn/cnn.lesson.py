@@ -97,6 +97,7 @@ def max_pool_backward(dout: np.ndarray, X: np.ndarray, size: int, stride: int) -
 
     dout: (m, C, H_out, W_out). Windows may overlap, and a pixel that is in none has gradient 0.
     Tied maxima may share their window's gradient in any way that keeps the total.
+    Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
     rows, columns = X.shape[2] - size + 1, X.shape[3] - size + 1
@@ -357,9 +358,9 @@ with demo():
 # ## Hand in your weights
 #
 # The next cell saves the network as `weights.npz`. The grader runs it on the 1,000 test digits: **96.5% earns all the
-# points, and 94% earns half**. Your own check cannot see those digits. It makes sure that the file is in order, and
-# reports the validation accuracy that you saved with it. That is a fair estimate if your functions pass their checks,
-# and you have not trained on the validation digits. It grows a little too hopeful with every choice that you tune on them.
+# points, and 94% earns half**. Your own check cannot see those digits, so it runs the saved network on the 500
+# validation digits. That is a fair estimate if you have not trained on them. It grows a little too hopeful with every
+# choice that you tune on them.
 #
 # You may change the training in any way, and also the two convolutions: up to 32 filters in the first and 64 in the
 # second, with kernels of up to 7 × 7. The steps of `cnn_forward` and the pixels' range, 0 to 1, must stay as they are.
@@ -367,8 +368,7 @@ with demo():
 # %%
 with demo():
     (K1, b1), (K2, b2), (W3, b3) = cnn
-    estimate = own.accuracy(classify(cnn, cnn_forward, X_validation), labels_validation)
-    np.savez("weights.npz", K1=K1, b1=b1, K2=K2, b2=b2, W3=W3, b3=b3, validation_accuracy=estimate)
+    np.savez("weights.npz", K1=K1, b1=b1, K2=K2, b2=b2, W3=W3, b3=b3)
     print("Saved weights.npz. Hand it in with this notebook.")
 
 # %%

@@ -4,7 +4,9 @@ import zipfile
 
 import numpy as np
 
-from chainrule.suite import MANY, Case, Wrong, as_array, exercise, require, require_close
+from chainrule.suite import BY_HAND, MANY, Case, Wrong, as_array, exercise, require, require_close
+from chainrule.teaching.digit_reader import measure
+from chainrule.teaching.digits import VALIDATION, load_digits
 
 IMAGES = "m C H W"
 TIES = "tied maxima"
@@ -78,6 +80,7 @@ def any_sharing(result, case):
     returns="dX",
     shapes={"dout": "m C H_out W_out", "X": IMAGES},
     judge=any_sharing,
+    without=BY_HAND,
     hints=[
         "Visit the same windows as in the forward pass. In each, find where the maximum is.",
         "One pixel can win two windows that overlap. What should it get then?",
@@ -145,7 +148,7 @@ def read_weights(path, *marks):
             for member in archive.namelist()[:50]:
                 name = member.removesuffix(".npy")
                 arrays[name] = None
-                if name in (*NAMES, "validation_accuracy"):
+                if name in NAMES:
                     try:
                         arrays[name] = np.lib.format.read_array(archive.open(member), allow_pickle=False)
                     except (ValueError, MemoryError):
@@ -188,15 +191,12 @@ def well_formed(result, case):
 
 
 def by_validation(result, case):
-    saved = result.get("validation_accuracy")
-    share = float(as_array(np.nan if saved is None else saved, "validation_accuracy", ()))
-    message = f"Your weights file has no validation_accuracy between 0 and 1 to estimate from. {SAVE_AGAIN}"
-    require(0 <= share <= 1, message, "no-estimate")
-    # Never quite 0: a perfect score on 500 digits still leaves room for doubt.
-    error = np.sqrt(max(share * (1 - share), 1 / 500) / 500)
-    report = (
-        f"The file is in order, and you measured {share:.1%} ± {error:.1%} on the validation digits. That is only an "
-        f"estimate: the grade comes from test digits that you do not have, and needs {case['full']:.1%}."
+    share, report = measure(result, *load_digits()[2:], "validation", case["half"])
+    # Never quite 0: a perfect score still leaves room for doubt.
+    error = np.sqrt(max(share * (1 - share), 1 / VALIDATION) / VALIDATION)
+    report += (
+        f" That is only an estimate, good to about ±{error:.1%}, of what it reads of the test digits that you do not "
+        f"have. All the points need {case['full']:.1%}, and half of them {case['half']:.0%}."
     )
     require(share >= case["full"], report, "accuracy-too-low", minor=share >= case["half"])
     return report

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from chainrule.suite import MANY, Case, exercise
+from chainrule.suite import BY_HAND, MANY, Case, exercise
 
 
 def stretches(draw):
@@ -53,7 +53,9 @@ def operands(draw):
     yield Case(dout=draw.blocks(2, MANY), a=draw.blocks(2, MANY), b=away_from_zero(draw, 2, 1)).edge("a long axis")
 
 
-@exercise(points=1, returns=("da", "db"), hints=["The slopes could not be simpler. What about the shapes?"])
+@exercise(
+    points=1, returns=("da", "db"), without=BY_HAND, hints=["The slopes could not be simpler. What about the shapes?"]
+)
 def test_add_backward(draw):
     yield from operands(draw)
 
@@ -61,6 +63,7 @@ def test_add_backward(draw):
 @exercise(
     points=2,
     returns=("da", "db"),
+    without=BY_HAND,
     hints=[
         "What is the slope of a product with respect to one of its factors?",
         "Each copy of a stretched element met a different partner. So which comes first: the slope, or the sum?",
@@ -75,6 +78,7 @@ def test_multiply_backward(draw):
 @exercise(
     points=2,
     returns=("da", "db"),
+    without=BY_HAND,
     hints=["Hold one operand fixed, and differentiate by the other.", "Does the quotient rise or fall as b grows?"],
 )
 def test_divide_backward(draw):
@@ -88,6 +92,7 @@ def test_divide_backward(draw):
     points=2,
     returns=("da", "db"),
     shapes={"a": "n k", "b": "k m"},
+    without=BY_HAND,
     hints=[
         "Which outputs does a[i, j] affect, and with what coefficient in each?",
         "When n, k and m all differ, there is only one product with the right shape.",
@@ -104,6 +109,7 @@ def test_matmul_backward(draw):
     points=2,
     returns="da",
     shapes={"a": "n m"},
+    without=BY_HAND,
     hints=[
         "Each element of a went into exactly one element of the output, with slope 1.",
         "NumPy lines shapes up from the right. Put the missing axis back in its place before you stretch it.",
@@ -125,6 +131,7 @@ def test_sum_backward(draw):
 @exercise(
     points=2,
     returns="da",
+    without=BY_HAND,
     hints=["Each output depends on one input, so there is no sum.", "You are given the input a, not the output."],
 )
 def test_elementwise_backward(draw):
@@ -194,6 +201,7 @@ def random_graph(draw, ops):
 @exercise(
     points=6,
     returns="grads",
+    without=BY_HAND,
     hints=[
         "One gradient is known before you start: that of the result with respect to itself.",
         "A node may hand its gradient on only when all its users have handed theirs to it. Which order ensures that?",

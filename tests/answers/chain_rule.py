@@ -11,18 +11,13 @@ EXPANDED = (
     PLAIN
     + """
 h1 = sigma(W1 * X1 + W2 * X2 + b1)
-h2 = sigma(W3 * X1 + W4 * X2 + {wire} * h1 + b2)
+h2 = sigma(W3 * X1 + W4 * X2 + b2)
 out = sigma(W5 * h1 + W6 * h2 + b3)
-E = (y - out) ** 2 / 2
 """
 )
-FIRST, SECOND = EXPANDED.format(wire=0), EXPANDED.format(wire="W7")
-PARAMETERS = ["W1", "W2", "W3", "W4", "W5", "W6", "b1", "b2", "b3"]
 
 FORMS = [
     ("dE_dout", "out - y"),
-    ("dE_dout", "sp.diff(0.5 * (y - out) ** 2, out)"),
-    ("dE_dout", "sp.Derivative((y - out) ** 2 / 2, out)"),
     ("dE_dout", "sigma(z) - y"),
     ("dout_dz", "out - out**2"),
     ("dout_dz", "sp.exp(-z) / (1 + sp.exp(-z)) ** 2"),
@@ -32,14 +27,13 @@ FORMS = [
     ("dh1_dz1", "sigma(z1) * sigma(-z1)"),
     ("dh2_dz2", "sp.Rational(1, 4) - (h2 - 0.5) ** 2"),
     ("dz_dW5", "sigma(W1 * X1 + W2 * X2 + b1)"),
-    ("dz_dh1", "sp.Matrix([W5 * h1 + W6 * h2 + b3]).jacobian([h1])"),
     ("dz_dh2", "sp.Symbol('W6')"),
     ("dz1_dW1", "1.0 * X1"),
     ("dE_dW5", "-(y - out) * out * (1 - out) * h1"),
     ("dE_dW1", "-(y - out) * out * (1 - out) * W5 * h1 * (1 - h1) * X1"),
     ("dE_dW1", "sp.expand((out - y) * out * (1 - out) * W5 * h1 * (1 - h1) * X1)"),
-    ("dE_dW4", "sp.Mul(out - y, out, 1 - out, W6, sigma(z2).diff(z2), X2, evaluate=False)"),
-    ("dE_db3", "sp.factor(((y - sigma(z)) ** 2 / 2).diff(z))"),
+    ("dE_dW4", "sp.Mul(out - y, out, 1 - out, W6, sigma(z2) * sigma(-z2), X2, evaluate=False)"),
+    ("dE_db3", "sp.factor((sigma(z) - y) * sp.exp(-z) * sigma(z) ** 2)"),
     ("dE_db2", "sp.UnevaluatedExpr(out - y) * out * (1 - out) * W6 * h2 * (1 - h2)"),
     ("skip_dE_dh1", "(out - y) * out * (1 - out) * W5 + (out - y) * out * (1 - out) * W6 * h2 * (1 - h2) * W7"),
 ]
@@ -61,18 +55,10 @@ def training_step(weights, biases, inputs, target, eta):
     new_biases[2] -= eta * d
     return [new_weights, new_biases]
 """
-SUBSTITUTED = """
-def training_step(W, b, X, target, lr):
-    at = dict(zip([W1, W2, W3, W4, W5, W6, b1, b2, b3, X1, X2, y], map(sp.Float, map(float, [*W, *b, *X, target]))))
-    new = np.array([at[p] - lr * E.diff(p).xreplace(at) for p in list(at)[:9]])
-    return new[:6], new[6:]
-"""
 
 RIGHT = [
     *((name, f"{PLAIN}{name} = {form}") for name, form in FORMS),
     ("dE_dW6", f"{REAL}dE_dW6 = (out - y) * out * (1 - out) * h2"),
-    *((f"dE_d{p}", f"{FIRST}dE_d{p} = E.diff({p})") for p in PARAMETERS),
-    *((f"skip_dE_d{p}", f"{SECOND}skip_dE_d{p} = E.diff({p})") for p in ("W1", "W7")),
+    ("dE_dW1", f"{EXPANDED}dE_dW1 = (out - y) * out * (1 - out) * W5 * h1 * (1 - h1) * X1"),
     ("training_step", LOOPS),
-    ("training_step", FIRST + SUBSTITUTED),
 ]

@@ -203,14 +203,14 @@ def col2im(dcols, input_shape, kh, kw, stride, pad):
     ),
     (
         "conv2d_fast_backward",
-        SEVEN_LOOPS
+        INDICES
         + """
 def conv2d_fast_backward(dout, X, K, stride, pad):
-    dX, dK = np.zeros(X.shape), np.zeros(K.shape)
-    for output, weight, pixel in uses(X.shape, K.shape, stride, pad):
-        dX[pixel] += dout[output] * K[weight]
-        dK[weight] += dout[output] * X[pixel]
-    return [dX, dK, [dout[:, f].sum() for f in range(len(K))]]
+    padded, at = np.pad(X, ((0,), (0,), (pad,), (pad,))), indices(X.shape, *K.shape[2:], stride, pad)
+    rows, dX = np.moveaxis(dout, 1, 0).reshape(len(K), -1), np.zeros(padded.shape)
+    np.add.at(dX, at, K.reshape(len(K), -1).T @ rows)
+    dX = dX[..., pad : pad + X.shape[2], pad : pad + X.shape[3]]
+    return [dX, (rows @ padded[at].T).reshape(K.shape), [dout[:, f].sum() for f in range(len(K))]]
 """,
     ),
 ]

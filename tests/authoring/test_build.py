@@ -52,6 +52,9 @@ def warmup(course):
         ("warmup.lesson.py", '(n, m).\n    """\n', '(n, m).\n    """\n    return X - X.mean(1)[:, None]\n', "stub"),
         ("test_warmup.py", '["Write down df/du and du/dx apart, then put them together."]', "[]", "hints"),
         ("private/mistakes.py", "X - X.mean()", "X - X.mean(1)[:, None]", "passes every case"),
+        ("warmup.lesson.py", " or `sympy.diff`", "", "without sympy.diff. Say so in its docstring"),
+        ("test_warmup.py", "without=BY_HAND", 'without=["numpy.dif"]', "each entry must be another exercise"),
+        ("warmup.lesson.py", "return -2 * x", "return (x - x) / 1e-6 - 2 * x", "written without finite differences"),
     ],
 )
 def test_a_faulty_lesson_is_not_released(warmup, file, old, new, cause):

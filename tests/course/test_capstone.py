@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from chainrule.judge.criteria import Criteria
+from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.scoring import Scorer
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell
@@ -37,7 +37,7 @@ def saved(save=np.savez, **changes):
 def verdict(folder, content=None, *, own_check=False, code=SOLVED):
     if content is not None:
         (folder / "weights.npz").write_bytes(content)
-    judged_by = Criteria.public_only(COURSE.released("09-cnn")) if own_check else criteria("09-cnn")
+    judged_by = load_criteria(COURSE.released("09-cnn")) if own_check else criteria("09-cnn")
     work = Work("cnn.py", Program([Cell("code", code, 1)]), folder)
     return Scorer(judged_by, work, Local(judged_by.suite.path)).results(["weights"])[0]
 
@@ -78,24 +78,25 @@ def test_a_weaker_network_earns_half(tmp_path):
     assert verdict(tmp_path, saved(**biased)).score == 4
 
 
+@pytest.mark.parametrize("own_check", [False, True])
 @pytest.mark.parametrize("claim", [0.5, None, np.nan])
-def test_the_estimate_does_not_lower_the_grade(tmp_path, claim):
-    assert verdict(tmp_path, saved(validation_accuracy=claim)).score == 8
-    assert verdict(tmp_path, own_check=True).score == 0
+def test_a_saved_accuracy_does_not_lower_the_score(tmp_path, claim, own_check):
+    assert verdict(tmp_path, saved(validation_accuracy=claim), own_check=own_check).score == 8
 
 
-def test_the_estimate_does_not_raise_the_grade(tmp_path):
-    result = verdict(tmp_path, saved(W3=0 * TRAINED["W3"], validation_accuracy=1.0))
-    assert result.score == 0 and "reads 10.0% of" in result.message
+@pytest.mark.parametrize("own_check", [False, True])
+def test_random_weights_earn_nothing_whatever_accuracy_is_saved_with_them(tmp_path, own_check):
+    noise = {name: np.random.default_rng(0).normal(size=array.shape) for name, array in TRAINED.items()}
+    result = verdict(tmp_path, saved(**noise | {"validation_accuracy": 0.99}), own_check=own_check)
+    assert (result.score, result.mistake) == (0, "accuracy-too-low")
 
 
-def test_the_own_check_gives_an_estimate_and_calls_it_one(tmp_path):
+def test_the_own_check_measures_the_validation_digits_and_calls_that_an_estimate(tmp_path):
     share = accuracy_by_the_solutions(TRAINED, *load_digits()[2:])
     result = verdict(tmp_path, saved(), own_check=True)
     assert result.score == 8
-    assert f"{share:.1%} ± " in result.advice[0] and "only an estimate" in result.advice[0]
+    assert f"{share:.1%} of the 500 validation digits" in result.advice[0] and "only an estimate" in result.advice[0]
     assert abs(share - accuracy_on_test(TRAINED)) < 0.015
-    assert verdict(tmp_path, saved(validation_accuracy=0.95), own_check=True).score == 4
 
 
 def test_a_slip_that_another_exercise_charges_for_costs_nothing_here(tmp_path):

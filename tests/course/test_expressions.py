@@ -18,7 +18,7 @@ def test_the_missing_link_is_named():
 
 
 def test_a_doubled_link_is_named_in_an_expanded_form():
-    result = verdict("dE_db3", "dE_db3 = sp.expand((sigma(z) - y) * sigma(z).diff(z) ** 2)")
+    result = verdict("dE_db3", "dE_db3 = sp.expand((sigma(z) - y) * (sigma(z) * sigma(-z)) ** 2)")
     assert result.message.startswith("You have ∂out/∂z twice.")
 
 

@@ -94,6 +94,7 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     require_supported(suite)
     notebook = lesson.normalised((lesson.read_notebook if from_notebook else lesson.read_script)(source), suite)
     stubs = student_version(notebook)
+    verify.verify_stated(suite, lesson.program_of(stubs))
     solution = lesson.solution_text(source, notebook)
     criteria, summary = _verified_criteria(course, source, suite, solution, reuse)
     cells, given = (lesson.program_of(version).cells for version in (notebook, stubs))

@@ -1,5 +1,7 @@
 """The proofs that an assignment must pass before it is released."""
 
+import pkgutil
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,13 +13,16 @@ from chainrule.authoring.workings import write_out
 from chainrule.errors import UserError
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
+from chainrule.judge.without import WAYS
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.observe import observe
+from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import alike, leaves
 from chainrule.suite.key import ExerciseKey, KnownMistake, WorkedElement, size_of
+from chainrule.suite.load import Suite
 from chainrule.trials import Trial, assess, judge_outcomes, share_earned
 
 ORACLE_CASES = 6
@@ -53,8 +58,8 @@ def verify_formula(
             try:
                 assess(exercise, result, case)
             except Wrong as wrong:
-                found = wrong.message.replace("Your ", "").replace("it should", "the reference says it should")
-                raise UserError(f"{exercise.name}: {method} and the reference disagree: {found}") from None
+                disagreement = f"{exercise.name}: {method} and the reference disagree."
+                raise UserError(f"{disagreement} Judged as an answer, {method} is told: {wrong.message}") from None
             methods.add(method)
     return methods, workings
 
@@ -109,12 +114,34 @@ def verify_design(exercise: Exercise, entry: ExerciseKey) -> None:
         raise UserError(f"{exercise.name} {fault}.")
 
 
+def verify_stated(suite: Suite, stubs: Program) -> None:
+    """Whatever an exercise is to be written without exists, and is named in the cell that the student fills in."""
+    for name, exercise in suite.exercises.items():
+        if isinstance(exercise.without, str):
+            raise UserError(f"{name}: `without` needs a list.")
+        numbers = {statement.cell for statement in stubs.statements if name in statement.binds}
+        text = " ".join(word for cell in stubs.cells if cell.number in numbers for word in cell.source.split())
+        for entry in exercise.without:
+            if entry not in WAYS and entry not in suite.exercises.keys() - {name} and not _is_in_a_library(entry):
+                choices = f"another exercise, a function such as numpy.convolve, or one of: {', '.join(WAYS)}"
+                raise UserError(f"{name}: `without` has {entry!r}, but each entry must be {choices}.")
+            if not re.search(rf"\b{re.escape(entry)}\b", text):
+                raise UserError(f"{name} is to be written without {entry}. Say so in its docstring, or in its cell.")
+
+
+def _is_in_a_library(entry: str) -> bool:
+    try:
+        return "." in entry and callable(pkgutil.resolve_name(entry))
+    except (ImportError, AttributeError, ValueError):
+        return False
+
+
 def verify_marks(criteria: Criteria, solved: Work, stubs: Work) -> None:
     """Through real workers, the lesson earns every point and its stubs earn none."""
     launcher = Local(criteria.suite.path, criteria.limits)
-    for each in score_work(criteria, solved, launcher).exercises:
-        if each.status != "passed" or any(note.startswith("Graded with") for note in each.advice):
-            raise UserError(f"{each.name}: the solution fails. {each.message}")
-    for each in score_work(criteria, stubs, launcher).exercises:
-        if each.score > 0:
-            raise UserError(f"{each.name}: the stub passes. Is its answer between the SOLUTION markers?")
+    for result in score_work(criteria, solved, launcher).exercises:
+        if result.status != "passed" or result.graded_with:
+            raise UserError(f"{result.name}: the solution fails. {result.message}")
+    for result in score_work(criteria, stubs, launcher).exercises:
+        if result.score > 0:
+            raise UserError(f"{result.name}: the stub passes. Is its answer between the SOLUTION markers?")

@@ -23,6 +23,7 @@ from chainrule.judge.endless import endless_loop
 from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
+from chainrule.judge.without import FORBIDDEN, forbidden_use
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.process import TICK, Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
@@ -71,7 +72,8 @@ class Answers:
     def results(self, tests: list[str]) -> list[ExerciseResult]:
         needed = {*tests, *(used for name in tests for used in self._uses(name))}
         results = self._attempt([name for name in self.criteria.suite.tests if name in needed])
-        uses = {name: self._replaceable(name) for name in tests if results[name].status == "failed"}
+        failed = [name for name in tests if results[name].status == "failed" and results[name].mistake != FORBIDDEN]
+        uses = {name: self._replaceable(name) for name in failed}
         if self.criteria.reference:
             results = RetryWithReferences(self.criteria, self._attempt).retry(results, uses)
         else:
@@ -102,7 +104,7 @@ class Answers:
 
     def _replaceable(self, name: str) -> list[str]:
         """Those for which a reference may stand in. That of a later exercise could do this one's work."""
-        earlier = self._earlier(name)
+        earlier = self._earlier(name).difference(getattr(self.criteria.suite.tests[name], "without", ()))
         # Of two functions that only call each other, neither is rescued.
         return [other for other in self._uses(name) if other in earlier and name not in self._uses(other)]
 
@@ -173,6 +175,8 @@ class Answers:
             result := verdict.from_the_code_alone(test, self.program, set(self.criteria.names))
         ):
             return result
+        if cause := forbidden_use(test, self.program, self.work.folder, self._earlier(test.name)):
+            return verdict.verdict(test, 0, cause)
         trials, printed = self._examine(test, session, hidden=False)
         self.trials[test.name] = trials
         if (share := credit(test, trials)) == 1:

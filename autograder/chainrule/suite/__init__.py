@@ -2,10 +2,11 @@
 
 from chainrule.suite.cases import arrays, pre_activations
 from chainrule.suite.compare import Wrong, as_array, as_parts, require, require_close
-from chainrule.suite.declare import Case, exercise
+from chainrule.suite.declare import BY_HAND, Case, exercise
 from chainrule.suite.draw import MANY, Draw
 
 __all__ = [
+    "BY_HAND",
     "MANY",
     "Case",
     "Draw",

@@ -7,6 +7,9 @@ from typing import Any
 from chainrule.suite.draw import Draw
 from chainrule.values import Layout, Seeded
 
+BY_HAND = ("finite differences", "sympy.diff")
+"""What a derivative is written without, if the exercise is to derive it."""
+
 
 class Case:
     """One call. The keywords name the arguments in messages; the call itself is positional."""
