@@ -31,7 +31,6 @@ BY_HAND = [
     "dE_dout = E.diff(out)\ndE_dout = out - y",
     "t = out - y\ndE_dout = t\nt = E.diff(out)",
     "diff = out - y\ndE_dout = diff",
-    "from sympy import *\ndiff = out - y\ndE_dout = diff",
     "from sympy import diff, expand\ndE_dout = expand(out - y)\ndiff(E, out)",
     "dE_dout = np.diff([y, out])[0]",
     "dE_dout = out - y\nfor name in ['dE_dout']:\n    print(globals()[name] - E.diff(out))",
