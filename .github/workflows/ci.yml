@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 15
     steps:
       - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # The upgrade tests run the released commit.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -34,4 +36,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -e ".[dev]"
-      - run: python -m pytest -q -n auto tests/test_student.py tests/test_loader.py tests/test_wire.py tests/test_install.py
+      - run: python -m pytest -q -n auto tests/end_to_end/test_student.py tests/submission/test_loader.py tests/sandbox/test_wire.py tests/end_to_end/test_install.py

@@ -9,18 +9,17 @@ import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pytest
 
 from chainrule.cli import main
 from chainrule.course import Course
 from chainrule.errors import UserError
+from chainrule.gradebook.database import note_answers
 from chainrule.grading.deadlines import read_deadlines
 from chainrule.lms.dates import read_stamp, wall_time
 from chainrule.lms.roster import read_roster
-from chainrule.result import ExerciseResult, Result, Results
-from support import ROOT, notebook
+from support import ROOT, notebook, store_scores
 
 ID = "00-warmup"
 ZONE = 'timezone = "Europe/London"\n'
@@ -96,17 +95,8 @@ class Desk:
     def earlier(self):
         return sorted(path.read_text() for path in self.root.glob("submitted/.earlier/**/*.ipynb"))
 
-    def results(self, scores):
-        results = [
-            Result(student=id, file="", status="unreadable" if score is None else "graded", score=score, max_score=10)
-            for id, score in scores.items()
-        ]
-        for result in results:
-            if result.score is not None:
-                result.exercises = [ExerciseResult(name="test", status="failed", score=result.score, max_score=10)]
-        path = f"graded/{ID}/results.json"
-        self.write(path, msgspec.json.encode(Results(assignment=ID, cases="public", submissions=results)).decode())
-        os.utime(path, (datetime.now().timestamp(),) * 2)  # A file system's own clock runs a little behind.
+    def results(self, scores, written=0):
+        store_scores(self.root, ID, scores, written=written)
 
     def export(self, *args, fields=("status", "score")):
         self.run("export", "warmup", *args)
@@ -303,9 +293,7 @@ def test_zero_not_graded_and_not_submitted_differ(desk):
 
 
 def test_unmarked_written_answers_hold_the_grade_back(desk):
-    role = '{"nbgrader": {"grade": true, "solution": true, "grade_id": "why", "points": 2}}'
-    desk.write(f"source/{ID}/warmup.ipynb", notebook(("markdown", "Why?")).replace("{}", role, 1))
-    desk.results({"s001": 7.0})
+    desk.results({"s001": 7.0}, written=2)
     fields = ("status", "score", "max_score", "earned")
     assert desk.export(fields=fields) == {"s001": ("needs marking", "", "12", "7")}
     assert desk.fill(CANVAS) == CANVAS
@@ -323,7 +311,7 @@ def test_columns_scaling_and_excused_students(desk):
 
 def test_two_assignments_go_into_one_file(desk):
     desk.results({"s001": 7.0})
-    desk.write("graded/essay/results.json", desk.read(f"graded/{ID}/results.json").replace(ID, "essay"))
+    store_scores(desk.root, "essay", {"s001": 7.0})
     assert desk.fill(CANVAS, "essay") == CANVAS.replace("4,50;;", "3,5;7;")
 
 
@@ -446,7 +434,7 @@ def test_manual_marks_and_extensions_come_from_the_gradebook(desk, monkeypatch):
 
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")  # For alembic.
     desk.write("course.toml", POLICY)
-    desk.results({"s001": 7.0, "s002": 7.0, "s003": 7.0, "s004": 7.0, "s005": None})
+    desk.results({"s001": 7.0, "s002": 7.0, "s003": 7.0, "s004": 7.0, "s005": None}, written=10)
     with Gradebook("sqlite:///gradebook.db") as book:
         book.add_assignment(ID), book.add_notebook("warmup", ID)
         book.add_grade_cell("test", "warmup", ID, max_score=10, cell_type="code")
@@ -460,10 +448,13 @@ def test_manual_marks_and_extensions_come_from_the_gradebook(desk, monkeypatch):
             why.manual_score, why.needs_manual_grade = manual, manual is None
         book.db.commit()
         book.grant_extension(ID, "s002", days=1)
+    # s004's mark was given for another answer than the one that was graded last.
+    shown = {student: {("warmup", "why"): "other" if student == "s004" else ""} for student in scores}
+    note_answers(Course(desk.root), ID, shown)
     assert desk.export() == {
         "s001": ("graded", "9"),
         "s002": ("graded", "7"),
         "s003": ("needs marking", ""),
-        "s004": ("not graded", ""),
+        "s004": ("needs marking", ""),
         "s005": ("not graded", ""),
     }
