@@ -187,3 +187,14 @@ def test_random_terms(builds):
     terms = int(os.environ.get("CHAINRULE_TEST_TERMS", 6))
     options = settings(max_examples=terms, stateful_step_count=16, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Term(builds), settings=options)
+
+
+def test_an_interrupted_regrade_does_not_lend_an_old_mark_to_a_new_answer(builds):
+    term = Term(builds)
+    term.start([Work(True, "Because."), Work(False, BLANK)])
+    term.mark("s001", 2)
+    term.edit_by_hand("s001", Work(True, "Since."))
+    for writes in range(4):
+        term.grade("*", writes)
+        term.export_is_right()
+    term.teardown()
