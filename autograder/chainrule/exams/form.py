@@ -1,6 +1,9 @@
 """The check cells of a paper. They know what shape an answer has, and nothing of its value."""
 
+import difflib
+import os
 import sys
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -30,22 +33,39 @@ def in_form(value: Any, shape: Shape) -> np.ndarray:
     return array.reshape(shape)
 
 
+def _report(name: str, finding: str, is_in_form: bool = False) -> None:
+    # nbgrader's Validate fails a cell that writes to stderr, and quotes it.
+    fails = not is_in_form and os.environ.get("NBGRADER_VALIDATING")
+    print(f"{name}: {finding}", file=sys.stderr if fails else sys.stdout)
+
+
+def _unanswered(name: str, namespace: dict[str, Any], asked: Collection[str]) -> str:
+    # Another problem may well ask for q2_dW where this one asks for q1_dW.
+    problem = name.partition("_")[0]
+    strays = (other for other, value in namespace.items() if other not in asked and value is not ...)
+    others = {other.lower(): other for other in strays if other.lower().startswith(problem)}
+    if close := difflib.get_close_matches(name.lower(), others, 1, 0.85):
+        return f"not answered yet, but there is a `{others[close[0]]}`. Is its name misspelt?"
+    return "not answered yet."
+
+
 def check_numbers(**shapes: Shape) -> None:
     namespace = sys._getframe(1).f_globals
     for name, shape in shapes.items():
         if namespace.get(name, ...) is ...:
-            print(f"{name}: not answered yet.")
+            _report(name, _unanswered(name, namespace, shapes))
             continue
         try:
             in_form(namespace[name], shape)
-            print(f"{name}: is {described(shape)}, as asked.")
+            _report(name, f"is {described(shape)}, as asked.", is_in_form=True)
         except Wrong as wrong:
-            print(f"{name}: cannot be read. {wrong.message}")
+            _report(name, f"cannot be read. {wrong.message}")
     print(_NO_VERDICT)
 
 
 def check_function(name: str, arguments: list[Shape], results: list[Shape]) -> None:
-    function = sys._getframe(1).f_globals.get(name)
+    namespace = sys._getframe(1).f_globals
+    function = namespace.get(name)
     try:
         if function is None:
             raise NotImplementedError
@@ -56,11 +76,11 @@ def check_function(name: str, arguments: list[Shape], results: list[Shape]) -> N
         parts = [got] if len(results) == 1 else as_parts(got, count=len(results))
         for index, (part, shape) in enumerate(zip(parts, results)):
             as_array(part, "result" if len(results) == 1 else f"result number {index + 1}", shape)
-        print(f"{name}: runs, and returns the shape{'s' * (len(results) > 1)} asked for.")
+        _report(name, f"runs, and returns the {'shapes' if results[1:] else 'shape'} asked for.", is_in_form=True)
     except NotImplementedError:
-        print(f"{name}: not answered yet.")
+        _report(name, _unanswered(name, namespace, [name]))
     except Wrong as wrong:
-        print(f"{name}: cannot be read. {wrong.message}")
+        _report(name, f"cannot be read. {wrong.message}")
     except Exception as error:
-        print(f"{name}: fails on arrays of shape {', '.join(map(str, arguments))}. {type(error).__name__}: {error}")
+        _report(name, f"fails on arrays of shape {', '.join(map(str, arguments))}. {type(error).__name__}: {error}")
     print(_NO_VERDICT)

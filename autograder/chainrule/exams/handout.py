@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from chainrule.errors import UserError
-from chainrule.exams.notebook import notebook_text
+from chainrule.errors import Unreadable, UserError
+from chainrule.exams.notebook import notebook_text, paper_cells
 from chainrule.exams.pages import answer_sheet, paper_page
 from chainrule.exams.paper import Paper
 from chainrule.files import write_whole
+from chainrule.submission.cells import read_cells
 
 
 def _notebook(out: Path, student: str) -> Path:
@@ -19,12 +20,19 @@ def require_apart(out: Path, private: list[Path]) -> None:
             raise UserError(f"{out} is for handing out, and {path} holds answers. Neither may lie inside the other.")
 
 
+def _cells_in(path: Path) -> list[tuple[str, str]]:
+    try:
+        return [(cell.kind, cell.source) for cell in read_cells(path)]
+    except Unreadable:
+        return []
+
+
 def require_no_work_in(out: Path, issued: list[Paper], students: list[str]) -> None:
     """Someone may have answered a paper where it lay."""
     for student in students:
         path = _notebook(out, student)
-        blanks = (notebook_text(paper).encode() for paper in issued if paper.student.casefold() == student.casefold())
-        if path.exists() and path.read_bytes() not in blanks:
+        blanks = (paper_cells(paper) for paper in issued if paper.student.casefold() == student.casefold())
+        if path.exists() and _cells_in(path) not in blanks:
             raise UserError(f"{path} is not a blank paper of this exam, and would be overwritten. Use another --out.")
 
 

@@ -16,6 +16,8 @@ HOW_TO_ANSWER = (
     " hand it in under the name that it has now."
 )
 _IMPORTS = "import numpy as np\n\nfrom chainrule.exams.form import check_function, check_numbers"
+# nbgrader's Validate looks at test cells alone, and calls a notebook without any a success.
+_TEST_WITHOUT_POINTS = {"grade": True, "points": 0, "locked": True, "solution": False, "schema_version": 3}
 FOLLOW_THROUGH = "A slip in a calculation costs once: later steps are also judged from your own earlier numbers."
 
 
@@ -72,7 +74,8 @@ def question(problem: Problem) -> str:
     return f"{as_markdown(problem.text)} {rounding(problem)}\n\n{table}"
 
 
-def notebook_text(paper: Paper, solved: bool = False) -> str:
+def paper_cells(paper: Paper, solved: bool = False) -> list[tuple[str, str]]:
+    """Each cell's type and text."""
     # In a code span, a name from the roster is neither markup nor maths.
     who = " ".join(f"{paper.student} {paper.name}".replace("`", "'").split())
     heading = f"# {paper.title}{': solutions, for staff only' * solved}\n\n`{who}` · paper {paper.code}"
@@ -86,11 +89,19 @@ def notebook_text(paper: Paper, solved: bool = False) -> str:
         if solved:
             cells.append(("markdown", f"### Worked solution\n\n{as_markdown(problem.solution)}"))
         cells += [("code", answer_code(problem, solved)), ("code", _check_code(problem))]
-    stored: list[dict[str, Any]] = [
-        {"cell_type": kind, "id": f"cell-{index}", "metadata": {}, "source": text.splitlines(keepends=True)}
-        | ({"execution_count": None, "outputs": []} if kind == "code" else {})
-        for index, (kind, text) in enumerate(cells)
-    ]
+    return cells
+
+
+def notebook_text(paper: Paper, solved: bool = False) -> str:
+    checks = set(map(_check_code, paper.problems))
+    stored = []
+    for index, (kind, text) in enumerate(paper_cells(paper, solved)):
+        cell: dict[str, Any] = {"cell_type": kind, "id": f"cell-{index}", "metadata": {}}
+        if text in checks:
+            cell["metadata"] = {"nbgrader": {"grade_id": f"form-{index}", **_TEST_WITHOUT_POINTS}}
+        if kind == "code":
+            cell |= {"execution_count": None, "outputs": []}
+        stored.append(cell | {"source": text.splitlines(keepends=True)})
     metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
     whole = {"cells": stored, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"

@@ -22,9 +22,11 @@ def prose(text: str) -> str:
 class Verdict:
     result: ExerciseResult
     hints: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """About the notebook, rather than the answer."""
 
     def __repr__(self) -> str:
-        return exercise_text(self.result)
+        return "\n".join([exercise_text(self.result), *(f"  {note}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         result = self.result
@@ -32,6 +34,7 @@ class Verdict:
         parts = [f"<b>{MARKS[result.status]} {escape(result.name)}</b>&ensp;{points(result)}<div>{prose(cause)}</div>"]
         parts += [picture(result.comparison)] if result.comparison else []
         parts += [f'<div style="{_MONO}">{escape(text)}</div>' for text in (evidence, *result.advice) if text]
+        parts += [f"<div><i>{prose(note)}</i></div>" for note in self.notes]
         # Each hint opens onto the next, so a student takes only as many as they need.
         hints = self.hints if result.status in ("failed", "not_started") else ()
         for number, hint in enumerate(hints, 1):

@@ -1,45 +1,55 @@
 """`check(fn)`: the verdict on one answer, in a running notebook or script."""
 
+import ast
+import difflib
 import inspect
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from chainrule.course import known_assignments, pick_assignment
 from chainrule.errors import UserError
 from chainrule.judge.criteria import Criteria
-from chainrule.judge.scoring import Scorer
 from chainrule.report.notebook import Verdict
 from chainrule.report.terminal import emit
-from chainrule.sandbox.local import Local
+from chainrule.result import ExerciseResult
 from chainrule.student.checking import public_criteria
+from chainrule.student.kernel import JOURNAL, Saved, history, in_kernel, running_shell, saved_notebook
+from chainrule.student.live import judge_answer
 from chainrule.student.locate import own_assignment
-from chainrule.submission.cells import Cell, read_cells
+from chainrule.student.questions import blank_questions, reminder
 from chainrule.submission.program import Program
-from chainrule.submission.work import Work
+from chainrule.suite.key import exercise_names
+
+_NOT_THE_RESULT = "`check` takes the function itself, and calls it for you: write check({})."
 
 
 def criteria_for(name: str, assignment_name: str | None = None) -> Criteria:
     """The criteria that have this test, looking first in the current folder."""
     here = Path.cwd()
+    own = own_assignment(here)
     if assignment_name:
-        candidates = [pick_assignment(assignment_name, here)]
-    elif (own := own_assignment(here)) and name in public_criteria(own).suite.tests:
+        candidates = [own := pick_assignment(assignment_name, here)]
+    elif own and name in public_criteria(own).suite.tests:
         candidates = [own]
     else:
-        candidates = [each for each in known_assignments(here) if name in each.suite.read_text(encoding="utf-8")]
+        candidates = [known for known in known_assignments(here) if name in known.suite.read_text(encoding="utf-8")]
     for criteria in map(public_criteria, candidates):
         if name in criteria.suite.tests:
             return criteria
-    raise UserError(f"There is no exercise called {name!r}. Is the name misspelt?")
+    names = [other for near in ([own] if own else known_assignments(here)) for other in exercise_names(near.key)]
+    if close := difflib.get_close_matches(name, names, 1):
+        raise UserError(f"There is no exercise called `{name}`. Did you mean `{close[0]}`?")
+    listing = f" This lesson has {', '.join(names)}." if own else " Is the name misspelt?"
+    raise UserError(f"There is no exercise called `{name}`.{listing}")
 
 
-def _history(namespace: dict[str, Any]) -> list[Cell]:
-    """The code that filled a namespace: the cells that a kernel has run, or a module's file."""
-    if isinstance(cells := namespace.get("In"), list):
-        return [Cell("code", source, number) for number, source in enumerate(cells)]
-    file = Path(namespace.get("__file__") or "")
-    return read_cells(file) if file.is_file() else []
+def _is_exercise(name: str) -> bool:
+    with suppress(UserError):
+        return bool(criteria_for(name))
+    return False
 
 
 def name_of(answer: Any, namespace: dict[str, Any]) -> str:
@@ -48,34 +58,98 @@ def name_of(answer: Any, namespace: dict[str, Any]) -> str:
         return answer
     own = getattr(answer, "__name__", "")
     names = [name for name, value in namespace.items() if value is answer and not name.startswith("_")]
-    if not callable(answer) and len(names) > 1:
-        raise UserError('Several names have this value. Put the name in quotes, as in check("name").')
-    for name in sorted(names, key=lambda name: name != own):
-        try:
-            criteria_for(name)
-        except UserError:
-            continue
-        return name
-    return own or "".join(names[:1])
+    exercises = list(filter(_is_exercise, sorted(names, key=lambda name: name != own)))
+    if callable(answer):
+        return [*exercises, own or "".join(names[:1])][0]
+    if not exercises:
+        raise UserError(_NOT_THE_RESULT.format("name") + " Leave out its brackets and arguments.")
+    if len(exercises) > 1:
+        raise UserError('Several answers have this value. Put the name in quotes, as in check("name").')
+    return exercises[0]
 
 
-def check(answer: Any, assignment: str | None = None) -> float:
-    """Check a function, or the answer of that name, on the public cases. Returns the points earned.
+def _notes(result: ExerciseResult, criteria: Criteria, ran: Program, saved: Saved | None) -> list[str]:
+    """What else a student in a notebook should know."""
+    name, notes = result.name, []
+    if result.status == "not_started":
+        typed = saved and saved.program.started(name)
+        start = "You have written it, but the kernel has not seen it:" if typed else "If you have written it,"
+        notes.append(f"{start} run its cell, then check again.")
+    elif saved and saved.program.started(name):
+        needed = filter(ran.started, sorted(saved.program.uses(name) & ran.uses(name)))
+        if missing := [used for used in needed if not saved.program.may_come_from_elsewhere(used)]:
+            notes.append(f"This needs `{missing[0]}`, which the saved notebook does not have yet. Save it.")
+    if saved and name == list(criteria.suite.tests)[-1] and (blank := blank_questions(saved.program.cells)):
+        notes.append(reminder(blank))
+    return notes
 
-    nbgrader reads the last value of a test cell as partial credit, so this is always a built-in float.
-    """
-    namespace = sys._getframe(1).f_globals
+
+def _verdict(answer: Any, assignment: str | None, namespace: dict[str, Any]) -> Verdict:
     name = name_of(answer, namespace)
     if not isinstance(answer, str):
         home = getattr(inspect.unwrap(answer), "__globals__", {})
-        if namespace.get(name) is not answer or ("In" not in namespace and home.get(name) is answer):
+        if namespace.get(name) is not answer or (not in_kernel(namespace) and home.get(name) is answer):
             namespace = home if home.get(name) is answer else {**home, name: answer}
-    criteria = criteria_for(name, assignment)
-    work = Work("", Program(_history(namespace)), Path.cwd())
-    (result,) = Scorer(criteria, work, Local(limits=criteria.limits, live=namespace), live=True).results([name])
-    verdict = Verdict(result, getattr(criteria.suite.tests[name], "hints", ()))
-    if (ipython := sys.modules.get("IPython")) and ipython.get_ipython():
-        ipython.display.display(verdict)
+    criteria, ran = criteria_for(name, assignment), history(namespace)
+    saved = saved_notebook(namespace, ran, name)
+    result = judge_answer(name, criteria, namespace, ran, saved)
+    notes = _notes(result, criteria, ran, saved) if in_kernel(namespace) else []
+    return Verdict(result, getattr(criteria.suite.tests[name], "hints", ()), notes)
+
+
+class _Points(float):
+    """nbgrader reads a cell's last value as plain text. A browser prefers HTML, and there the verdict says it all."""
+
+    cell = 0
+
+    def _repr_html_(self) -> str | None:
+        return "<span></span>" if self.cell == running_shell().execution_count else None
+
+
+def check(answer: Any, assignment: str | None = None) -> float:
+    """Check a function, or the answer of that name, on the public cases. Returns the points earned."""
+    shell, score, passed = running_shell(), 0.0, False
+    try:
+        verdict = _verdict(answer, assignment, sys._getframe(1).f_globals)
+    except UserError as error:
+        emit(text := str(error), sys.stdout)
     else:
-        emit(repr(verdict), sys.stdout)
-    return float(result.score)
+        text, score, passed = repr(verdict), float(verdict.result.score), verdict.result.status == "passed"
+        if shell:
+            sys.modules["IPython"].display.display(verdict)
+        else:
+            emit(text, sys.stdout)
+    if not shell:
+        return score
+    if not passed and os.environ.get("NBGRADER_VALIDATING"):
+        # Validate quotes stderr, and calls any other shortfall "Partial credit".
+        print(text, file=sys.stderr, flush=True)
+    points = _Points(score)
+    points.cell = shell.execution_count
+    return points
+
+
+class _ForgiveSlips(ast.NodeTransformer):
+    """Python would fail on check(rleu), and often on check(relu(x)), before `check` could say what is wrong."""
+
+    def visit_Module(self, cell: ast.Module) -> ast.Module:
+        for statement in cell.body if running_shell().user_ns.get("check") is check else ():
+            match statement:
+                case ast.Expr(ast.Call(ast.Name("check"), [ast.Name(name), *_]) as call):
+                    pass
+                case ast.Expr(ast.Call(ast.Name("check"), [ast.Call(ast.Name(name)), *_]) as call) if _is_exercise(
+                    name
+                ):
+                    print(_NOT_THE_RESULT.format(name))
+                case _:
+                    continue
+            lookup = ast.parse(f"globals()[{name!r}] if {name!r} in globals() else {name!r}", mode="eval").body
+            for node in ast.walk(lookup):
+                ast.copy_location(node, call.args[0])
+            call.args[0] = lookup
+        return cell
+
+
+if _shell := running_shell():
+    JOURNAL.follow(_shell)
+    _shell.ast_transformers.append(_ForgiveSlips())
