@@ -52,7 +52,6 @@ def test_feedback_never_quotes_a_served_expression(trick):
     assert "1 - out" not in result.message
 
 
-def test_a_demo_asks_for_a_blank_expression(capsys, monkeypatch):
-    monkeypatch.setattr(demo, "skipped", False)
+def test_a_demo_asks_for_a_blank_expression(capsys):
     exec("with demo():\n    dE_dW1.subs({})", {"demo": demo, "dE_dW1": ...})
     assert capsys.readouterr().out.startswith("Finish `dE_dW1` first")

@@ -67,8 +67,7 @@ def test_a_broken_helper_costs_once(assignment, stem, broken, users):
         assert result.status == "passed" and helper in result.advice[0]
 
 
-def test_a_demo_that_needs_a_skipped_one_says_so_from_inside_a_comprehension(monkeypatch, capsys):
-    monkeypatch.setattr(demo, "skipped", True)
-    with demo():
-        list(trained(lr) for lr in (0.1, 1.0))  # noqa: C400, F821
-    assert "needs `trained` from an earlier demo" in capsys.readouterr().out
+def test_a_demo_that_needs_a_skipped_one_says_so_from_inside_a_comprehension(capsys):
+    code = "with demo():\n    trained = dE_dW1\nwith demo():\n    list(trained(lr) for lr in (0.1, 1.0))"
+    exec(code, {"demo": demo, "dE_dW1": ...})
+    assert "earlier demo, which has to run first. It stopped with:\n  Finish `dE_dW1`" in capsys.readouterr().out

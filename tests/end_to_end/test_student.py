@@ -71,7 +71,7 @@ def test_the_same_verdict_from_check_pytest_and_a_kernel(work):
     for (name, verdict), cell in zip(verdicts.items(), live.cells[-len(verdicts) :]):
         shown, score = (output.data["text/plain"] for output in cell.outputs)
         assert float(score) == verdict["score"]
-        assert failures[name] == (None if verdict["status"] == "passed" else shown)
+        assert failures[name] == (None if verdict["status"] == "passed" else shown.partition("\n  If you have")[0])
         assert verdict["message"].partition("\n")[0].lower().rstrip(".") in shown.lower()
     rich = live.cells[-len(verdicts) + list(verdicts).index("grad_weights")].outputs[0].data["text/html"]
     assert all(part in rich for part in ("your dW", "expected", "difference", "Hint 1"))
@@ -145,7 +145,7 @@ def test_later_lessons_use_the_students_own_work_or_else_a_released_solution(wor
     write(center=center, means="def feature_means(X): raise NotImplementedError()")
     assert output().startswith("Finish `feature_means` in 00-warmup first")
     write(center=center, means="def feature_means(X): return 1")
-    assert output() == "[[0. 2.]]"
+    assert output().startswith("Fix `feature_means` in 00-warmup first")
     shutil.copy(ROOT / "solutions/warmup.py", work / "00-warmup/revealed.py")
     assert output() == "[[-1.  1.]]"
     assert chainrule("check", work / "00-warmup").returncode == 1

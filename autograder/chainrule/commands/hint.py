@@ -6,7 +6,7 @@ from chainrule.course import Assignment, known_assignments, pick_assignment
 from chainrule.errors import UserError
 from chainrule.report.terminal import emit
 from chainrule.student.checking import check_path, public_criteria
-from chainrule.student.hints import next_hints
+from chainrule.student.hints import hints_text, next_hints
 from chainrule.student.locate import own_assignment, workspace_at
 from chainrule.suite.key import exercise_names
 
@@ -30,16 +30,13 @@ def run(args: Namespace) -> int:
     if not (name and (assignment := _holding(name, args.assignment))):
         if name and name.isidentifier() and not Path(name).exists():
             raise UserError(f"There is no exercise called {name!r}. Is the name misspelt?")
-        assignment, result = check_path(Path(name or "."), args.assignment)
+        assignment, result, _ = check_path(Path(name or "."), args.assignment)
         hinted = exercise_names(assignment.key)
         name = next((each.name for each in result.exercises if each.status != "passed" and each.name in hinted), None)
         if name is None:
             print(f"Every exercise of {assignment.id} that has hints passes.")
             return 0
     exercise = public_criteria(assignment).suite.exercises[name]
-    hints = next_hints(assignment, exercise)
-    left = len(exercise.hints) - len(hints)
-    lines = [f"{name} ({assignment.id})", *(f"  {number}. {hint}" for number, hint in enumerate(hints, 1))]
-    lines.append(f"Run this again for the next ({left} left)." if left else "That is the last hint.")
-    emit("\n".join(lines), sys.stdout)
+    hints = hints_text(exercise, next_hints(assignment, exercise), "Run this again")
+    emit(f"{name} ({assignment.id})\n{hints}", sys.stdout)
     return 0

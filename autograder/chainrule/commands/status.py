@@ -16,19 +16,22 @@ def run(args: Namespace) -> int:
     assignments = workspace_at(args.dir.resolve().parent if own_assignment(args.dir) else args.dir)
     if not assignments:
         raise UserError(f"{args.dir.resolve()} is not a workspace. Go to yours, or make one with `chainrule start`.")
-    width = max(len(each.id) for each in assignments)
+    width = max(len(assignment.id) for assignment in assignments)
     started: list[str] = []
     untouched: list[str] = []
     for assignment in assignments:
         try:
-            _, result = check_path(assignment.folder)
+            _, result, blank = check_path(assignment.folder)
         except Unreadable as error:
             emit(inert(f"{assignment.id:<{width}}  {error}"), sys.stdout)
             continue
-        marks = "".join(MARKS[each.status] for each in result.exercises)
-        emit(f"{assignment.id:<{width}}  {points(result):>9}  {marks}", sys.stdout)
-        if left := [each for each in result.exercises if each.status != "passed"]:
+        marks = "".join(MARKS[exercise.status] for exercise in result.exercises)
+        written = f"  written questions still blank: {blank}" if blank and result.started else ""
+        emit(f"{assignment.id:<{width}}  {points(result):>9}  {marks}{written}", sys.stdout)
+        if left := [exercise for exercise in result.exercises if exercise.status != "passed"]:
             (started if result.started else untouched).append(f"Next: {left[0].name} in {assignment.id}.")
+        elif blank:
+            started.append(f"Next: the written questions in {assignment.id}.")
     legend = "   ".join(f"{MARKS[status]} {status.replace('_', ' ')}" for status in list(MARKS)[:4])
     emit(f"\n{legend}\n{[*started, *untouched, 'Everything that could be read passes.'][0]}", sys.stdout)
     return 0

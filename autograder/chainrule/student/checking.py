@@ -2,19 +2,28 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from chainrule.course import Assignment, Limits, find_course
+from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
 from chainrule.student.locate import open_own_work
+from chainrule.student.questions import blank_questions
 from chainrule.submission.work import Work
+
+
+class Checked(NamedTuple):
+    assignment: Assignment
+    result: Result
+    blank_questions: int
 
 
 @lru_cache(maxsize=16)
 def _load(assignment: Assignment, limits: Limits, stamps: tuple[int, int]) -> Criteria:
-    return Criteria.public_only(assignment, limits)
+    return load_criteria(assignment, limits)
 
 
 def public_criteria(assignment: Assignment) -> Criteria:
@@ -28,6 +37,6 @@ def check_work(criteria: Criteria, work: Work) -> Result:
     return score_work(criteria, work, launcher, Path(work.file).stem)
 
 
-def check_path(path: Path, assignment_name: str | None = None) -> tuple[Assignment, Result]:
+def check_path(path: Path, assignment_name: str | None = None) -> Checked:
     with open_own_work(path, assignment_name) as (assignment, work):
-        return assignment, check_work(public_criteria(assignment), work)
+        return Checked(assignment, check_work(public_criteria(assignment), work), blank_questions(work.program.cells))

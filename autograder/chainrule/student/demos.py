@@ -20,8 +20,6 @@ from chainrule.student.live import judge_lesson, lend
 from chainrule.student.locate import own_assignment
 from chainrule.submission.cells import read_cells
 
-_AGAIN = "then run this cell again."
-
 
 class Unfinished(UserError):
     """A demo needs something that the student has not got right yet."""
@@ -42,11 +40,12 @@ class Todo:
     fatal: bool = True
     """False for an answer that earns some points. It may do for a demo, and must not bar the way to later lessons."""
 
-    def __str__(self) -> str:
+    @property
+    def advice(self) -> str:
         where = f" in {self.assignment} first, save it" if self.assignment else " first"
         if self.started:
-            return f"Fix `{self.name}`{where} (its check does not pass)"
-        return f"Finish `{self.name}`{where}"
+            return f"Fix `{self.name}`{where}, then run this cell again. Its check does not pass."
+        return f"Finish `{self.name}`{where}, then run this cell again."
 
 
 def todo_for(
@@ -154,7 +153,7 @@ class demo:
         if advice := self._advice(error, stack):
             print(advice)
         elif advice := self._earlier_stop(error, stack):
-            print(f"This builds on an earlier demo, which stopped with:\n  {advice}")
+            print(f"This builds on an earlier demo, which has to run first. It stopped with:\n  {advice}")
         elif isinstance(error, NameError) and self._is_set_elsewhere(error.name):
             print("This demo builds on the cells above it. Run them first, with Run > Run All Above Selected Cell.")
             return True
@@ -170,12 +169,12 @@ class demo:
         if isinstance(error, Unfinished):
             return str(error)
         if isinstance(error, NameError) and error.name in self._todos:
-            return f"{self._todos[error.name]}, {_AGAIN}"
+            return self._todos[error.name].advice
         frames = traceback.extract_tb(stack)
         if isinstance(error, NotImplementedError):
-            return f"{Todo(frames[-1].name, assignment=_origin(frames[-1].filename))}, {_AGAIN}"
+            return Todo(frames[-1].name, assignment=_origin(frames[-1].filename)).advice
         if _doubts:
-            return f"{_doubts[-1]}, {_AGAIN}"
+            return _doubts[-1].advice
         for frame in reversed(frames):
             if (origin := _origin(frame.filename)) or frame.name in self._results:
                 what = f"`{frame.name}` in {origin}" if origin else f"`{frame.name}`"

@@ -9,7 +9,7 @@ from chainrule.errors import Unreadable, UserError
 from chainrule.sandbox.namespace import load
 from chainrule.sandbox.session import Code
 from chainrule.student.checking import check_work, public_criteria
-from chainrule.student.demos import Unfinished
+from chainrule.student.demos import Todo, Unfinished, todo_for, with_warning
 from chainrule.submission.cells import read_cells
 from chainrule.submission.contents import REVEALED
 from chainrule.submission.find import files_of
@@ -29,20 +29,24 @@ def _run(program: Program, name: str, folder: Path, stand_ins: dict[str, Any]) -
 
 
 @lru_cache(maxsize=32)
-def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, dict[str, Any]]:
-    """The saved work, and the released solutions that stand in for the answers in it that do not pass."""
+def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, dict[str, Any], dict[str, Todo]]:
+    """The saved work, the released solutions that stand in for answers that do not pass, and what is left to fix."""
     names, folder = exercise_names(assignment.key), assignment.folder
     try:
         with open_work(folder, names) as work:
             own = Program(work.program.cells, assignment.id)
     except Unreadable:
         own = Program([])
-    if not (folder / REVEALED).is_file():
-        return own, {}
-    revealed = Program(read_cells(folder / REVEALED), REVEALED)
-    results = check_work(public_criteria(assignment), Work("", Program(own.cells), folder)).exercises
-    stuck = [each.name for each in results if each.status != "passed" and revealed.started(each.name)]
-    return own, {name: _run(revealed, name, folder, {})[name] for name in stuck}
+    revealed = Program(read_cells(folder / REVEALED) if (folder / REVEALED).is_file() else [], REVEALED)
+    checked = check_work(public_criteria(assignment), Work("", Program(own.cells), folder))
+    results = {result.name: result for result in checked.exercises}
+    todos = {name: todo for name in results if (todo := todo_for(name, results, own.uses(name), assignment.id))}
+    stand_ins = {name: _run(revealed, name, folder, {})[name] for name in todos if revealed.started(name)}
+    return (
+        own,
+        stand_ins,
+        {name: todo for name, todo in todos.items() if stand_ins.keys().isdisjoint([name, todo.name])},
+    )
 
 
 class earlier:
@@ -58,10 +62,10 @@ class earlier:
         if name.startswith("_"):
             raise AttributeError(name)
         assignment = self._assignment
-        own, stand_ins = _answers(assignment, tuple(path.stat().st_mtime_ns for path in files_of(assignment.folder)))
-        unfinished = Unfinished(f"Finish `{name}` in {assignment.id} first, save it, then run this cell again.")
-        if name not in stand_ins and not own.may_come_from_elsewhere(name):
-            raise unfinished
+        stamps = tuple(path.stat().st_mtime_ns for path in files_of(assignment.folder))
+        own, stand_ins, todos = _answers(assignment, stamps)
+        if (todo := todos.get(name)) and todo.fatal:
+            raise Unfinished(todo.advice)
         if (answer := _run(own, name, assignment.folder, stand_ins).get(name, ...)) is ...:
-            raise unfinished
-        return answer
+            raise Unfinished(Todo(name, assignment=assignment.id).advice)
+        return with_warning(answer, todo) if todo else answer

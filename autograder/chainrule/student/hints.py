@@ -25,3 +25,9 @@ def next_hints(assignment: Assignment, exercise: Exercise) -> list[str]:
     except OSError:
         return list(exercise.hints)
     return list(exercise.hints[:count])
+
+
+def hints_text(exercise: Exercise, hints: list[str], how_to_ask: str) -> str:
+    left = len(exercise.hints) - len(hints)
+    last_line = f"{how_to_ask} for the next ({left} left)." if left else "That is the last hint."
+    return "\n".join([*(f"  {number}. {hint}" for number, hint in enumerate(hints, 1)), last_line])

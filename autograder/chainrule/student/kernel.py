@@ -105,11 +105,12 @@ def _versions(program: Program, name: str) -> list[Statement]:
     return sorted(written, key=lambda statement: (statement.cell, statement.line))
 
 
+def _same(one: Statement, other: Statement) -> bool:
+    return one.source == other.source or ast.dump(one.node) == ast.dump(other.node)
+
+
 def _holds(program: Program, name: str, statement: Statement) -> bool:
-    return any(
-        other.source == statement.source or ast.dump(other.node) == ast.dump(statement.node)
-        for other in _versions(program, name)
-    )
+    return any(_same(version, statement) for version in _versions(program, name))
 
 
 @dataclass(frozen=True)
@@ -141,15 +142,19 @@ def out_of_step(name: str, ran: Program, saved: Saved | None) -> Cause | None:
     if not (versions := _versions(ran, name)):
         return None
     latest = versions[-1]
-    saved_since = saved is not None and saved.is_newer_than(JOURNAL.stamps_at(latest.cell))
-    typed = _versions(saved.program, name) if saved and saved_since else []
-    if typed and not any(_holds(ran, name, version) for version in typed):
-        return Cause("not-run", f"You have changed `{name}` since you ran its cell. Run it, then check again.")
-    removals = [JOURNAL.at_removal.get(version.cell) for version in versions]
-    gone = all(stamps is not None for stamps in removals)
-    if saved and (saved.is_newer_than(removals[-1]) if gone else saved_since):
-        gone = not saved.program.may_come_from_elsewhere(name)
-    if gone:
+    # The same statement may have been run from several cells, as an import often is.
+    removals = [JOURNAL.at_removal.get(version.cell) for version in versions if _same(version, latest)]
+    removed = None not in removals
+    if saved and saved.is_newer_than(removals[-1] if removed else JOURNAL.stamps_at(latest.cell)):
+        if _holds(saved.program, name, latest):
+            return None
+        removed = not saved.program.may_come_from_elsewhere(name)
+        differs = saved.program.started(name)
+    else:
+        differs = removed and any(version.cell not in JOURNAL.at_removal for version in versions)
+    if differs:
+        return Cause("not-run", f"The `{name}` that you ran is not the one in the notebook now. Run its cell again.")
+    if removed:
         message = f"`{name}` is no longer in the notebook: only the kernel remembers it, and grading will not."
         return Cause("deleted-cell", f"{message} Put it back, run that cell, then check again.")
     return None
