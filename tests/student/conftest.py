@@ -9,6 +9,7 @@ from jupyter_client.manager import start_new_kernel
 from support import chainrule, notebook
 
 FRESH = """
+get_ipython().run_line_magic("reset", "-f in")
 get_ipython().run_line_magic("reset", "-f")
 import os, chainrule.student.kernel, chainrule.student.live
 vars(chainrule.student.kernel.JOURNAL).update(vars(chainrule.student.kernel.Journal()))

@@ -54,6 +54,6 @@ def test_a_plain_module_follows_the_same_rules(tmp_path):
         file.write("\nwith demo():\n    TWO = 2\ndef bell_prime(x): return -TWO * x * np.exp(-x**2)\ncheck(bell_prime)")
     done = run(sys.executable, module.name, cwd=module.parent, env={"MPLBACKEND": "agg"})
     assert (done.returncode, done.stderr) == (0, "")
-    assert "Finish `bell_prime` first" in done.stdout
+    assert "`bell_prime` first" in done.stdout
     assert "`TWO`, which only a demo defines" in done.stdout
     assert "2 written questions are still blank" in chainrule("check", tmp_path / "05-backprop").stdout

@@ -73,7 +73,7 @@ def judge_answer(
     """A fresh verdict, which gives no points for code that the notebook no longer has."""
     test = criteria.suite.tests[name]
     for used in [name, *sorted(ran.uses(name) - {name})] if name in criteria.names else ():
-        if cause := refused_edit(used, namespace) or out_of_step(used, ran, saved):
+        if cause := refused_edit(used, namespace) or (out_of_step(used, ran, saved) if used in namespace else None):
             return verdict(test, 0, cause)
     return _judge([name], criteria, namespace, ran)[0]
 
