@@ -9,7 +9,7 @@ from typing import Any
 from chainrule.diagnosis.evidence import Cause
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
-from chainrule.judge.verdict import verdict
+from chainrule.judge.verdict import from_the_code_alone, verdict
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.student.kernel import Saved, out_of_step, refused_edit
@@ -75,6 +75,9 @@ def judge_answer(
     for used in [name, *sorted(ran.uses(name) - {name})] if name in criteria.names else ():
         if cause := refused_edit(used, namespace) or (out_of_step(used, ran, saved) if used in namespace else None):
             return verdict(test, 0, cause)
+    is_absent = name in criteria.names and name not in namespace
+    if is_absent and (result := from_the_code_alone(criteria.suite.exercises[name], ran, set(criteria.names))):
+        return result
     return _judge([name], criteria, namespace, ran)[0]
 
 
