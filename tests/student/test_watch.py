@@ -13,7 +13,7 @@ def test_keys_for_hint_next_and_list(workspace):
     import pexpect
 
     arguments = ["-m", "chainrule", "check", "00", "--watch"]
-    with pexpect.spawn(sys.executable, arguments, cwd=workspace, encoding="utf-8", timeout=60) as terminal:
+    with pexpect.spawn(sys.executable, arguments, cwd=workspace, encoding="utf-8", timeout=30) as terminal:
 
         def press(key, shown):
             terminal.expect_exact("q quit")

@@ -8,6 +8,7 @@ from pathlib import Path
 from watchfiles import watch
 
 from chainrule.errors import Unreadable
+from chainrule.student.locate import open_own_work
 from chainrule.submission.find import files_of
 
 SAVED = "saved"
@@ -16,6 +17,9 @@ _TICK_MS, _TICKS_PER_LOOK = 50, 10
 
 def events(path: Path, with_keys: bool) -> Iterator[str]:
     """`SAVED` at once and after each save of work or of a helper module, and each key that is pressed."""
+    if not path.exists() and not path.suffix:  # An assignment's id.
+        with open_own_work(path) as (_, work):
+            path = work.folder or path
     # The folder, since editors save by replacing the file.
     folder = path if path.is_dir() else path.parent
     if not folder.is_dir():
