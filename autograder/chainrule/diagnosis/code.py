@@ -29,7 +29,14 @@ BANNED = {
 
 def borrowed(package: str) -> Cause:
     message = f"This uses {BANNED[package]}, and the exercise is to write it from scratch with NumPy."
+    if package == "chainrule":
+        message += " `earlier` is for demos: to use a function from another lesson, copy it into this notebook."
     return Cause("borrowed-library", message)
+
+
+def only_in_a_demo(name: str) -> Cause:
+    message = f"Your code uses `{name}`, which only a demo defines. Demos are left out when work is graded,"
+    return Cause("demo-name", f"{message} so define it in a cell of your own.")
 
 
 def _missing_module(name: str) -> Cause:
@@ -81,7 +88,7 @@ def missing_name(evidence: Evidence) -> Cause | None:
     if any(name in statement.reads for statement in program.reach(evidence.exercise.name)) and program.set_in_a_demo(
         name
     ):
-        return _leans_on(name, "")
+        return only_in_a_demo(name)
     message = f"Your code uses `{name}`, which is neither an argument nor defined before it."
     if re.search(rf"\b{re.escape(name)}\(", fault.frames[-1].source if fault.frames else ""):
         message += " Check its spelling. A function from another notebook has to be copied into this one."

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from chainrule.diagnosis.evidence import Cause
+from chainrule.diagnosis.code import only_in_a_demo
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.verdict import from_the_code_alone, verdict
@@ -56,15 +56,10 @@ def _judge(names: list[str], criteria: Criteria, namespace: dict[str, Any], ran:
             if result.score and (borrowed := sorted(ran.uses(result.name) & lent.keys() - namespace.keys())):
                 (afresh,) = Scorer(criteria, work, Local(criteria.suite.path, criteria.limits)).results([result.name])
                 if afresh.score < result.score:
-                    results[index] = verdict(criteria.suite.tests[result.name], 0, _only_in_a_demo(borrowed[0]))
+                    results[index] = verdict(criteria.suite.tests[result.name], 0, only_in_a_demo(borrowed[0]))
     for result in results:
         _judged[criteria.suite.path, result.name] = _ingredients(result.name, namespace, ran), result
     return results
-
-
-def _only_in_a_demo(name: str) -> Cause:
-    message = f"Your code uses `{name}`, which only a demo defines. Demos are left out when work is graded,"
-    return Cause("demo-name", f"{message} so define it in a cell of your own.")
 
 
 def judge_answer(
