@@ -159,3 +159,9 @@ def test_a_plain_pytest_function_counts_in_every_interface(warmup, tmp_path):
         assert json.loads(checked.stdout)["submissions"][0]["score"] == points
         tested = run("pytest", warmup.released.folder, "-k", "odd", f"--work={work}", cwd=warmup.root)
         assert ("2 passed" if points else "2 failed") in tested.stdout
+
+
+def test_a_cell_cannot_take_an_exercises_name(warmup):
+    role = {"grade": True, "grade_id": "center", "locked": True, "points": 2, "schema_version": 3, "solution": False}
+    append(warmup.source.lesson, f"# %% nbgrader={json.dumps(role)}\nassert bell_prime(1.0) < 0\n")
+    warmup.refused("Give the cell another id")

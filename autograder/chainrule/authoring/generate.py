@@ -99,6 +99,8 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     criteria, summary = _verified_criteria(course, source, suite, solution, reuse)
     cells, given = (lesson.program_of(version).cells for version in (notebook, stubs))
     criteria.items = lesson_items(suite, lesson_source(source, suite, cells, given))
+    for name in suite.tests.keys() & {item.name for item in criteria.items[len(suite.tests) :]}:
+        raise UserError(f"a test cell has the id {name}, which is also an exercise's name. Give the cell another id.")
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
     )
