@@ -53,7 +53,7 @@ def near(one: Any, other: Any) -> bool:
 def _cell_text(cell: Cell) -> str:
     role = cell.metadata.get("nbgrader", {})
     flags = [bool(role.get(name)) for name in ("grade", "solution", "locked", "task")]
-    points = [float(each.get("points", 0)) for each in (role, cell.metadata)]
+    points = [float(place.get("points", 0)) for place in (role, cell.metadata)]
     return repr((cell.kind, cell.source, role.get("grade_id"), flags, points))
 
 

@@ -22,7 +22,7 @@ FOLLOW_THROUGH = "A slip in a calculation costs once: later steps are also judge
 
 
 def points(value: float) -> str:
-    return f"{value:g} point{'s' * (value != 1)}"
+    return f"{value:g} point{'' if value == 1 else 's'}"
 
 
 def rounding(problem: Numbers) -> str:
@@ -39,11 +39,11 @@ def literal(problem: Numbers, part: Part) -> str:
 
 
 def function_code(problem: Function, solved: bool) -> str:
-    lines = [f'"""Takes NumPy arrays. Returns: {", ".join(problem.returns)}."""'] * (not solved)
+    lines = [] if solved else [f'"""Takes NumPy arrays. Returns: {", ".join(problem.returns)}."""']
     if solved:
         used = {name for formula in problem.steps.values() for name in names_in(formula)}
         sized = {name: sizes.split() for name, sizes in problem.shapes.items() if used & set(sizes.split())}
-        lines += [f"{', '.join(sizes)}{',' * (len(sizes) == 1)} = {name}.shape" for name, sizes in sized.items()]
+        lines += [f"{', '.join(sizes)}{',' if len(sizes) == 1 else ''} = {name}.shape" for name, sizes in sized.items()]
         lines += [f"{step} = {as_numpy(formula)}" for step, formula in problem.steps.items()]
     lines.append(f"return {', '.join(problem.returns.values())}" if solved else "raise NotImplementedError")
     return "\n    ".join([f"def {problem.name}({', '.join(problem.arguments)}):", *lines])
@@ -61,7 +61,7 @@ def answer_code(problem: Problem, solved: bool) -> str:
 def _check_code(problem: Problem) -> str:
     if isinstance(problem, Numbers):
         return f"check_numbers({', '.join(f'{part.name}={part.shape}' for part in problem.parts)})"
-    arguments, results = (list(map(np.shape, each)) for each in (problem.inputs[0].values(), problem.expected[0]))
+    arguments, results = (list(map(np.shape, arrays)) for arrays in (problem.inputs[0].values(), problem.expected[0]))
     return f'check_function("{problem.name}", arguments={arguments}, results={results})'
 
 
@@ -78,7 +78,7 @@ def paper_cells(paper: Paper, solved: bool = False) -> list[tuple[str, str]]:
     """Each cell's type and text."""
     # In a code span, a name from the roster is neither markup nor maths.
     who = " ".join(f"{paper.student} {paper.name}".replace("`", "'").split())
-    heading = f"# {paper.title}{': solutions, for staff only' * solved}\n\n`{who}` · paper {paper.code}"
+    heading = f"# {paper.title}{': solutions, for staff only' if solved else ''}\n\n`{who}` · paper {paper.code}"
     cells = [
         ("markdown", f"{heading} · {points(paper.points)}"),
         ("markdown", f"{as_markdown(paper.instructions)} {FOLLOW_THROUGH}\n\n{HOW_TO_ANSWER}".strip()),
