@@ -172,12 +172,17 @@ def test_nothing_is_unpickled(tmp_path):
     assert not (tmp_path / "unpickled").exists()
 
 
-def test_a_renamed_file_is_found_and_the_newest_counts(tmp_path):
-    (tmp_path / "weights (1).npz").write_bytes(b"an earlier attempt")
-    os.utime(tmp_path / "weights (1).npz", (0, 0))
-    (tmp_path / "Weights-2.npz").write_bytes(saved())
-    result = verdict(tmp_path)
-    assert result.score == 8 and "Weights-2.npz was used" in result.advice[-1]
+@pytest.mark.parametrize("worse", ["weights.npz", "weights (2).npz"])
+def test_of_differing_copies_of_the_file_the_best_counts_and_staff_are_told(tmp_path, worse):
+    (folder := tmp_path / "class" / "s001").mkdir(parents=True)
+    (folder / "cnn.py").write_text(SOLVED, encoding="utf-8")
+    (folder / worse).write_bytes(b"another attempt")
+    (folder / "Weights (1).npz").write_bytes(saved())
+    os.utime(folder / "Weights (1).npz", (0, 0))
+    result = graded("09-cnn", folder.parent, "--unconfined")["s001"]
+    (flag,) = result["flags"]
+    assert result["score"] == 20 and worse in flag and "Weights (1).npz" in flag
+    assert "Weights (1).npz was used" in result["exercises"][-1]["advice"][-1]
 
 
 def test_in_a_flat_folder_weights_go_with_the_work_of_the_same_name(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 
 import pytest
 
@@ -10,7 +11,7 @@ from accidents import HELPER, LONE, OTHER_LESSON, STUB, WRONG, Accident, hand_in
 from chainrule.result import Result
 from chainrule.submission.work import MAX_TRIED, best_copy, open_work
 from nbgrader_support import cell, grade, write_notebook
-from support import chainrule, graded
+from support import ROOT, chainrule, graded
 
 NAMES = ["f", "g", "h"]
 
@@ -98,3 +99,11 @@ def test_a_students_helper_and_another_lesson_are_no_rivals(tmp_path):
     done = chainrule("check", "--json", cwd=hand_in(tmp_path, "own", Accident(files)))
     (result,) = json.loads(done.stdout)["submissions"]
     assert (done.returncode, result["file"], result["flags"]) == (0, "hw.ipynb", [])
+
+
+def test_status_says_which_copy_it_read(tmp_path):
+    folder = shutil.copytree(ROOT / "assignments/05-backprop", tmp_path / "05-backprop")
+    (folder / "backprop.ipynb").write_text(solved(), encoding="utf-8")
+    (folder / "backprop-Copy1.ipynb").write_text(solved(WRONG), encoding="utf-8")
+    said = chainrule("status", cwd=tmp_path).stdout
+    assert "backprop.ipynb counts, but there are other answers in backprop-Copy1.ipynb" in said

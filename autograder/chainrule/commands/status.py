@@ -28,6 +28,9 @@ def run(args: Namespace) -> int:
         marks = "".join(MARKS[exercise.status] for exercise in result.exercises)
         written = f"  written questions still blank: {blank}" if blank and result.started else ""
         emit(f"{assignment.id:<{width}}  {points(result):>9}  {marks}{written}", sys.stdout)
+        for flag in result.flags:
+            if flag.kind == "rival-copy":
+                emit(inert(f"  {flag.text}"), sys.stdout)
         if left := [exercise for exercise in result.exercises if exercise.status != "passed"]:
             (started if result.started else untouched).append(f"Next: {left[0].name} in {assignment.id}.")
         elif blank:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from chainrule.errors import Unreadable, UserError
-from chainrule.exams.notebook import notebook_text, paper_cells
+from chainrule.exams.notebook import paper_cells, paper_notebook
 from chainrule.exams.pages import answer_sheet, paper_page
 from chainrule.exams.paper import Paper
 from chainrule.files import write_whole
@@ -38,7 +38,7 @@ def require_no_work_in(out: Path, issued: list[Paper], students: list[str]) -> N
 
 def write_handout(out: Path, papers: list[Paper]) -> None:
     for paper in papers:
-        write_whole(_notebook(out, paper.student), notebook_text(paper))
+        write_whole(_notebook(out, paper.student), paper_notebook(paper))
         write_whole(out / "pages" / f"{paper.student}.html", paper_page([paper]))
     write_whole(out / "print-all.html", paper_page(papers))
 
@@ -49,5 +49,5 @@ def write_answers(folder: Path, papers: list[Paper]) -> None:
         write_whole(folder / ".gitignore", "*\n")
     for paper in papers:
         write_whole(folder / "solutions" / f"{paper.student}.html", paper_page([paper], solved=True))
-        write_whole(folder / "solutions" / f"{paper.student}.ipynb", notebook_text(paper, solved=True))
+        write_whole(folder / "solutions" / f"{paper.student}.ipynb", paper_notebook(paper, solved=True))
     write_whole(folder / "answers.html", answer_sheet(papers))

@@ -1,6 +1,5 @@
 """A paper as a notebook, blank for its student or solved for staff."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from chainrule.exams.form import described
 from chainrule.exams.formula import as_numpy, names_in, number
 from chainrule.exams.markup import as_markdown
 from chainrule.exams.paper import Function, Numbers, Paper, Part, Problem
+from chainrule.notebooks import notebook_json
 
 HOW_TO_ANSWER = (
     "Replace each `...` by your answer, and complete each function with NumPy alone. Keep the names. You may add cells"
@@ -92,16 +92,10 @@ def paper_cells(paper: Paper, solved: bool = False) -> list[tuple[str, str]]:
     return cells
 
 
-def notebook_text(paper: Paper, solved: bool = False) -> str:
+def paper_notebook(paper: Paper, solved: bool = False) -> bytes:
     checks = set(map(_check_code, paper.problems))
-    stored = []
+    cells = []
     for index, (kind, text) in enumerate(paper_cells(paper, solved)):
-        cell: dict[str, Any] = {"cell_type": kind, "id": f"cell-{index}", "metadata": {}}
-        if text in checks:
-            cell["metadata"] = {"nbgrader": {"grade_id": f"form-{index}", **_TEST_WITHOUT_POINTS}}
-        if kind == "code":
-            cell |= {"execution_count": None, "outputs": []}
-        stored.append(cell | {"source": text.splitlines(keepends=True)})
-    metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
-    whole = {"cells": stored, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"
+        metadata = {"nbgrader": {"grade_id": f"form-{index}", **_TEST_WITHOUT_POINTS}} if text in checks else {}
+        cells.append({"cell_type": kind, "id": f"cell-{index}", "metadata": metadata, "source": text})
+    return notebook_json(cells)

@@ -10,7 +10,7 @@ from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
-from chainrule.student.locate import open_own_work
+from chainrule.student.locate import assignments_meant, open_own_work, own_assignment
 from chainrule.student.questions import blank_questions
 from chainrule.submission.work import Work
 
@@ -32,6 +32,16 @@ def public_criteria(assignment: Assignment) -> Criteria:
     return _load(assignment, course.settings.limits if course else Limits(), stamps)
 
 
+def assignment_testing(name: str, assignment_name: str | None = None) -> Assignment | None:
+    """The assignment that has a test of this name. Another folder's suite is loaded only if it mentions the name."""
+    own = own_assignment(Path())
+    for assignment in assignments_meant(assignment_name):
+        is_likely = assignment_name or assignment == own or name in assignment.suite.read_text(encoding="utf-8")
+        if is_likely and name in public_criteria(assignment).suite.tests:
+            return assignment
+    return None
+
+
 def check_work(criteria: Criteria, work: Work) -> Result:
     launcher = Local(criteria.suite.path, criteria.limits, modules=criteria.suite.modules)
     return score_work(criteria, work, launcher, Path(work.file).stem)
@@ -39,4 +49,6 @@ def check_work(criteria: Criteria, work: Work) -> Result:
 
 def check_path(path: Path, assignment_name: str | None = None) -> Checked:
     with open_own_work(path, assignment_name) as (assignment, work):
-        return Checked(assignment, check_work(public_criteria(assignment), work), blank_questions(work.program.cells))
+        result = check_work(public_criteria(assignment), work)
+        counted = next(copy for copy in (work, *work.others) if copy.file == result.file)
+        return Checked(assignment, result, blank_questions(counted.program.cells))

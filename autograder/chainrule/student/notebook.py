@@ -9,16 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chainrule.course import known_assignments, pick_assignment
 from chainrule.errors import UserError
 from chainrule.judge.criteria import Criteria
 from chainrule.report.notebook import Verdict
 from chainrule.report.terminal import emit
 from chainrule.result import ExerciseResult
-from chainrule.student.checking import public_criteria
+from chainrule.student.checking import assignment_testing, public_criteria
 from chainrule.student.kernel import JOURNAL, Saved, history, in_kernel, running_shell, saved_notebook
 from chainrule.student.live import judge_answer
-from chainrule.student.locate import own_assignment
+from chainrule.student.locate import assignments_meant, own_assignment
 from chainrule.student.questions import blank_questions, reminder
 from chainrule.submission.program import Program
 from chainrule.suite.key import exercise_names
@@ -28,18 +27,10 @@ _NOT_THE_RESULT = "`check` takes the function itself, and calls it for you: writ
 
 def criteria_for(name: str, assignment_name: str | None = None) -> Criteria:
     """The criteria that have this test, looking first in the current folder."""
-    here = Path.cwd()
-    own = own_assignment(here)
-    if assignment_name:
-        candidates = [own := pick_assignment(assignment_name, here)]
-    elif own and name in public_criteria(own).suite.tests:
-        candidates = [own]
-    else:
-        candidates = [known for known in known_assignments(here) if name in known.suite.read_text(encoding="utf-8")]
-    for criteria in map(public_criteria, candidates):
-        if name in criteria.suite.tests:
-            return criteria
-    names = [other for near in ([own] if own else known_assignments(here)) for other in exercise_names(near.key)]
+    if assignment := assignment_testing(name, assignment_name):
+        return public_criteria(assignment)
+    own = next(assignments_meant(assignment_name)) if assignment_name else own_assignment(Path())
+    names = [other for near in ([own] if own else assignments_meant()) for other in exercise_names(near.key)]
     if close := difflib.get_close_matches(name, names, 1):
         raise UserError(f"There is no exercise called `{name}`. Did you mean `{close[0]}`?")
     listing = f" This lesson has {', '.join(names)}." if own else " Is the name misspelt?"
@@ -48,7 +39,7 @@ def criteria_for(name: str, assignment_name: str | None = None) -> Criteria:
 
 def _is_exercise(name: str) -> bool:
     with suppress(UserError):
-        return bool(criteria_for(name))
+        return bool(assignment_testing(name))
     return False
 
 
