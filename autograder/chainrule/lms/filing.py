@@ -1,50 +1,52 @@
-"""Putting one student's work into submitted/, and setting aside whatever it replaces."""
+"""Putting one student's work into submitted/ with a receipt, and setting aside whatever it replaces."""
 
-import os
-import re
 import shutil
 import tempfile
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from chainrule.errors import UserError
 from chainrule.files import digest, write_whole
+from chainrule.lms.attempts import STAMP, Attempt
 from chainrule.lms.dates import in_utc, read_stamp, stamp_text
-from chainrule.lms.download import DownloadEntry, LmsIdentity
-from chainrule.submission.find import files_of
+from chainrule.lms.people import LmsIdentity, name_slug
+from chainrule.submission.find import printable
 
-RECEIPT, STAMP, EARLIER = ".collected.json", "timestamp.txt", ".earlier"
-_COPY_NUMBER = re.compile(r"(-\d+| ?\(\d+\))+(?=\.\w+$)")
+RECEIPT, EARLIER = ".collected.json", ".earlier"
+RECEIPT_VERSION = 2
 
-Files = dict[str, tuple[Path, datetime | None]]
-"""By the name that the student gave: where each file is, and when it came."""
+Outcome = Literal["new", "updated", "unchanged", "older"]
 
 
-class Receipt(msgspec.Struct, kw_only=True):
+class Receipt(msgspec.Struct, kw_only=True, frozen=True):
     """What `collect` knew about a submission."""
 
-    version: int = 1
-    sender: LmsIdentity
-    digest: str
-    wall: datetime | None
-    """The time that the LMS showed, so that a corrected time zone applies without collecting again."""
-    stamp: str
-    """What was written to timestamp.txt. Anything else there is the instructor's own."""
-    late: bool | None
-    downloaded: float
-    collected: float
-    student: str = ""
+    version: int = RECEIPT_VERSION
+    student: str
     """Whom it was filed under. In another's folder, it is a copy."""
+    sender: LmsIdentity
+    """That student, even where a group handed it in."""
+    group: str = ""
     draft: bool = False
     """The LMS says that it was uploaded, but not handed in."""
-    group: str = ""
-    """The group that handed it in, if any."""
+    late: bool | None = None
+    digest: str = ""
+    origins: dict[str, str] = {}
+    """For each file, the name in the download of what held it. The LMS takes feedback by these names."""
+    wall: datetime | None = None
+    """The time that the LMS showed, so that a corrected time zone applies without collecting again."""
+    stamp: str = ""
+    """What was written to timestamp.txt. Anything else there is the instructor's own."""
+    serial: int | None = None
+    packed: tuple[int, ...] | None = None
+    """These are `DownloadEntry.serial` and `Download.packed`, which order attempts that have no time."""
 
 
 def folders_of(submitted: Path, assignment: str) -> dict[str, Path]:
@@ -57,19 +59,39 @@ def missed_list(submitted: Path, assignment: str) -> Path:
     return submitted / ".missed" / f"{assignment}.txt"
 
 
+def _from_version_1(stored: dict[str, Any], student: str) -> dict[str, Any]:
+    """It does not say whose it is, but work was only ever filed under one of the sender's ids, or their name."""
+    sender = msgspec.convert(stored["sender"], LmsIdentity)
+    ids = (*sender.ids, name_slug(sender.name) or "student")
+    own = any(student in (id, f"{id}-{sender.mark}", f"{id}-{sender.mark}-{sender.mark}") for id in ids)
+    packed = time.localtime(stored["downloaded"])[:6]
+    return stored | {"version": RECEIPT_VERSION, "student": student if own else ids[0], "packed": packed}
+
+
 def read_receipt(folder: Path) -> Receipt | None:
+    path = folder / RECEIPT
     try:
-        return msgspec.json.decode((folder / RECEIPT).read_bytes(), type=Receipt)
+        stored = msgspec.json.decode(path.read_bytes(), type=dict)
+        if stored["version"] == 1:
+            stored = _from_version_1(stored, folder.parent.name)
+        if stored["version"] != RECEIPT_VERSION:
+            raise UserError(f"{path} has version {stored['version']}, which this chainrule cannot read. Upgrade it.")
+        return msgspec.convert(stored, Receipt)
     except FileNotFoundError:
         return None
-    except msgspec.DecodeError as error:
-        raise UserError(f"{folder / RECEIPT} is damaged ({error}). Delete it and collect again.") from None
+    except (msgspec.DecodeError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it and collect again.") from None
+
+
+def receipts_of(submitted: Path, assignment: str) -> dict[str, Receipt]:
+    folders = folders_of(submitted, assignment)
+    return {student: receipt for student, folder in folders.items() if (receipt := read_receipt(folder))}
 
 
 def identity_of(student: str, folder: Path) -> LmsIdentity:
     """A receipt that was copied here with a partner's work does not say who this is."""
     receipt = read_receipt(folder)
-    return receipt.sender if receipt and receipt.student in ("", student) else LmsIdentity("", "", (student,))
+    return receipt.sender if receipt and receipt.student == student else LmsIdentity("", "", (student,))
 
 
 def handed_in(folder: Path, receipt: Receipt | None, zone: tzinfo | None) -> datetime | None:
@@ -79,41 +101,9 @@ def handed_in(folder: Path, receipt: Receipt | None, zone: tzinfo | None) -> dat
     return moment
 
 
-def _files(pieces: list[DownloadEntry], expected: Collection[str]) -> Files:
-    """One attempt's files, under names that they can be used by."""
-    named = [
-        (file.relative_to(piece.path).as_posix() if piece.path.is_dir() else piece.name, file, piece.when)
-        for piece in pieces
-        for file in files_of(piece.path)
-    ]
-    plain = [_COPY_NUMBER.sub("", name) for name, _, _ in named]
-    files: Files = {}
-    for (name, file, when), original in zip(named, plain):
-        # An LMS numbers a file that is sent again, but weights-1.npz is not found, nor helpers-1.py imported.
-        if plain.count(original) == 1 and (original in expected or original.endswith(".py")):
-            name = original
-        if name.startswith(".") or name.casefold().rstrip(". ") in (STAMP, "submission_secret.txt"):
-            name = f"student-{name}"
-        while name.casefold() in map(str.casefold, files):
-            name = f"another-{name}"
-        files[name] = file, when
-    return files
-
-
-def attempts_of(pieces: list[DownloadEntry], expected: Collection[str]) -> list[Files]:
-    """Oldest first. Each also has the kinds of file that only an earlier one had, such as weights sent apart."""
-    labels = {piece.attempt: piece.when for piece in pieces}
-    if len(labels) > 1 and None in labels.values():
-        raise UserError(f"has attempts whose dates cannot be read ({'; '.join(labels)}). Download in English")
-    attempts: list[Files] = []
-    for label in sorted(labels, key=lambda label: labels[label] or datetime.min):
-        files = _files([piece for piece in pieces if piece.attempt == label], expected)
-        kinds = {PurePosixPath(name).suffix.lower() for name in files}
-        before = attempts[-1].items() if attempts else ()
-        attempts.append(
-            {name: each for name, each in before if PurePosixPath(name).suffix.lower() not in kinds} | files
-        )
-    return attempts
+def _precedes(new: Any, old: Any) -> bool | None:
+    """None where the two do not say."""
+    return None if new is None or old is None or new == old else bool(new < old)
 
 
 @dataclass(frozen=True)
@@ -147,69 +137,81 @@ class SubmissionFolder:
         if not any(self.folder.parent.iterdir()):
             self.folder.parent.rmdir()
 
-    def _receipt(self, files: Files, sender: LmsIdentity, late: bool | None) -> Receipt:
-        wall = max((when for _, when in files.values() if when), default=None)
-        return Receipt(
-            sender=sender,
-            student=self.student,
-            digest=digest(part for name in sorted(files) for part in (name, files[name][0].read_bytes())),
+    def _receipt(self, attempt: Attempt, about: Receipt) -> Receipt:
+        entries = [file.entry for file in attempt.values()]
+        wall = max((entry.when for entry in entries if entry.when), default=about.wall)
+        return replace(
+            about,
+            late=entries[-1].late,
+            digest=digest(part for name in sorted(attempt) for part in (name, attempt[name].path.read_bytes())),
+            origins={printable(name): printable(file.entry.path.name) for name, file in attempt.items()},
             wall=wall,
             stamp=stamp_text(in_utc(wall, self.zone)) if wall else "",
-            late=late,
-            downloaded=max(path.stat().st_mtime for path, _ in files.values()),
-            collected=time.time(),
+            serial=max((entry.serial for entry in entries if entry.serial), default=None),
         )
 
-    def _write(self, files: Files, receipt: Receipt, current: bool) -> None:
+    def _write(self, attempt: Attempt, receipt: Receipt, current: bool) -> None:
         """The folder appears whole, or not at all."""
         self.submitted.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=self.submitted) as scratch:
-            draft = Path(scratch, "work")
-            for name, (path, when) in files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, draft / name)
-                os.utime(draft / name, (in_utc(when, self.zone).timestamp() if when else path.stat().st_mtime,) * 2)
-            _label(draft, receipt)
+            partial = Path(scratch, "work")
+            for name, file in attempt.items():
+                (partial / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file.path, partial / name)
+            _label(partial, receipt)
             if current:
                 self._set_aside()
                 self.folder.parent.mkdir(exist_ok=True)
-            draft.rename(self.folder if current else self._free_place())
+            partial.rename(self.folder if current else self._free_place())
 
-    def _keep_earlier(self, files: Files, sender: LmsIdentity, late: bool | None) -> None:
-        receipt = self._receipt(files, sender, late)
+    def _has_had(self, receipt: Receipt) -> bool:
         kept = map(read_receipt, [self.folder, *self.earlier.glob("[0-9]*")])
-        if all(each is None or each.digest != receipt.digest for each in kept):
-            self._write(files, receipt, current=False)
+        return any(other and other.digest == receipt.digest for other in kept)
 
-    def file(self, attempts: list[Files], sender: LmsIdentity, late: bool | None) -> str:
-        """Returns what became of the last attempt: new, updated, unchanged or older."""
-        outcome = self._file_latest(attempts[-1], sender, late)
-        for files in attempts[:-1]:
-            self._keep_earlier(files, sender, late)
-        return outcome
+    def _is_older(self, new: Receipt, old: Receipt | None) -> tuple[bool, bool]:
+        """Whether the download's work came before what is here, and whether the attempts themselves say so."""
+        if old and old.group and old.group != new.group:  # They have changed groups.
+            return False, True
+        order = _precedes(new.serial, old.serial) if old else None
+        if old and old.wall:  # As the LMS showed them, both, so that no time zone comes into it.
+            order = _precedes(new.wall, old.wall)
+        elif new.wall:
+            order = _precedes(in_utc(new.wall, self.zone), read_stamp(self.folder / STAMP, self.zone))
+        if order is not None:
+            return order, True
+        order = _precedes(new.packed, old.packed) if old else None
+        return self._has_had(new) if order is None else order, False
 
-    def _file_latest(self, files: Files, sender: LmsIdentity, late: bool | None) -> str:
-        new, old = self._receipt(files, sender, late), read_receipt(self.folder)
-        there = handed_in(self.folder, old, self.zone)
-        if there and new.wall:
-            older = in_utc(new.wall, self.zone) < there
-        else:
-            older = old is not None and new.downloaded < old.downloaded
+    def _relabel(self, new: Receipt, old: Receipt) -> None:
+        """For the same work again. The files may have been mended by hand since, and so may the time."""
+        stamp = read_stamp(self.folder / STAMP, self.zone)
+        if _precedes(new.wall, old.wall) or _precedes(new.serial, old.serial):
+            new = replace(old, student=new.student, sender=new.sender, group=new.group)
+        elif not new.wall:
+            new = replace(new, wall=old.wall, stamp=old.stamp)
+        new = replace(new, packed=max(new.packed or (), old.packed or ()) or None)
+        _label(self.folder, new, keep_stamp=stamp is not None and stamp_text(stamp) != old.stamp)
+
+    def file(self, attempts: list[Attempt], about: Receipt) -> tuple[Outcome, bool]:
+        """Returns what became of the last attempt, and whether that is beyond doubt."""
+        *earlier, (latest, new) = ((attempt, self._receipt(attempt, about)) for attempt in attempts)
+        old, certain = read_receipt(self.folder), True
+        outcome: Outcome = "new"
         if old and old.digest == new.digest:
-            # The files may have been mended by hand since, and so may the time.
-            by_hand = (stamp := read_stamp(self.folder / STAMP, self.zone)) and stamp_text(stamp) != old.stamp
-            if not older and not by_hand and (new.wall or not old.wall):
-                _label(self.folder, msgspec.structs.replace(new, collected=old.collected))
-            return "unchanged"
-        if older:
-            self._keep_earlier(files, sender, late)
-            return "older"
-        outcome = "updated" if self.folder.exists() else "new"
-        self._write(files, new, current=True)
-        return outcome
+            outcome = "unchanged"
+            self._relabel(new, old)
+        elif self.folder.exists():
+            older, certain = self._is_older(new, old)
+            outcome = "older" if older else "updated"
+        if outcome in ("new", "updated"):
+            self._write(latest, new, current=True)
+        for attempt, receipt in [*earlier, (latest, new)] if outcome == "older" else earlier:
+            if not self._has_had(receipt):
+                self._write(attempt, receipt, current=False)
+        return outcome, certain
 
 
-def _label(folder: Path, receipt: Receipt) -> None:
-    if receipt.stamp:
+def _label(folder: Path, receipt: Receipt, keep_stamp: bool = False) -> None:
+    if receipt.stamp and not keep_stamp:
         write_whole(folder / STAMP, receipt.stamp)
     write_whole(folder / RECEIPT, msgspec.json.encode(receipt))

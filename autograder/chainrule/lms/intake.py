@@ -1,119 +1,195 @@
 """A whole download, into submitted/."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime, tzinfo
 from pathlib import Path
 
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.lms.dates import wall_time
-from chainrule.lms.download import Download, LmsIdentity
-from chainrule.lms.filing import Receipt, SubmissionFolder, attempts_of, folders_of, missed_list, read_receipt
+from chainrule.lms.attempts import attempts_of
+from chainrule.lms.download import Download
+from chainrule.lms.filing import EARLIER, Outcome, Receipt, SubmissionFolder, missed_list, receipts_of
 from chainrule.lms.match import match
-from chainrule.lms.roster import Person, checked_people, ids_from_names, is_safe_id, read_class_table
+from chainrule.lms.people import LmsIdentity, Person, ids_from_names, is_safe_id, name_slug, names_agree
 
-_NO_TIME = {
-    "Canvas": "Canvas says only whether work is late, and that is kept.",
-    "Moodle": "Give this assignment's grading worksheet, in English, as --roster.",
+# By outcome, and whether it is beyond doubt.
+_REMARKS = {
+    ("older", True): "The work that was here is later, and stays, for {}.",
+    ("older", False): "In doubt: no time shows which attempt is later for {}. This download seems older, so the work "
+    "that was here stays. If that is wrong, move that work away and collect again.",
+    ("updated", False): "In doubt: no time shows which attempt is later for {}. This download's was taken. "
+    f"If it is the older, bring the other back from {EARLIER}/.",
 }
+_DRAFTS = "Only a draft, with no final grade: {}. To accept one, change its status in the roster and collect again."
 
 
 @dataclass
 class Intake:
-    outcomes: Counter[str] = field(default_factory=Counter)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By student."""
     missed: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
     """On the roster, with no work here or from before."""
     notes: list[str] = field(default_factory=list)
 
 
-def _unlisted(senders: list[LmsIdentity], filed: dict[str, str]) -> dict[LmsIdentity, Person]:
+@dataclass(frozen=True)
+class _Share:
+    """A sender's work, and one student who is to have it."""
+
+    sender: LmsIdentity
+    person: Person
+    group: str = ""
+
+
+def _unlisted(download: Download, submitted: Path, receipts: dict[str, Receipt]) -> list[_Share]:
     """Without a roster, a student keeps the id that they were filed under, or gets the LMS's, or their name."""
-    marks = [sender.key.partition(":")[2] for sender in senders]
-    from_names = ids_from_names([(sender.name, mark) for sender, mark in zip(senders, marks)])
-    taken = {student.casefold() for student in filed.values()}
-    people = {}
-    for sender, mark, from_name in zip(senders, marks, from_names):
+    lms, senders = download.lms, list(download.entries)
+    known = list(receipts.items())
+    if not lms.renumbers and not all(sender.ids for sender in senders):
+        # A name is an id only as long as no namesake has it, in any assignment.
+        assignments = sorted({folder.name for folder in submitted.glob("[!.]*/*/")})
+        known = [pair for assignment in assignments for pair in receipts_of(submitted, assignment).items()] + known
+        known = [(student, old) for student, old in known if old.student == student]
+    filed = {(old.sender.lms, lms.lasting(old.sender.mark)): student for student, old in known}
+    taken = {student.casefold() for student, _ in known}
+    shares = []
+    for sender, from_name in zip(senders, ids_from_names([(sender.name, sender.mark) for sender in senders])):
         id = next(filter(is_safe_id, sender.ids), from_name)
-        people[sender] = Person(filed.get(sender.key) or (f"{id}-{mark}" if id.casefold() in taken else id))
-    return people
+        id = filed.get((sender.lms, lms.lasting(sender.mark))) or (
+            f"{id}-{sender.mark}" if id.casefold() in taken else id
+        )
+        shares.append(_Share(sender, Person(id)))
+    return shares
 
 
-def _roster(path: Path) -> tuple[list[Person], dict[str, datetime | None]]:
-    """The people, and by key the times of submission that a Moodle worksheet gives."""
-    table = read_class_table(path)
-    people, column = checked_people(table), table.column("last modified (submission)")
-    return [person for _, person in people], {person.key: wall_time(row[column]) for row, person in people}
+def _listed(download: Download, roster: list[Person], intake: Intake) -> tuple[list[_Share], list[Person]]:
+    """Whose each sender's work is, and the people about whom there is no doubt."""
+    matches = match(list(download.entries), roster, groups=True)
+    intake.missed += [f"{sender} {reason}" for sender, reason in matches.missed.items()]
+    shares = [_Share(sender, roster[index]) for sender, index in matches.found.items()]
+    # A member's own id can stand for a whole group, whose name then takes the place of theirs.
+    alone = [
+        f"{share.sender.name} under {share.person.id}"
+        for share in shares
+        if share.sender.key == share.person.key and share.sender.name and share.person.name
+        if not names_agree(share.sender.name, share.person.name) and share.sender.ids
+    ]
+    if alone:
+        intake.notes.append(
+            f"Filed by id, though the name differs: {', '.join(alone)}. "
+            'If these are groups, give the roster a column "group", so that every member gets the work.'
+        )
+    for sender, members in matches.groups.items():
+        shares += [_Share(sender, roster[index], roster[index].group) for index in members]
+    return shares, [person for index, person in enumerate(roster) if index not in matches.doubtful]
 
 
-def _check_claim(sender: LmsIdentity, person: Person, old: Receipt | None, people: dict[LmsIdentity, Person]) -> None:
-    if not is_safe_id(person.id) or sum(each.id.casefold() == person.id.casefold() for each in people.values()) > 1:
-        raise UserError("needs an id of their own. Give a roster")
-    stated = person.key.partition(":")[2] == sender.key.partition(":")[2]
-    if old and not stated and all(each.key != old.sender.key for each in people):
-        raise UserError(f"could be {person.id}, whose work here came from {old.sender}")
+def _objections(download: Download, shares: list[_Share], receipts: dict[str, Receipt]) -> Iterator[tuple[_Share, str]]:
+    lasting = download.lms.lasting
+    counts = Counter(share.person.id.casefold() for share in shares)
+    present = {sender.key for sender in download.entries}
+    for share in shares:
+        person, old = share.person, receipts.get(share.person.id)
+        stated = share.group or share.sender.key == person.key or lasting(person.lms_id) == lasting(share.sender.mark)
+        if not is_safe_id(person.id) or counts[person.id.casefold()] > 1:
+            yield share, "needs an id of their own. Give a roster"
+        elif old and not stated and not old.group and old.sender.key not in present:
+            yield share, f"could be {person.id}, whose work here came from {old.sender}"
 
 
-def _described(sender: LmsIdentity, person: Person, old: Receipt | None, listed: bool) -> LmsIdentity:
-    """With the ids that a roster has given them, by which `export` finds their row."""
-    known = (person.id, *person.aliases, person.email) if listed else old.sender.ids if old else ()
-    return replace(sender, ids=tuple(dict.fromkeys(filter(None, (*sender.ids, *known)))))
+def _misfiled(shares: list[_Share], receipts: dict[str, Receipt], settled: list[Person]) -> Iterator[tuple[str, str]]:
+    """Each student who holds work that is now known to be another's, and why."""
+    by_key, by_group = defaultdict(list), defaultdict(list)
+    for share in shares:
+        by_key[share.sender.key].append(share.person.id)
+        by_group[name_slug(share.group)].append(share.person.id)
+    listed = {person.id for person in settled}
+    # A group's number can also be a student's.
+    groups = {share.sender.key: share.sender.name for share in shares if share.group}
+    for student, old in receipts.items():
+        if old.group and student in listed and student not in by_group.get(name_slug(old.group), [student]):
+            yield student, f"{student} is no longer in {old.group}, so its work is set aside."
+        elif old.group or groups.get(old.sender.key, old.sender.name) != old.sender.name:
+            continue
+        elif student not in (owners := by_key.get(old.sender.key, [student])):
+            yield student, f"{student} is now filed as {', '.join(owners)}. Marks under the old id do not follow."
 
 
-def _time_notes(lms: str, timed: list[bool], zone: tzinfo | None) -> Iterator[str]:
-    if any(timed) and zone is None:
-        yield "course.toml names no timezone, so times were read in this computer's."
-    if not all(timed):
-        advice = _NO_TIME.get(lms, "Download with the LMS set to English.")
-        yield f"{timed.count(False)} came without a time, so they get no timestamp.txt. {advice}"
+def _about(share: _Share, download: Download, old: Receipt | None, listed: bool) -> Receipt:
+    """The sender gets the ids that a roster has given them, by which `export` finds their row."""
+    person = share.person
+    sender = LmsIdentity(person.key, person.name) if share.group else share.sender
+    known = person.ids if listed else old.sender.ids if old else ()
+    sender = replace(sender, ids=tuple(dict.fromkeys((*sender.ids, *known))))
+    if sender.key != person.key:  # Another assignment's sheet says nothing of this work.
+        person = replace(person, wall=None, draft=None)
+    return Receipt(
+        student=person.id,
+        sender=sender,
+        group=share.group,
+        draft=bool(old and old.draft) if person.draft is None else person.draft,
+        wall=person.wall,
+        packed=download.packed,
+    )
 
 
-def take_in(course: Course, assignment: str, download: Download, roster: Path | None) -> Intake:
+def take_in(course: Course, assignment: str, download: Download, roster: list[Person], scratch: Path) -> Intake:
     submitted, zone = course.folder("submitted"), course.zone
     if course.folder("submitted", "s", "a") != submitted / "s" / "a":
         raise UserError("`collect` needs nbgrader's default directory_structure.")
-    receipts = {
-        id: found for id, folder in folders_of(submitted, assignment).items() if (found := read_receipt(folder))
+    receipts = receipts_of(submitted, assignment)
+    copies = {
+        student: receipts.pop(student).student for student in list(receipts) if receipts[student].student != student
     }
-    filed = {receipt.sender.key: student for student, receipt in receipts.items()}
-    senders = list(download.pieces)
+    if any(old.group for old in receipts.values()) and not any(person.group for person in roster):
+        raise UserError(f'{assignment} has been collected by groups. Give a --roster with a column "group".')
     intake = Intake(missed=[f"{name} is not named like the rest" for name in download.strays])
-    listed, times = _roster(roster) if roster else ([], {})
-    if roster:
-        matches = match(senders, listed)
-        people = {sender: listed[index] for sender, index in matches.found.items()}
-        intake.missed += [f"{sender} {reason}" for sender, reason in matches.missed.items()]
-        listed = [person for index, person in enumerate(listed) if index not in matches.doubtful]
-    else:
-        people = _unlisted(senders, filed)
-
+    shares, settled = _listed(download, roster, intake) if roster else (_unlisted(download, submitted, receipts), [])
+    refused = {share.sender: problem for share, problem in _objections(download, shares, receipts)}
     expected = {path.name for path in course.folder("source", assignment=assignment).rglob("*")}
-    ready = {}
-    for sender, person in people.items():
-        pieces = [replace(piece, when=piece.when or times.get(sender.key)) for piece in download.pieces[sender]]
+    attempts = {}
+    for sender in dict.fromkeys(share.sender for share in shares if share.sender not in refused):
         try:
-            _check_claim(sender, person, receipts.get(person.id), people)
-            ready[sender] = pieces[0], attempts_of(pieces, expected)
+            attempts[sender] = attempts_of(download.entries[sender], expected, scratch)
         except UserError as error:
-            intake.missed.append(f"{sender} {error}")
-    for sender in ready:
-        if (former := filed.get(sender.key, people[sender].id)) != people[sender].id:
-            SubmissionFolder(submitted, former, assignment, zone).vacate()
-            intake.notes.append(f"{former} is now filed as {people[sender].id}. Marks under the old id do not follow.")
-    for sender, (piece, attempts) in ready.items():
-        person = people[sender]
-        described = _described(sender, person, receipts.get(filed.get(sender.key, "")), bool(roster))
-        outcome = SubmissionFolder(submitted, person.id, assignment, zone).file(attempts, described, piece.late)
-        intake.outcomes[outcome] += 1
-        if outcome == "older":
-            intake.notes.append(f"{person.id}: the work that was here is later, and stays.")
-    intake.absent = [person.id for person in listed if not (submitted / person.id / assignment).exists()]
-    intake.notes += _time_notes(download.lms, [bool(piece.when) for piece, _ in ready.values()], zone)
+            refused[sender] = str(error)
+    intake.missed += [f"{sender} {problem}" for sender, problem in refused.items()]
+    shares = [share for share in shares if share.sender not in refused]
+
+    for student, note in list(_misfiled(shares, receipts, settled)):
+        SubmissionFolder(submitted, student, assignment, zone).vacate()
+        intake.notes.append(note)
+        del receipts[student]
+    remarks, untimed = defaultdict(list), 0
+    for share in shares:
+        student = share.person.id
+        about = _about(share, download, receipts.get(student), bool(roster))
+        outcome, certain = SubmissionFolder(submitted, student, assignment, zone).file(attempts[share.sender], about)
+        intake.outcomes[student] = outcome
+        untimed += not (about.wall or download.entries[share.sender][0].when)
+        for remark in _REMARKS.get((outcome, certain)), _DRAFTS if about.draft else None:
+            if remark:
+                remarks[remark].append(student)
+    intake.notes += [remark.format(", ".join(students)) for remark, students in remarks.items()]
+    for student, original in copies.items():
+        if student in intake.outcomes:
+            intake.notes.append(
+                f"{student} had a copy of {original}'s work, but has handed in too. Check which counts."
+            )
+        elif intake.outcomes.get(original) == "updated":
+            intake.notes.append(f"{student} has a copy of {original}'s earlier work. Copy the new work, if it counts.")
+    if untimed < len(shares) and zone is None:
+        intake.notes.append("course.toml names no timezone, so times were read in this computer's.")
+    if untimed:
+        intake.notes.append(
+            f"{untimed} came without a time, so they get no timestamp.txt. {download.lms.without_times}"
+        )
+    intake.absent = [person.id for person in settled if not (submitted / person.id / assignment).exists()]
     if intake.missed:
-        write_whole(missed_list(submitted, assignment), "".join(f"{each}.\n" for each in intake.missed))
+        write_whole(missed_list(submitted, assignment), "".join(f"{problem}.\n" for problem in intake.missed))
     else:
         missed_list(submitted, assignment).unlink(missing_ok=True)
     return intake

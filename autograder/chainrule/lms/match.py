@@ -1,17 +1,19 @@
 """Finding each sender in a list of people, without ever choosing between two."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-from chainrule.lms.download import LmsIdentity
-from chainrule.lms.roster import Person, name_words
+from chainrule.lms.adapters import adapter_of
+from chainrule.lms.people import LmsIdentity, Person, name_words, names_agree, run_together
 
 
 @dataclass
 class Matches:
     found: dict[LmsIdentity, int] = field(default_factory=dict)
     """Where each is in the list of people."""
+    groups: dict[LmsIdentity, list[int]] = field(default_factory=dict)
+    """The members, for senders that are groups."""
     missed: dict[LmsIdentity, str] = field(default_factory=dict)
     """Why not."""
     doubtful: set[int] = field(default_factory=set)
@@ -24,66 +26,87 @@ def _spellings(name: str) -> set[str]:
     return {"".join(words[start:] + words[:start]) for start in range(len(words))}
 
 
-def _names_differ(sender: LmsIdentity, person: Person) -> bool:
-    """Whether two names have nothing in common. One word is no full name, unless Canvas ran it together."""
-    theirs, ours = name_words(sender.name), name_words(person.name)
-    if not ours or len(theirs) < (1 if sender.key.startswith("canvas:") else 2):
-        return False
-    return not any(word in "".join(theirs) for word in ours if len(word) > 1 or not word.isascii())
-
-
 class _Index:
-    def __init__(self, people: Sequence[Person]) -> None:
+    def __init__(self, senders: Sequence[LmsIdentity], people: Sequence[Person]) -> None:
         self.people = people
         self.entries: dict[tuple[str, str], set[int]] = defaultdict(set)
+        adapters = {sender.lms: adapter_of(sender) for sender in senders}
         for index, person in enumerate(people):
-            labels = [("key", person.key), *(("name", each) for each in _spellings(person.name))]
-            labels += [("id", each.casefold()) for each in (person.id, *person.aliases, person.email)]
+            labels = [("key", person.key), ("group", run_together(person.group))]
+            labels += [("name", spelling) for spelling in _spellings(person.name)]
+            labels += [("id", id.casefold()) for id in person.ids]
+            labels += [(f"{lms} id", adapter.lasting(person.lms_id)) for lms, adapter in adapters.items()]
             labels.append(("mailbox", person.email.partition("@")[0].casefold()))
             for label in labels:
                 if label[1]:
                     self.entries[label].add(index)
+        self.marks = {sender.mark for sender in senders}
+        self.same_assignment = any(("key", sender.key) in self.entries for sender in senders)
 
-    def _with(self, kind: str, values: Sequence[str]) -> set[int]:
+    def _with(self, kind: str, values: Iterable[str]) -> set[int]:
         return {index for value in values for index in self.entries.get((kind, value), ())}
+
+    def _is_another(self, sender: LmsIdentity, person: Person) -> bool:
+        """Whether the list gives this namesake a mark of their own, other than one from another assignment."""
+        keyed = person.key.startswith(f"{sender.lms}:")
+        if adapter_of(sender).renumbers:
+            return (keyed and self.same_assignment) or (bool(person.lms_id) and person.lms_id in self.marks)
+        return keyed or bool(person.lms_id)
+
+    def _numbered(self, sender: LmsIdentity) -> set[int]:
+        ids = [id.casefold() for id in sender.ids]
+        return (
+            self._with(f"{sender.lms} id", [adapter_of(sender).lasting(sender.mark)])
+            or self._with("key", [sender.key])
+            or self._with("id", ids)
+            or self._with("mailbox", (id for id in ids if not id.isdecimal()))
+        )
 
     def candidates(self, sender: LmsIdentity) -> tuple[set[int], str]:
         """Who this could be, and any reason to doubt it."""
-        lms, _, mark = sender.key.partition(":")
-        if stated := self._with("key", [f"lms:{mark}"]):
-            return stated, ""
-        ids = [id.casefold() for id in sender.ids]
-        mailboxes = [id for id in ids if not id.isdecimal()]
-        numbered = self._with("key", [sender.key])
-        if numbered and lms == "canvas":
-            return numbered, ""
-        if named := numbered or self._with("id", ids) or self._with("mailbox", mailboxes):
-            # A bare number can be another student's by chance, or a group's.
-            differ = lms in ("canvas", "moodle") and all(_names_differ(sender, self.people[each]) for each in named)
-            return named, "the id and the name there do not agree" if differ else ""
-        namesakes = self._with("name", list(_spellings(sender.name)))
-        # Someone whom the list gives another number in this LMS is another person of the same name.
-        return {each for each in namesakes if not self.people[each].key.startswith((f"{lms}:", "lms:"))}, ""
+        if numbered := self._numbered(sender):
+            confirmed = any(adapter_of(sender).confirms(sender, self.people[index]) for index in numbered)
+            return numbered, "" if confirmed else ", but the id and the name there do not agree"
+        namesakes = self._with("name", _spellings(sender.name))
+        return {index for index in namesakes if not self._is_another(sender, self.people[index])}, ""
+
+    def members(self, sender: LmsIdentity) -> set[int]:
+        """Everyone in a group that is called what this sender is."""
+        name = adapter_of(sender).group_name(sender)
+        members = self._with("group", [run_together(name)])
+        for person in (self.people[index] for index in self._numbered(sender) if members):
+            if names_agree(sender.name, person.name) if sender.name and person.name else name == person.id:
+                return set()  # A student who is called what a group is.
+        return {index for index in members if name_words(self.people[index].group) == name_words(name)} or members
 
 
-def match(senders: Sequence[LmsIdentity], people: Sequence[Person]) -> Matches:
-    if {sender.key for sender in senders}.isdisjoint(person.key for person in people):
-        # Moodle numbers people afresh for each assignment, so another one's worksheet gives names only.
-        people = [replace(each, key="") if each.key.startswith("moodle:") else each for each in people]
-    index, matches = _Index(people), Matches()
+def match(senders: Sequence[LmsIdentity], people: Sequence[Person], groups: bool = False) -> Matches:
+    """With `groups`, a sender can be one of the groups that the people are in."""
+    index, matches = _Index(senders, people), Matches()
     claims: dict[int, list[LmsIdentity]] = defaultdict(list)
     for sender in senders:
-        candidates, doubt = index.candidates(sender)
-        ids = " or ".join(people[each].id for each in sorted(candidates))
-        if len(candidates) == 1 and not doubt:
-            claims[min(candidates)].append(sender)
+        if groups and (candidates := index.members(sender)):
+            names = sorted({people[person].group.casefold() for person in candidates})
+            problem = f"could be the group {' or '.join(names)}" if len(names) > 1 else ""
+            if not problem:
+                matches.groups[sender] = []
         else:
-            matches.missed[sender] = f"could be {ids}" + f", but {doubt}" * bool(doubt) if ids else "is not listed"
+            candidates, doubt = index.candidates(sender)
+            ids = " or ".join(people[person].id for person in sorted(candidates)[:10])
+            problem = "is not listed" if not ids else f"could be {ids}{doubt}" if doubt or len(candidates) > 1 else ""
+        if problem:
+            matches.missed[sender] = problem
             matches.doubtful |= candidates
-    for person, claimants in claims.items():
-        if len(claimants) == 1:
-            matches.found[claimants[0]] = person
         else:
-            matches.missed |= dict.fromkeys(claimants, f"is one of {len(claimants)} who could be {people[person].id}")
+            for person in sorted(candidates):
+                claims[person].append(sender)
+    for person, (sender, *rivals) in claims.items():
+        if rivals:
+            problem = f"is one of {len(rivals) + 1} who could be {people[person].id}"
+            matches.missed |= dict.fromkeys((sender, *rivals), problem)
             matches.doubtful.add(person)
+        elif sender in matches.groups:
+            matches.groups[sender].append(person)
+        else:
+            matches.found[sender] = person
     return matches

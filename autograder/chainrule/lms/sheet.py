@@ -3,21 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from chainrule.errors import UserError
-from chainrule.lms.download import LmsIdentity
+from chainrule.lms.adapters import writer_of
 from chainrule.lms.match import match
-from chainrule.lms.roster import lms_of, people_in, read_class_table
+from chainrule.lms.people import LmsIdentity
+from chainrule.lms.roster import people_in, read_class_table
 from chainrule.tables import Row, Table, heading_key, number
 
-# The heading of a column that takes grades: its title, and its maximum if it states one.
-_HEADINGS = {
-    "canvas": r"(?P<title>.*) \(\d+\)",
-    "blackboard": r"(?P<title>.*?) *\[\D*(?P<most>\d[\d.,]*)[^\]]*\] *\|\d+",
-    "brightspace": r"(?P<title>.*?) Points Grade(?: <(?:.*?Max ?Points: ?(?P<most>[\d.,]+))?.*>)?",
-}
 _EXCUSED = {"ex", "excused", "exempt", "exempted", "na"}
 
 
@@ -68,27 +63,20 @@ def points_text(points: float, decimal: str = ".") -> str:
     return f"{points:.2f}".rstrip("0").rstrip(".").replace(".", decimal)
 
 
-@dataclass
 class Sheet:
-    table: Table
-    changes: dict[int, dict[int, str]] = field(default_factory=dict)
-    _taken: set[int] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        self._lms = lms_of(self.table)
-        self._people = people_in(self.table)
-        self._is_worksheet = self._people[0][1].key.startswith("moodle:")
-        pattern = _HEADINGS.get(self._lms, "(?P<title>.+)")
-        matches = {column: re.fullmatch(pattern, text, re.S | re.I) for column, text in enumerate(self.table.header)}
-        self._headings = {column: found.groupdict() for column, found in matches.items() if found}
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.changes: dict[int, dict[int, str]] = {}
+        self._taken: set[int] = set()
+        self._lms, self._people = writer_of(table), people_in(table)
+        found = (re.fullmatch(self._lms.grade_heading, heading, re.S | re.I) for heading in table.header)
+        self._headings = {column: parts.groupdict() for column, parts in enumerate(found) if parts}
 
     def _column(self, assignment: str, wanted: str | None) -> int:
-        header, titles = self.table.header, {column: each["title"] for column, each in self._headings.items()}
-        if wanted:
+        header, titles = self.table.header, {column: parts["title"] for column, parts in self._headings.items()}
+        if wanted := wanted or self._lms.only_title(self.table):
             found = [column for column, text in enumerate(header) if text == wanted.strip()]
             found = found or [column for column, title in titles.items() if heading_key(title) == heading_key(wanted)]
-        elif self._is_worksheet:
-            found = [column for column, title in titles.items() if heading_key(title) == "grade"]
         else:
             found = [column for column, title in titles.items() if _is_title_of(assignment, title)]
         if len(found) != 1:
@@ -102,13 +90,10 @@ class Sheet:
         return found[0]
 
     def _maximum(self, column: int, row: Row) -> float | None:
-        stated = self._headings.get(column, {}).get("most") or ""
-        if self._is_worksheet:
-            stated = row[column + 1 if self.table.column("grade") is None else self.table.column("maximum grade")]
-        elif self._lms == "canvas":
-            above = self.table.rows[: self.table.rows.index(self._people[0][0])]
-            stated = next((each[column] for each in above if "pointspossible" in map(heading_key, each.cells)), "")
-        if (stated or self._is_worksheet) and number(stated) is None:
+        stated = self._headings.get(column, {}).get("maximum") or self._lms.maximum(self.table, column, row)
+        if stated is None:
+            return None
+        if number(stated) is None:
             raise self.table.error(row, f"the maximum grade, {stated!r}, is no number. Mend it, or pass --no-scale.")
         return number(stated)
 
@@ -118,44 +103,51 @@ class Sheet:
         marks = Counter(found[1] for cell in cells if (found := re.fullmatch(r"\d+([.,])\d+", cell)))
         return marks.most_common(1)[0][0] if marks else "," if self.table.separator == ";" else "."
 
+    def _check_assignment(self, grades: SheetColumn) -> None:
+        listed = {person.key for _, person in self._people if person.key}
+        keys = {grade.identity.key for grade in grades.students if grade.identity.lms == self._lms.name.lower()}
+        if self._lms.renumbers and listed and keys and keys.isdisjoint(listed):
+            raise UserError(f"{self.table.path} is another assignment's worksheet: no participant number is the same.")
+
     def fill(self, grades: SheetColumn, scale: bool) -> tuple[list[str], list[str]]:
         """Returns what was done, and the work that has no row of its own."""
-        keys = {each.identity.key for each in grades.students if each.identity.key.startswith("moodle:")}
-        if self._is_worksheet and keys and keys.isdisjoint(person.key for _, person in self._people):
-            raise UserError(f"{self.table.path} is another assignment's worksheet: no participant number is the same.")
+        self._check_assignment(grades)
         column, decimal = self._column(grades.assignment, grades.title), self._decimal()
-        matches = match([each.identity for each in grades.students], [person for _, person in self._people])
-        owners = {matches.found[each.identity]: each for each in grades.students if each.identity in matches.found}
-        unlocked = self.table.column("grade can be changed")
-        filled, replaced, scales = 0, 0, set()
+        matches = match([grade.identity for grade in grades.students], [person for _, person in self._people])
+        owners = {matches.found[grade.identity]: grade for grade in grades.students if grade.identity in matches.found}
+        filled, replaced, maxima = 0, 0, set()
         left: dict[str, list[str]] = {}
         for index, (row, person) in enumerate(self._people):
-            standing = owners.get(index)
-            if heading_key(row[column]) in _EXCUSED or heading_key(row[unlocked]) == "no":
+            grade = owners.get(index)
+            if heading_key(row[column]) in _EXCUSED or self._lms.is_locked(self.table, row):
                 reason = "excused or locked"
-            elif standing is None or standing.score is None:
-                reason = (
-                    standing.status if standing else "not matched" if index in matches.doubtful else "not submitted"
-                )
+            elif grade is None:
+                reason = "not matched" if index in matches.doubtful else "not submitted"
+            elif grade.score is None or person.draft:
+                reason = grade.status if grade.score is None else "only a draft"
             else:
-                most = (scale and grades.max_score and self._maximum(column, row)) or grades.max_score
-                text = points_text(standing.score * (most / grades.max_score if most else 1), decimal)
+                maximum = self._maximum(column, row) if scale and grades.max_score else grades.max_score
+                text = points_text(grade.score * (maximum / grades.max_score if maximum else 1), decimal)
                 if number(row[column]) != number(text):
                     self.changes.setdefault(row.line, {})[column] = text
                     replaced += number(row[column]) is not None
                 filled += 1
-                scales.add(most)
+                maxima.add(maximum)
                 continue
-            left.setdefault(reason, []).append(standing.student if standing else person.id or person.name)
+            left.setdefault(reason, []).append(grade.student if grade else person.id or person.name)
         lines = [f"{grades.assignment}: {filled} grades in the column {self.table.header[column]!r}."]
-        lines += [
-            f"  Scaled from {grades.max_score:g} points to the column's {most:g}."
-            for most in scales - {grades.max_score}
-        ]
-        lines += [f"  {replaced} of them replace another grade."] * bool(replaced)
+        for maximum in maxima - {grades.max_score}:
+            lines.append(
+                f"  Scaled from {grades.max_score:g} points to the column's {maximum:g}."
+                if maximum
+                else f"  The file states no maximum for this column, so these are points out of {grades.max_score:g}. "
+                "Check that the LMS has the same maximum."
+            )
+        if replaced:
+            lines.append(f"  {replaced} of them replace another grade.")
         lines += [f"  Left as they were, {reason} ({len(ids)}): {', '.join(ids)}" for reason, ids in left.items()]
-        missed = matches.missed
-        return lines, [f"{each.student} {missed[each.identity]}" for each in grades.students if each.identity in missed]
+        lost = [grade for grade in grades.students if grade.identity in matches.missed]
+        return lines, [f"{grade.student} {matches.missed[grade.identity]}" for grade in lost]
 
 
 def _is_title_of(assignment: str, title: str) -> bool:
