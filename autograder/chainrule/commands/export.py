@@ -85,7 +85,7 @@ def run(args: Namespace) -> int:
     missed: list[str] = []
     if args.into:
         columns = [_column(grades, title) for grades, title in zip(classes, args.column or [None] * len(ids))]
-        filled = fill_sheet(args.into, columns, not args.no_scale)
+        filled = fill_sheet(args.into, columns, not args.no_scale, args.drafts)
         content, lines, missed = filled.content, filled.lines, filled.unplaced
     else:
         content, lines = _listing(course, classes, roster)

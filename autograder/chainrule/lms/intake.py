@@ -22,7 +22,7 @@ _REMARKS = {
     ("updated", False): "In doubt: no time shows which attempt is later for {}. This download's was taken. "
     f"If it is the older, bring the other back from {EARLIER}/.",
 }
-_DRAFTS = "Only a draft, with no final grade: {}. To accept one, change its status in the roster and collect again."
+_DRAFTS = "Only a draft, with no final grade: {}."
 
 
 @dataclass

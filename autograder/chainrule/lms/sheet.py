@@ -49,10 +49,11 @@ def filled_suffix(path: Path) -> str:
     return ".xlsx" if path.suffix.lower() == ".xlsx" else ".csv"
 
 
-def fill_sheet(path: Path, columns: Sequence[SheetColumn], scale: bool = True) -> FilledSheet:
+def fill_sheet(path: Path, columns: Sequence[SheetColumn], scale: bool = True, drafts: bool = False) -> FilledSheet:
+    """Without `drafts`, a row that the sheet itself calls a draft is left as it is."""
     sheet, lines, unplaced = Sheet(read_class_table(path)), [], []
     for column in columns:
-        done, lost = sheet.fill(column, scale)
+        done, lost = sheet.fill(column, scale, drafts)
         lines += done + [f"  Has no row: {work}." for work in lost]
         unplaced += lost
     return FilledSheet(sheet.table.saved_with(sheet.changes), lines, unplaced)
@@ -109,7 +110,7 @@ class Sheet:
         if self._lms.renumbers and listed and keys and keys.isdisjoint(listed):
             raise UserError(f"{self.table.path} is another assignment's worksheet: no participant number is the same.")
 
-    def fill(self, grades: SheetColumn, scale: bool) -> tuple[list[str], list[str]]:
+    def fill(self, grades: SheetColumn, scale: bool, drafts: bool) -> tuple[list[str], list[str]]:
         """Returns what was done, and the work that has no row of its own."""
         self._check_assignment(grades)
         column, decimal = self._column(grades.assignment, grades.title), self._decimal()
@@ -123,8 +124,8 @@ class Sheet:
                 reason = "excused or locked"
             elif grade is None:
                 reason = "not matched" if index in matches.doubtful else "not submitted"
-            elif grade.score is None or person.draft:
-                reason = grade.status if grade.score is None else "only a draft"
+            elif grade.score is None or (person.draft and not drafts):
+                reason = grade.status if grade.score is None else "draft"
             else:
                 maximum = self._maximum(column, row) if scale and grades.max_score else grades.max_score
                 text = points_text(grade.score * (maximum / grades.max_score if maximum else 1), decimal)

@@ -2,11 +2,9 @@
 
 import errno
 import mmap
-import os
 import re
 import shutil
 import stat
-import time
 import zipfile
 import zlib
 from contextlib import suppress
@@ -74,11 +72,10 @@ def _write(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
         if error.errno in _BAD_PATH:
             raise zipfile.BadZipFile(f"it cannot hold {entry.filename[:80]!r}") from None
         raise
-    os.utime(path, (time.mktime((*entry.date_time, 0, 0, -1)),) * 2)
 
 
 def extract(archive: Path, target: Path, room: UnzipBudget | None = None) -> None:
-    """Unpack the regular files, with their dates. The default room is a whole class's. Raises `Unreadable`."""
+    """Unpack the regular files. The default room is a whole class's. Raises `Unreadable`."""
     room = room or UnzipBudget.for_class()
     try:
         if _listed(archive, room.entries + 1) > room.entries:
