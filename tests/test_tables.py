@@ -59,6 +59,10 @@ def test_a_faulty_roster_names_the_cause(tmp_path, content, message):
         read_roster(saved(tmp_path, content))
 
 
+def test_ids_that_were_saved_as_floats_are_whole_numbers(tmp_path):
+    assert read_roster(saved(tmp_path, "id\n4001.0\na.0\n")) == [Person("4001"), Person("a.0")]
+
+
 def test_the_size_limit_is_stated(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_MEGABYTES", 1)
     with pytest.raises(UserError, match="larger than 1 MB"):

@@ -1,5 +1,6 @@
 """What an LMS can do in its own way. The defaults read a plain class list."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,11 @@ from chainrule.tables import Row, Table
 _OWN_IDS = ("id", "student id", "username", "user id", "login", "id number", "student number")
 ID_HEADINGS = (*_OWN_IDS, "org defined id", "sis login id", "sis user id", "netid", "identifier")
 EMAIL_HEADINGS = ("email", "email address")
+
+
+def id_in(cell: str) -> str:
+    """A leading # keeps an id's zeros from a spreadsheet, and pandas writes 4001 as 4001.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell.removeprefix("#"))
 
 
 @dataclass(frozen=True)
@@ -81,12 +87,11 @@ class Adapter:
         if not columns:
             table.require(*ID_HEADINGS)
         # An LMS leaves optional columns partly empty. In a plain list, a gap is a slip.
-        full = (column for column in columns if self.name and all(row[column].strip("#") for row in table.rows))
+        full = (column for column in columns if self.name and all(id_in(row[column]) for row in table.rows))
         chosen = next(full, columns[0])
         people = []
         for row in table.rows:
-            # A leading # stops a spreadsheet from dropping an id's leading zeros.
-            id, *others = (row[column].removeprefix("#") for column in (chosen, *columns))
+            id, *others = (id_in(row[column]) for column in (chosen, *columns))
             aliases = tuple(other for other in others if other not in ("", id, row[email]))
             full_name = row[name] or f"{row[first]} {row[last]}".strip()
             people.append((row, Person(id, full_name, row[email], aliases, lms_id=row[lms_id], group=row[group])))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from chainrule.lms.adapters.base import Adapter, DownloadEntry
+from chainrule.lms.adapters.base import Adapter, DownloadEntry, id_in
 from chainrule.lms.people import LmsIdentity, Person, names_agree
 from chainrule.submission.find import printable
 from chainrule.tables import Row, Table, heading_key
@@ -63,7 +63,8 @@ class Canvas(Adapter):
         # Rows about the assignments come first.
         rows = [row for row in table.rows if row[id] or heading_key(row[name]) not in ("", "pointspossible")]
         return [
-            (row, replace(person, key=f"canvas:{row[id]}")) for row, person in super().people(replace(table, rows=rows))
+            (row, replace(person, key=f"canvas:{id_in(row[id])}"))
+            for row, person in super().people(replace(table, rows=rows))
         ]
 
     def maximum(self, table: Table, column: int, row: Row) -> str | None:
