@@ -55,6 +55,7 @@ class Moodle(Adapter):
     name = "Moodle"
     without_times = "Give this assignment's grading worksheet, in English, as --roster. It also shows what is a draft."
     renumbers = True
+    grade_heading = r"(?:Assignment: )?(?P<title>.+?)(?: \(Real\))?"
     id_headings = ("username", *ID_HEADINGS, *EMAIL_HEADINGS, "participant")
 
     def entries(self, paths: list[Path], people: Sequence[Person]) -> list[DownloadEntry]:
