@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from chainrule import tables
 from chainrule.errors import UserError
-from chainrule.lms.roster import Person, read_roster
+from chainrule.lms.people import Person
+from chainrule.lms.roster import read_roster
 from chainrule.tables import number, read_table
 
 

@@ -24,7 +24,7 @@ from chainrule.exams.notebook import function_code
 from chainrule.exams.paper import Function
 from chainrule.exams.practice import Attempt, fresh_problem, typed
 from chainrule.exams.setting import set_problem
-from chainrule.lms.roster import Person
+from chainrule.lms.people import Person
 from support import ROOT, chainrule
 
 MIDTERM = load_exam(ROOT / "source" / "midterm")

@@ -10,7 +10,8 @@ from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.grading.final import ClassGrades, GradeStatus, Policy, class_grades
 from chainrule.grading.listing import grades_csv, whole_class
-from chainrule.lms.roster import Person, read_roster
+from chainrule.lms.people import Person
+from chainrule.lms.roster import read_roster
 from chainrule.lms.sheet import SheetColumn, SheetGrade, fill_sheet, filled_suffix
 from chainrule.report.terminal import emit, inert
 

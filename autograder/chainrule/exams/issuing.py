@@ -16,7 +16,7 @@ from chainrule.exams.markup import as_text
 from chainrule.exams.paper import Paper
 from chainrule.exams.setting import answers_of, set_problem
 from chainrule.files import digest, digest_files
-from chainrule.lms.roster import Person
+from chainrule.lms.people import Person
 from chainrule.suite.load import run_module
 
 _PACKAGE = "chainrule_exam"

@@ -12,10 +12,9 @@ from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
-from chainrule.lms.download import LmsIdentity
 from chainrule.lms.filing import EARLIER, Receipt, handed_in, identity_of, missed_list, read_receipt
 from chainrule.lms.match import match
-from chainrule.lms.roster import Person
+from chainrule.lms.people import LmsIdentity, Person
 from chainrule.result import Flag
 
 

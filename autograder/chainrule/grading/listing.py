@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 
 from chainrule.grading.final import ClassGrades, FinalGrade, GradeStatus
-from chainrule.lms.download import LmsIdentity
 from chainrule.lms.match import match
-from chainrule.lms.roster import Person
+from chainrule.lms.people import LmsIdentity, Person
 from chainrule.report.table import csv_text
 
 _HEADER = "assignment student name status score max_score earned late_penalty days_late submitted due note"
