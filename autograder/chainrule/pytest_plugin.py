@@ -1,4 +1,4 @@
-"""Makes a suite's exercises pytest items. Every pytest run loads this, so the engine is imported on demand."""
+"""Makes all that a lesson scores pytest items. Every pytest run loads this, so the engine is imported on demand."""
 
 import sys
 from collections.abc import Iterator
@@ -10,8 +10,10 @@ import pytest
 
 if TYPE_CHECKING:
     from chainrule.judge.scoring import Scorer
+    from chainrule.result import ExerciseResult
 
 _SCORERS = pytest.StashKey[dict[Path, "Scorer"]]()
+_SCORED = pytest.StashKey[dict[tuple[Path, str], "ExerciseResult | None"]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "points(n): what a plain test in a chainrule suite is worth")
+    config.addinivalue_line("markers", "points(n): what a pytest function in a chainrule suite is worth")
 
 
 def _scorer(config: pytest.Config, suite: Path) -> "Scorer":
@@ -46,24 +48,70 @@ def _scorer(config: pytest.Config, suite: Path) -> "Scorer":
     return scorers[suite]
 
 
-class ExerciseItem(pytest.Item):
+def _score(item: pytest.Item, name: str) -> "ExerciseResult | None":
+    """Points come from the same scorer as everywhere. Of a function's several runs, the first reports them."""
+    scored = item.config.stash.setdefault(_SCORED, {})
+    if (item.path, name) not in scored:
+        scored[item.path, name] = result = next(iter(_scorer(item.config, item.path).results([name])), None)
+        item.user_properties += [("score", result.score), ("max_score", result.max_score)] if result else []
+    return scored[item.path, name]
+
+
+class ScoredItem(pytest.Item):
+    """An exercise, or an nbgrader cell of the lesson."""
+
+    def __init__(self, *, scored: str, **options: Any) -> None:
+        super().__init__(**options)
+        self._scored = scored
+
     def runtest(self) -> None:
         from chainrule.report.terminal import exercise_text
 
-        (result,) = _scorer(self.config, self.path).results([self.name.removeprefix("test_")])
-        self.user_properties += [("score", result.score), ("max_score", result.max_score)]
-        if result.status != "passed":
+        if (result := _score(self, self._scored)) and result.status != "passed":
             pytest.fail(exercise_text(result), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
 
-def pytest_pycollect_makeitem(collector: pytest.Module, name: str, obj: object) -> ExerciseItem | None:
-    declare = sys.modules.get("chainrule.suite.declare")
-    if declare and isinstance(obj, declare.Exercise) and name.startswith("test"):
-        return ExerciseItem.from_parent(collector, name=name)
+class SuiteModule(pytest.Module):
+    def collect(self) -> list[pytest.Item | pytest.Collector]:
+        from chainrule.errors import UserError
+        from chainrule.student.checking import public_criteria
+        from chainrule.student.locate import own_assignment
+
+        assignment = own_assignment(self.path.parent)
+        if assignment is None or assignment.suite.name != self.path.name:
+            return list(super().collect())
+        try:
+            criteria = public_criteria(assignment)
+        except UserError as error:
+            raise self.CollectError(str(error)) from None
+        cells = [item.name for item in criteria.items[len(criteria.suite.tests) :]]
+        return [*super().collect(), *(ScoredItem.from_parent(self, name=name, scored=name) for name in cells)]
+
+
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> SuiteModule | None:
+    # Another project's tests can lie beside a key.json too.
+    if module_path.with_name("key.json").is_file() and b"points" in module_path.read_bytes():
+        return SuiteModule.from_parent(parent, path=module_path)
     return None
+
+
+def pytest_pycollect_makeitem(collector: pytest.Module, name: str, obj: object) -> ScoredItem | None:
+    declare = sys.modules.get("chainrule.suite.declare")
+    if declare and isinstance(obj, declare.Exercise):
+        return ScoredItem.from_parent(collector, name=name, scored=obj.name)
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """A test that would skip, or end the run, is an error of its own and no more."""
+    if isinstance(item, pytest.Function) and isinstance(item.parent, SuiteModule) and item.get_closest_marker("points"):
+        result = _score(item, item.originalname)
+        if result and result.status == "not_graded":
+            pytest.fail(result.message, pytrace=False)
 
 
 @pytest.fixture
