@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from chainrule.course import Limits
 from chainrule.result import ExerciseResult
@@ -45,13 +45,6 @@ class Criteria:
     reference: Reference | None = None
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
     _remembered: int = 0
-
-    # This goes once its last caller uses gradebook.cells.items.
-    @staticmethod
-    def public_only(*args: Any) -> "Criteria":
-        from chainrule.gradebook.cells.items import load_criteria
-
-        return load_criteria(*args)
 
     @property
     def points(self) -> float:
