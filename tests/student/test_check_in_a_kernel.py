@@ -69,7 +69,8 @@ def test_a_syntax_error_is_reported_until_it_is_fixed(lab):
     lab.run("def relu(Z):\n    import chainrule\n    return np.maximum(Z, 0)")
     assert "the kit's own code" in lab.run("check(relu)")
     lab.run(RELU)
-    assert lab.run("check(relu)").startswith("✓")
+    lab.run("def relu(", cellId="scratch")
+    assert lab.run("check(relu)", deletedCells=["scratch"]).startswith("✓")
 
 
 def test_a_cell_that_was_typed_but_not_run(lab):

@@ -94,8 +94,9 @@ def refused_edit(name: str, namespace: dict[str, Any]) -> Cause | None:
     """The syntax error that kept the latest version of a name from being run."""
     runs = reversed(_runs(namespace)) if in_kernel(namespace) else ()
     latest = next((cell for cell in runs if name in cell.source and name in names_defined_in(cell.source)), None)
-    for _, error in Program([latest]).broken if latest else ():
-        return Cause("syntax-error", f"The cell with `{name}` has a syntax error in line {error.line}: {error.reason}.")
+    for _, error in Program([latest]).broken if latest and latest.number not in JOURNAL.at_removal else ():
+        message = f"The cell with `{name}` has a syntax error in line {error.line}: {error.reason}."
+        return Cause("syntax-error", f"{message} Fix it, and run that cell again.")
     return None
 
 
