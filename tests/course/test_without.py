@@ -58,6 +58,7 @@ def test_one_shortcut_costs_once():
     [
         "def tanh_prime(Z):\n    return (np.tanh(Z + 1e-6) - np.tanh(Z - 1e-6)) / 2e-6",
         "def tanh_prime(Z, h=1e-6):\n    up, down = np.tanh(Z + h), np.tanh(Z - h)\n    return (up - down) / (2 * h)",
+        "def tanh_prime(Z):\n    h = 1e-6\n    rise = np.tanh(Z + h) - np.tanh(Z - h)\n    return rise / (2 * h)",
         "def d(f, x, h):\n    return (f(x + h) - f(x - h)) / 2 / h\ntanh_prime = lambda Z: d(np.tanh, Z, 1e-6)",
         "def tanh_prime(Z):\n    return numerical_gradient(lambda x: np.tanh(x).sum(), Z, 1e-6)",
     ],

@@ -13,13 +13,15 @@ from pathlib import Path
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.show import place
 from chainrule.submission.helpers import helpers_of
-from chainrule.submission.origins import imports_in, looks_up_text, origins, quoted_words, root_of
+from chainrule.submission.origins import code_of, imports_in, looks_up_text, origins, quoted_words, root_of
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 from chainrule.suite.declare import Exercise
 
 FORBIDDEN = "forbidden-means"
-_OTHER_SPELLINGS = {"sympy.diff": {"Derivative", "jacobian", "hessian", "fdiff", "idiff", "derive_by_array"}}
+_OTHER_SPELLINGS = {
+    "sympy.diff": {"Derivative", "jacobian", "hessian", "fdiff", "idiff", "derive_by_array", "_eval_derivative"}
+}
 _TINY = r"(?:[\d.]+[eE]-\d|0?\.00\d|10\.?0? *\*\* *\(?-)"
 _MANY_INDICES = re.compile(r"\b(ndindex|ndenumerate|nditer|product)\(")
 
@@ -55,7 +57,8 @@ def _mentions(entry: str, statement: Statement, code: _Code) -> Iterator[ast.AST
     """The uses of an exercise or a library function. The student's own `diff` is not SymPy's, and nor is NumPy's."""
     package, last = entry.partition(".")[0], entry.rpartition(".")[2]
     words, is_exercise = {last, *_OTHER_SPELLINGS.get(entry, ())}, "." not in entry
-    if not any(word in statement.source for word in words):
+    text = code_of(statement)
+    if not any(word in text for word in words):
         return
 
     def is_library(origin: str) -> bool:
@@ -91,18 +94,22 @@ def _loops(least: int, statement: Statement, code: _Code) -> Iterator[ast.AST]:
         for child in ast.iter_child_nodes(node):
             yield from search(child, outer if isinstance(node, ast.For) and child is node.iter else depth)
 
-    if re.search(r"\b(for|while)\b", statement.source):
+    if re.search(r"\b(for|while)\b", code_of(statement)):
         yield from search(statement.node, 0)
 
 
 def _difference_quotients(statement: Statement, code: _Code) -> Iterator[ast.AST]:
     """A difference, divided by a tiny constant or by the step between two calls of one function."""
-    for node in ast.walk(statement.node) if re.search(r"\)\s*/", statement.source) else ():
+    nodes = list(ast.walk(statement.node)) if "/" in code_of(statement) else []
+    assigned = {root_of(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
+    for node in nodes:
         if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)):
             continue
         top = node.left
         while isinstance(top, ast.BinOp) and isinstance(top.op, ast.Div):
             top = top.left
+        if isinstance(top, ast.Name):
+            top = assigned.get(top.id, top)
         if not (isinstance(top, ast.BinOp) and isinstance(top.op, ast.Sub)):
             continue
         step = re.sub(r"^2(\.0)? \* | \* 2(\.0)?$", "", ast.unparse(node.right))

@@ -44,6 +44,12 @@ def imports_in(node: ast.AST) -> Iterator[tuple[str, str]]:
                 yield alias.asname or alias.name.partition(".")[0], prefix + alias.name
 
 
+def code_of(statement: Statement) -> str:
+    """The source without its docstring, which names the very things that are searched for."""
+    docstring = isinstance(statement.node, ast.FunctionDef) and ast.get_docstring(statement.node, clean=False)
+    return statement.source.replace(f'"""{docstring}"""', "", 1) if docstring else statement.source
+
+
 def quoted_words(statement: Statement) -> set[str]:
     """The words in a statement's strings, docstrings aside."""
     nodes = list(ast.walk(statement.node))
@@ -57,7 +63,7 @@ def quoted_words(statement: Statement) -> set[str]:
 
 
 def looks_up_text(statements: Iterable[Statement]) -> bool:
-    return any(not LOOKUPS.isdisjoint(re.findall(r"\w+", statement.source)) for statement in statements)
+    return any(not LOOKUPS.isdisjoint(re.findall(r"\w+", code_of(statement))) for statement in statements)
 
 
 def _may_alter(statement: Statement, name: str) -> bool:
