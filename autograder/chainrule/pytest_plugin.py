@@ -120,7 +120,8 @@ def student(request: pytest.FixtureRequest) -> Iterator[Any]:
     from chainrule.judge.answers import answers_of
     from chainrule.judge.pytest_functions import Student
 
-    with _scorer(request.config, request.path).once(answers_of).session([request.node.originalname]) as session:
+    answers = _scorer(request.config, request.path).once(answers_of)
+    with answers.best_version(request.node.originalname).session([request.node.originalname]) as session:
         session.begin()
         yield Student(session)
 

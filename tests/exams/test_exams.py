@@ -252,3 +252,18 @@ def test_another_kind_of_roster_gives_nobody_a_second_paper(root):
     (root / "canvas.csv").write_text('Student,ID,SIS User ID,SIS Login ID,Section\n"One, Sim",101,7001,s001,A\n')
     done = chainrule("exam", "midterm", "--roster", "canvas.csv", "--out", "papers", cwd=root)
     assert "101 has a paper already, as s001" in done.stderr
+
+
+def test_later_rough_work_costs_nothing(root, tmp_path):
+    """Each answer counts as it was at its check cell, or at the end if it is better there."""
+    paper, stored = papers_of(root)["s001"], json.loads(solved(root, "s001"))
+    cells = ["".join(cell["source"]) for cell in stored["cells"] if cell["cell_type"] == "code"]
+    first, second = (part.name for part in paper.problems[0].parts[:2])
+    rough = ["def f(z): return z", *cells, "f = 18", *(f"{name} = 18" for name in paper.names)]
+    through_f = [re.sub(rf"(?m)^{first} = (.*)", rf"{first} = f(\1)", cell) for cell in rough]
+    right = re.search(rf"(?m)^{second} = .*", "\n".join(cells))[0]
+    mended = [*(cell.replace(right, f"{second} = 0") for cell in through_f), right]
+    assert through_f != rough
+    for name, work in {"kept": through_f, "mended": mended}.items():
+        results = graded("midterm", hand_in(tmp_path / name, {"s001.ipynb": notebook(*work)}), cwd=root)
+        assert results["s001"]["score"] == paper.points, lost(results["s001"])

@@ -24,7 +24,8 @@ def revealed_module(course: Course, source: Source, names: list[str]) -> Reveale
     if unknown := [name for name in names if name not in answers]:
         raise UserError(f"{source.id} has no solution called {unknown[0]!r}. Choose from: {', '.join(answers)}.")
     chosen = list(dict.fromkeys(names)) or answers
-    needed = program.needed(chosen)
+    reached = {statement for name in chosen for statement in program.reach(name)}
+    needed = [statement for statement in program.statements if statement in reached]
     bound = {name for statement in needed for name in statement.binds}
     imports = "\n".join(statement.source for statement in needed if statement.is_import)
     title = f'"""Solutions to {source.id}, from your instructor. Later lessons use them where yours are missing."""'

@@ -1,7 +1,6 @@
 """One piece of work against one paper. The engine runs the answers, and judges the functions."""
 
 from collections.abc import Container
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,12 @@ import numpy as np
 from chainrule.course import Limits
 from chainrule.exams.following import mark_numbers
 from chainrule.exams.form import described, in_form
-from chainrule.exams.paper import Function, Numbers, Paper, Part, result_of
+from chainrule.exams.paper import Function, Numbers, Paper, Part, Problem, result_of
 from chainrule.judge import verdict
 from chainrule.judge.answers import Answers, suite_items
 from chainrule.judge.criteria import Criteria
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.process import Launcher
-from chainrule.submission.program import Program
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Wrong, as_array, as_parts, require_close
 from chainrule.suite.declare import Case, Exercise
@@ -72,14 +70,31 @@ class Script:
         self.paper = paper
         self._criteria = _criteria(paper, limits)
         answers = Answers(self._criteria, work, launcher)
-        self._results = {result.name: result for result in answers.results(list(paper.names))}
+        self._results = {result.name: result for result in answers.as_they_stand(list(paper.names))}
         self._trials = answers.trials
-        for name in paper.names:
-            if self._results[name].status == "failed" and (earlier := _as_it_stood(work, name)):
-                again = Answers(self._criteria, earlier, launcher)
-                (result,) = again.results([name])
-                if result.score > self._results[name].score:
-                    self._results[name], self._trials[name] = result, again.trials[name]
+        for problem in paper.problems:
+            names = [problem.name] if isinstance(problem, Function) else [part.name for part in problem.parts]
+            versions = answers.other_versions(names[-1], names)
+            parts = [([self._results[name]], answers.trials) for name in names]
+            while not self._is_right(problem) and (other := next(versions, None)):
+                results = other.as_they_stand(names)
+                parts += [([result], other.trials) for result in results]
+                for offered, trials in [(results, other.trials), *parts]:
+                    self._take_if_better(problem, offered, trials)
+
+    def _is_right(self, problem: Problem) -> bool:
+        return all(result.status == "passed" for result in self._marked(problem))
+
+    def _take_if_better(self, problem: Problem, offered: list[ExerciseResult], trials: dict[str, list[Trial]]) -> None:
+        """A part's marks can rest on the other parts, so the problem's total decides."""
+        kept, before = (self._results, self._trials), sum(result.score for result in self._marked(problem))
+        self._results = self._results | {result.name: result for result in offered}
+        self._trials = self._trials | {result.name: trials.get(result.name, []) for result in offered}
+        if sum(result.score for result in self._marked(problem)) <= before:
+            self._results, self._trials = kept
+
+    def _marked(self, problem: Problem, follow: bool = True) -> list[ExerciseResult]:
+        return [self._function(problem)] if isinstance(problem, Function) else self._numbers(problem, follow)
 
     def written(self, problem: Numbers) -> dict[str, np.ndarray]:
         readable = (part for part in problem.parts if self._results[part.name].status == "passed")
@@ -96,13 +111,12 @@ class Script:
             return None
 
     def results(self, without_follow_through: Container[int] = ()) -> list[ExerciseResult]:
-        results = []
-        for index, problem in enumerate(self.paper.problems):
-            if isinstance(problem, Function):
-                results.append(self._function(problem))
-            else:
-                results += self._numbers(problem, index not in without_follow_through)
-        return results
+        problems = enumerate(self.paper.problems)
+        return [
+            result
+            for index, problem in problems
+            for result in self._marked(problem, index not in without_follow_through)
+        ]
 
     def _function(self, problem: Function) -> ExerciseResult:
         """Of several results, each earns its share."""
@@ -142,17 +156,3 @@ class Script:
 
 def _parts(problem: Function, trial: Trial) -> list[Any]:
     return [trial.got] if len(problem.returns) == 1 else as_parts(trial.got, count=len(problem.returns))
-
-
-def _as_it_stood(work: Work, name: str) -> Work | None:
-    """The work without what follows a function, if a later problem reuses the name of one of its constants."""
-    program, definition = work.program, work.program.definition(name)
-    if definition is None or not definition.is_definition:
-        return None
-    end = definition.line + definition.source.count("\n")
-    if all((statement.cell, statement.line) <= (definition.cell, end) for statement in program.reach(name)):
-        return None
-    cells = [cell for cell in program.cells if cell.number <= definition.cell]
-    if definition.cell == 0:
-        cells = [replace(cells[0], source="\n".join(cells[0].source.split("\n")[:end]))]
-    return replace(work, program=Program(cells))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from dataclasses import replace as replace_fields
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -29,6 +30,7 @@ from chainrule.sandbox.process import TICK, Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
+from chainrule.submission.versions import other_versions
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Mismatch
 from chainrule.suite.declare import Exercise
@@ -65,11 +67,53 @@ class Answers:
         statements = [] if self.live else self.program.needed(criteria.wanted(self.program, tests))
         helpers = helpers_of(self.program, statements, self.work.folder, criteria.names)
         code = Code(
-            statements, self.program.cells, self.work.folder, criteria.names, BANNED, functions, values, helpers
+            statements,
+            self.program.cells,
+            self.work.folder,
+            criteria.names,
+            BANNED,
+            functions,
+            values,
+            helpers,
+            self.program.origin,
+            self.program.errors_end_cells,
+            self.program.faults,
         )
         return Session(self.launcher, code, criteria.limits.seconds)
 
     def results(self, tests: list[str]) -> list[ExerciseResult]:
+        """Each test's best, over the versions of the work."""
+        return [self._best(result) for result in self.as_they_stand(tests)]
+
+    def _best(self, best: ExerciseResult) -> ExerciseResult:
+        name = best.name
+        if best.status in ("passed", "not_graded") or self.live or self._is_file(name):
+            return best
+        for index, other in enumerate(self.other_versions(name, self.criteria.wanted(self.program, [name]))):
+            (result,) = other.as_they_stand([name])
+            # On a tie, the student is told what their last check told them, unless it found nothing to check.
+            seen = index == 0 and result.status != "not_started" and not other.program.errors_end_cells
+            if result.status in ("passed", "not_graded"):
+                return result
+            if result.score > best.score or (result.score == best.score and seen):
+                best = result
+        return best
+
+    def best_version(self, test: str) -> "Answers":
+        """For a caller that runs the code itself, and so only once: the first version in which a test passes."""
+        if test not in self.criteria.suite.tests:
+            return self
+        versions = [self, *self.other_versions(test, self.criteria.wanted(self.program, [test]))]
+        passing = (version for version in versions if version.as_they_stand([test])[0].status == "passed")
+        return next(passing, self) if len(versions) > 1 else self
+
+    def other_versions(self, test: str, names: Collection[str]) -> Iterator["Answers"]:
+        for version in other_versions(self.program, test, names):
+            work = replace_fields(self.work, program=version)
+            yield Answers(self.criteria, work, self.launcher, _endless=self._endless)
+
+    def as_they_stand(self, tests: list[str]) -> list[ExerciseResult]:
+        """In this version of the work alone."""
         needed = {*tests, *(used for name in tests for used in self._uses(name))}
         results = self._attempt([name for name in self.criteria.suite.tests if name in needed])
         failed = [name for name in tests if results[name].status == "failed" and results[name].mistake != FORBIDDEN]
@@ -94,9 +138,17 @@ class Answers:
         """A variable in the notebook can have a file exercise's name, and has nothing to do with it."""
         return bool(getattr(self.criteria.suite.tests[name], "file", None))
 
+    @cached_property
+    def _modules(self) -> list[Program]:
+        """The student's own, which can hold answers too."""
+        active = [statement for statement in self.program.statements if statement in self.program.dependencies.active]
+        return [helper.program for helper in helpers_of(self.program, active, self.work.folder, ()).values()]
+
     def _uses(self, name: str) -> list[str]:
         """The other exercises that an answer rests on."""
         uses = set() if self._is_file(name) else self.program.uses(name)
+        for module in self._modules:
+            uses.update(*map(module.uses, {name, *uses}))
         return [other for other in self.criteria.names if other in uses and other != name]
 
     def _earlier(self, name: str) -> set[str]:
@@ -185,6 +237,12 @@ class Answers:
                 result.advice = [f"Right, but NumPy warns on some inputs: {warning}."]
             return result
         evidence = Evidence(test, self.criteria.public[test.name], trials, self.program, session.faults)
+        fault = evidence.example.outcome.fault
+        undefined = fault and fault.kind == "NameError" and fault.missing == test.name
+        if undefined and not (
+            self.live or self.program.started(test.name) or any(failed.star for failed in session.faults)
+        ):
+            return verdict.absent(test, self.program, set(self.criteria.names))
         if all(trial.case.label for trial in evidence.failed):
             self._only_at_edges.add(test.name)
         self.causes[test.name] = cause = find_cause(evidence)

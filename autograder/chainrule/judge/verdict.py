@@ -50,8 +50,11 @@ def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) 
     if program.started(name) and program.syntax_error(name) is None:
         packages = {package for statement in program.reach(name) for package in statement.imports}
         return next((verdict(exercise, 0, borrowed(package)) for package in BANNED if package in packages), None)
-    if program.may_come_from_elsewhere(name):
-        return None
+    return None if program.may_come_from_elsewhere(name) else absent(exercise, program, others)
+
+
+def absent(exercise: Exercise, program: Program, others: set[str]) -> ExerciseResult:
+    name = exercise.name
     if cause := why_undefined(name, program, {}):
         return verdict(exercise, 0, cause)
     # Rough work has many variables with names like an answer's, so these may differ only in case and underscores.

@@ -83,7 +83,7 @@ class ForkServer:
         self._control.close()
         self._server.wait()
 
-    def launch(self, folder: Path | None) -> Process:
+    def launch(self, folder: Path | None, modules: Sequence[str] = (), may_write: bool = False) -> Process:
         if not self._ready:
             if (reply := self._control.recv(4096)) != READY:
                 reason = reply.decode(errors="replace") or "the fork server ended"
@@ -94,7 +94,7 @@ class ForkServer:
         copy_files(folder, scratch)
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._control, [scratch.name.encode()], [theirs.fileno()])
+            socket.send_fds(self._control, [" ".join([scratch.name, *modules]).encode()], [theirs.fileno()])
         pid = int(self._control.recv(4096))
 
         def stop() -> None:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -18,7 +19,7 @@ from typing import Any
 
 from chainrule.course import Limits
 from chainrule.sandbox import worker
-from chainrule.sandbox.process import Process, copy_files
+from chainrule.sandbox.process import SHELL_MODULE, Process, copy_files
 from chainrule.suite.load import load_suite
 
 
@@ -45,15 +46,17 @@ class Local:
     modules: tuple[str, ...] = ()
     """Imported before a fork, so that only the first worker waits for them."""
 
-    def launch(self, folder: Path | None) -> Process:
+    def launch(self, folder: Path | None, modules: Sequence[str] = (), may_write: bool = False) -> Process:
         ours, theirs = socket.socketpair()
         method = _start_method()
         if self.live is not None and method != "fork":
             return _in_thread(ours, theirs, self.live)
         for name in self.modules if method == "fork" else ():
             import_module(name)
+        if method == "fork" and SHELL_MODULE in modules:
+            import_module("IPython")  # Our shell itself takes over the process that imports it.
         scratch = None
-        if self.on_a_copy or not folder:
+        if self.on_a_copy or may_write or not folder:
             scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             copy_files(folder, Path(scratch.name))
         arguments = (theirs, scratch.name if scratch else folder, method == "spawn")

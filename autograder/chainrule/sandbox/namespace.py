@@ -1,12 +1,15 @@
-"""Inside a worker: run the chosen statements, to build the namespace that holds the answers."""
+"""Inside a worker: run a notebook's statements, to build the namespace that holds the answers."""
 
-import builtins
+import __future__
+
 import inspect
 import linecache
-import marshal
 import pickle
+import runpy
 import sys
+import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -15,22 +18,34 @@ from typing import Any
 from msgspec.structs import replace
 
 from chainrule.sandbox.protocol import Load, Step
+from chainrule.submission.magics import RUN_FILE
+from chainrule.submission.statement import CHECKS
 
-_ABSENT = object()
+_KEPT_OUTPUTS = 1000
 
 
-def new_namespace() -> dict[str, Any]:
-    # Not __main__, so that a script's main block stays out. Dataclasses look the module up by name.
-    module = sys.modules["submission"] = ModuleType("submission")
+def main_namespace(ipython: bool) -> dict[str, Any]:
+    """A new `__main__`. Dataclasses and pickle look it up by that name."""
+    module = ModuleType("__main__")
+    if ipython:
+        from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+
+        if "chainrule.sandbox.shell" not in sys.modules:
+            InteractiveShell.clear_instance()  # That of the kernel from which this process was forked.
+        from chainrule.sandbox.shell import SHELL
+
+        module, SHELL.db, SHELL.displayhook.cache_size = SHELL.user_module, {}, _KEPT_OUTPUTS
+        SHELL.last_execution_result = ExecutionResult(None)  # %xdel looks at it.
     module.__file__ = str(Path("submission.py").absolute())
+    sys.modules["__main__"] = module
     return vars(module)
 
 
 class _Helpers:
     """Makes `import helper` run the chosen statements of that module, in place of the whole file."""
 
-    def __init__(self, request: Load) -> None:
-        self._request = request
+    def __init__(self, request: Load, served: dict[str, Any]) -> None:
+        self._request, self._served = request, served
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name in self._request.modules else None  # type: ignore[arg-type]
@@ -40,8 +55,21 @@ class _Helpers:
 
     def exec_module(self, module: ModuleType) -> None:
         module.__file__ = str(Path(f"{module.__name__}.py").absolute())
-        request = replace(self._request, steps=self._request.modules[module.__name__], values={})
-        _run_steps(request, vars(module), {}, lambda step: None)
+        _run_module(self._request, module.__name__, vars(module), self._served)
+
+
+def _run_module(request: Load, name: str, namespace: dict[str, Any], served: dict[str, Any]) -> None:
+    _run_steps(replace(request, steps=request.modules[name], values={}, errors_end_cells=False), namespace, served)
+
+
+def _run_file(request: Load, namespace: dict[str, Any], served: dict[str, Any], name: str, shared: bool) -> None:
+    """`%run`, which here too goes on past a statement that fails."""
+    own = namespace if shared else {"__name__": "__main__", "__file__": str(Path(f"{name}.py").absolute())}
+    if name in request.modules:
+        _run_module(request, name, own, served)
+    else:
+        own = runpy.run_path(f"{name}.py", own, "__main__")
+    namespace.update({key: value for key, value in own.items() if not key.startswith("__")})
 
 
 def _stand_in(own: Any, served: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,10 +87,6 @@ def _stand_in(own: Any, served: Callable[..., Any]) -> Callable[..., Any]:
     return stand_in
 
 
-def _is_code(value: Any) -> bool:
-    return callable(value) or isinstance(value, ModuleType)
-
-
 def _is_beside(module: str) -> bool:
     """Whether a module lies in the student's folder, perhaps in a part that they put on the path."""
     roots = (Path(entry).absolute() for entry in sys.path)
@@ -73,7 +97,7 @@ def _is_beside(module: str) -> bool:
 
 
 def load(
-    request: Load, namespace: dict[str, Any], served: dict[str, Any], announce: Callable[[int], None]
+    request: Load, namespace: dict[str, Any], served: dict[str, Any], announce: Callable[[int], None] | None = None
 ) -> dict[int, BaseException]:
     """Returns the error of each step that failed."""
     for label, text in request.sources.items():
@@ -81,53 +105,52 @@ def load(
     for package in request.banned:
         sys.modules[package] = None  # type: ignore[assignment]
     if request.modules:
-        sys.meta_path.insert(0, _Helpers(request))
+        sys.meta_path.insert(0, _Helpers(request, served))
+    namespace.update(served)
     return _run_steps(request, namespace, served, announce)
 
 
+def _run(step: Step, request: Load, namespace: dict[str, Any]) -> None:
+    mode = "eval" if step.output and request.ipython else "exec"
+    with warnings.catch_warnings(action="ignore"):
+        # Annotations are never evaluated, so one that names a missing import costs nothing.
+        code = compile("\n" * (step.line - 1) + step.code, step.label, mode, __future__.annotations.compiler_flag, True)
+    if (value := eval(code, namespace)) is not None and (shell := namespace["get_ipython"]()):
+        shell.execution_count += step.output - shell.displayhook.prompt_count
+        shell.displayhook.check_for_underscore()
+        shell.displayhook.update_user_ns(value)
+
+
 def _run_steps(
-    request: Load, namespace: dict[str, Any], served: dict[str, Any], announce: Callable[[int], None]
+    request: Load, namespace: dict[str, Any], served: dict[str, Any], announce: Callable[[int], None] | None = None
 ) -> dict[int, BaseException]:
     values = {name: pickle.loads(data) for name, data in request.values.items()}
-    namespace.update(served | values)
-
-    def run(step: Step) -> None:
-        from_library = step.star and step.star not in request.modules and not _is_beside(step.star)
-        watched = request.answers if from_library else step.binds
-        before = {name: namespace.get(name, _ABSENT) for name in watched}
-        try:
-            exec(marshal.loads(step.code), namespace)
-        finally:
-            for name, old in before.items():
-                # A library's `tanh` is nobody's answer, and a scratch `sum = 0` must not hide a function.
-                was_code = _is_code(getattr(builtins, name, None) if old is _ABSENT else old)
-                if from_library or (was_code and name not in request.values and not _is_code(namespace.get(name))):
-                    namespace.pop(name, None) if old is _ABSENT else namespace.update({name: old})
-                elif name in served and namespace[name] is not old:
-                    namespace[name] = _stand_in(namespace[name], served[name])
-            namespace.update(values)
-
+    # The kit is banned, and a call of its checks inside a loop or a helper must not stop that.
+    provided: dict[str, Any] = dict.fromkeys((*CHECKS, "get_ipython"), lambda *args, **keywords: None)
+    provided[RUN_FILE] = partial(_run_file, request, namespace, served)
+    standing = dict(served)
+    namespace.update(values)
     errors: dict[int, BaseException] = {}
-    bound_at: dict[str, int] = {}
-    waiting = list(range(len(request.steps)))
-    while waiting:
-        for index in waiting:
-            step = request.steps[index]
-            if step.risky:
-                announce(index)
-            try:
-                run(step)
-            except BaseException as error:
-                errors[index] = error
-            else:
-                errors.pop(index, None)
-                bound_at.update(dict.fromkeys(step.binds, index))
-        # In a reordered notebook, a statement can come before what it needs.
-        early = [
-            index
-            for index, error in errors.items()
-            if isinstance(error, NameError)
-            and all(bound_at.get(name, -1) < index for name in request.steps[index].binds)
-        ]
-        waiting = early if len(early) < len(waiting) else []
+    ended = None
+    for index, step in enumerate(request.steps):
+        if step.label == ended:
+            continue
+        if step.risky and announce:
+            announce(index)
+        namespace.update({name: value for name, value in provided.items() if name not in namespace})
+        # A library's `tanh` is nobody's answer.
+        from_library = step.star and step.star not in request.modules and not _is_beside(step.star)
+        answers = {name: namespace.pop(name) for name in request.answers if from_library and name in namespace}
+        try:
+            _run(step, request, namespace)
+        except BaseException as error:
+            errors[index] = error
+            is_banned = isinstance(error, ImportError) and str(error.name).partition(".")[0] in request.banned
+            ended = step.label if request.errors_end_cells and not is_banned else None
+        for name in request.answers if from_library else ():
+            namespace.pop(name, None)
+        namespace.update(answers | values)
+        for name, reference in served.items():
+            if name in namespace and namespace[name] is not standing[name]:
+                namespace[name] = standing[name] = _stand_in(namespace[name], reference)
     return errors

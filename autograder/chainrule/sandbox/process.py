@@ -3,13 +3,14 @@
 import shutil
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from chainrule.submission.find import files_of
 
+SHELL_MODULE = "chainrule.sandbox.shell"
 TICK = 0.1
 MAX_COPIED = 256 << 20
 
@@ -24,8 +25,11 @@ class Process:
 
 
 class Launcher(Protocol):
-    def launch(self, folder: Path | None) -> Process:
-        """Start a fresh worker whose current directory holds the files of `folder`."""
+    def launch(self, folder: Path | None, modules: Sequence[str] = (), may_write: bool = False) -> Process:
+        """Start a fresh worker whose current directory holds the files of `folder`.
+
+        It will import `modules`, which are ours to name and slow to load. If it `may_write`, the files are copies.
+        """
 
 
 def copy_files(folder: Path | None, scratch: Path) -> None:

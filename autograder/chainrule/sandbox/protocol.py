@@ -55,11 +55,17 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 
 
 class Step(Struct, frozen=True, array_like=True):
-    code: bytes
-    binds: frozenset[str]
+    """One top-level statement."""
+
+    code: str
+    label: str
+    """Its cell's, which tracebacks show."""
+    line: int
     risky: bool
     """It can hang or crash, so the worker announces it first."""
     star: str | None
+    output: int
+    """The number under which `Out` keeps its value, or 0."""
 
 
 class Load(Struct, tag=True):
@@ -74,6 +80,9 @@ class Load(Struct, tag=True):
     """The same for pickled values. Pickles only ever travel towards a worker."""
     modules: dict[str, list[Step]] = {}
     """The student's helper modules."""
+    ipython: bool = False
+    """The steps need a real IPython."""
+    errors_end_cells: bool = False
 
 
 class Run(Struct, tag=True):

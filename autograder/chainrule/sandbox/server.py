@@ -45,14 +45,18 @@ def _work(setup: Setup, confinement: Any, connection: int, scratch: Path) -> NoR
         os._exit(1)
 
 
+def _import(*modules: str) -> None:
+    for name in modules:
+        with suppress(Exception):  # A worker that needs it gets the error.
+            import_module(name)
+
+
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     setup = msgspec.json.decode(sys.argv[2], type=Setup)
     pid = 0
     try:
-        for name in (*_WARM, *setup.modules):
-            with suppress(Exception):  # A worker that needs it gets the error.
-                import_module(name)
+        _import(*_WARM, *setup.modules)
         for suite in setup.suites:
             load_suite(Path(suite))
         confinement = None
@@ -64,13 +68,17 @@ def main() -> None:
         gc.freeze()
         control.send(READY)
         while (request := socket.recv_fds(control, 4096, 1))[1]:
-            folder, (connection,), *_ = request
+            words, (connection,), *_ = request
+            folder, *modules = words.decode().split()
+            if not sys.modules.keys() >= set(modules):
+                _import(*modules)
+                gc.freeze()
             if pid:
                 # Only now, so that the id is not reused while the other side might still signal it.
                 os.waitpid(pid, 0)
             if (pid := os.fork()) == 0:
                 control.close()
-                _work(setup, confinement, connection, Path(setup.scratch, folder.decode()))
+                _work(setup, confinement, connection, Path(setup.scratch, folder))
             os.close(connection)
             control.send(b"%d" % pid)
     except Exception as error:

@@ -1,10 +1,12 @@
 """The trusted side of a conversation with workers: one student's code, with a new worker after each crash."""
 
+import ast
 import pickle
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -13,7 +15,7 @@ import msgspec
 from chainrule.sandbox import protocol
 from chainrule.sandbox.observe import clip
 from chainrule.sandbox.peer import Peer
-from chainrule.sandbox.process import TICK, Launcher, Process, TimeBudget
+from chainrule.sandbox.process import SHELL_MODULE, TICK, Launcher, Process, TimeBudget
 from chainrule.sandbox.protocol import (
     Fault,
     Fetch,
@@ -28,11 +30,14 @@ from chainrule.sandbox.protocol import (
     Stuck,
 )
 from chainrule.submission.cells import Cell
+from chainrule.submission.dependencies import needs_ipython
 from chainrule.submission.helpers import Helper
 from chainrule.submission.parse import label_of
 from chainrule.submission.statement import Statement
 
 _DECODER = msgspec.msgpack.Decoder(protocol.FromWorker)
+STOPPED = "Stopped"
+"""The kind of fault of a statement that hung, or ended the process."""
 _START_UP_SECONDS = 120
 _MAX_LOST_STATEMENTS = 8
 Reply = TypeVar("Reply")
@@ -59,18 +64,52 @@ class Code:
     values: Mapping[str, Any] = field(default_factory=dict)
     helpers: Mapping[str, Helper] = field(default_factory=dict)
     origin: str = ""
+    errors_end_cells: bool = False
+    faults: dict[Statement, Fault] = field(default_factory=dict)
+    """Shared by all sessions on one piece of work, so that a statement which hangs is waited for once."""
+
+    @cached_property
+    def _all_statements(self) -> list[Statement]:
+        return [*self.statements, *(statement for helper in self.helpers.values() for statement in helper.statements)]
+
+    @cached_property
+    def ipython(self) -> bool:
+        return any(map(needs_ipython, self._all_statements))
+
+    def launch(self, launcher: Launcher) -> Process:
+        plots = any("matplotlib" in statement.imports for statement in self._all_statements)
+        modules = [name for name, wanted in ((SHELL_MODULE, self.ipython), ("matplotlib.pyplot", plots)) if wanted]
+        return launcher.launch(self.folder, modules, not all(statement.is_simple for statement in self._all_statements))
 
     def request(self, statements: list[Statement], functions: dict[str, Any]) -> Load:
-        def steps(statements: list[Statement]) -> list[Step]:
-            return [Step(each.code, each.binds, each.is_risky, each.star) for each in statements]
-
+        run = (cell.number for cell in self.cells if cell.kind == "code" and cell.source.strip())
+        counts = {number: count for count, number in enumerate(run, 1)} if self.ipython else {}
         numbers = {statement.cell for statement in statements}
         sources = {label_of(cell.number, self.origin): cell.source for cell in self.cells if cell.number in numbers}
         for program in (helper.program for helper in self.helpers.values()):
             sources |= {label_of(cell.number, program.origin): cell.source for cell in program.cells}
-        values = {name: pickle.dumps(value) for name, value in self.values.items()}
-        modules = {name: steps(helper.statements) for name, helper in self.helpers.items()}
-        return Load(steps(statements), sources, list(self.answers), list(self.banned), functions, values, modules)
+        return Load(
+            [_step(statement, counts.get(statement.cell, 0)) for statement in statements],
+            sources,
+            list(self.answers),
+            list(self.banned),
+            functions,
+            {name: pickle.dumps(value) for name, value in self.values.items()},
+            {name: list(map(_step, helper.statements)) for name, helper in self.helpers.items()},
+            self.ipython,
+            self.errors_end_cells,
+        )
+
+
+def _is_risky(statement: Statement) -> bool:
+    """Whether running it can take long or end the process, which a plain `def` cannot."""
+    return not (statement.is_definition and statement.is_simple) and statement.code != "import numpy as np"
+
+
+def _step(statement: Statement, count: int = 0) -> Step:
+    # A main block's `if` takes a line of its own.
+    line, output = statement.line - statement.in_main_block, count if statement.is_displayed else 0
+    return Step(statement.code, statement.label, line, _is_risky(statement), statement.star, output)
 
 
 class Session:
@@ -79,7 +118,13 @@ class Session:
         self.faults: dict[Statement, Fault] = {}
         """The statements that failed to load."""
         self._launcher, self._code = launcher, code
-        self._lost: dict[Statement, Fault] = {}
+        # An assignment that hung in a call of an answer may well end with the reference in its place.
+        self._lost = {
+            statement: fault
+            for statement, fault in code.faults.items()
+            if fault.kind == STOPPED
+            if not (isinstance(statement.node, ast.Assign) and statement.calls & code.functions.keys())
+        }
         self._process: Process | None = None
         self._budget = TimeBudget(seconds, None)
         self._peer = Peer(self._call_back)
@@ -167,11 +212,11 @@ class Session:
         """Launch and load. A statement that hangs or crashes is left out of the next attempt."""
         code = self._code
         give_up = len(self._lost) >= _MAX_LOST_STATEMENTS
-        statements = [s for s in code.statements if s not in self._lost and not (give_up and s.is_risky)]
+        statements = [s for s in code.statements if s not in self._lost and not (give_up and _is_risky(s))]
         self._peer = Peer(self._call_back)
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
         request: Load | None = code.request(statements, handles)
-        self._process = self._launcher.launch(code.folder)
+        self._process = code.launch(self._launcher)
         self._budget = TimeBudget(_START_UP_SECONDS, self._process.pid)
         announced: set[int] = set()
         current = None
@@ -188,6 +233,7 @@ class Session:
             if current is None:
                 raise RuntimeError("the worker did not start") from None
             text = "ran out of time" if stop.reason == "time" else "ended the Python process"
-            self._lost[current] = Fault("Stopped", text)
+            self._lost[current] = Fault(STOPPED, text)
         else:
             self.faults = {s: reply.faults[i] for i, s in enumerate(statements) if i in reply.faults} | self._lost
+            code.faults.update(self.faults)

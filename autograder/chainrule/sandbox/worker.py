@@ -17,7 +17,7 @@ import msgspec
 from numpy.random import seed as seed_numpy
 
 from chainrule.sandbox import protocol
-from chainrule.sandbox.namespace import load, new_namespace
+from chainrule.sandbox.namespace import load, main_namespace
 from chainrule.sandbox.observe import Printed, fault_of, locate, observe
 from chainrule.sandbox.peer import Peer
 from chainrule.sandbox.protocol import (
@@ -75,6 +75,8 @@ class Worker:
         if isinstance(request, Load):
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
             self.references = len(served)
+            if request.steps:
+                self.namespace = main_namespace(request.ipython)
             errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
             return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
         if isinstance(request, Run):
@@ -137,7 +139,7 @@ def limit_memory(megabytes: int) -> None:
 
 def serve(connection: socket.socket, live: dict[str, Any] | None = None) -> None:
     """Give this process over to the student's code, which is either loaded on request or `live`."""
-    worker = Worker(connection, new_namespace() if live is None else live)
+    worker = Worker(connection, {} if live is None else live)
     if sys.platform != "win32":
         signal.signal(signal.SIGUSR1, worker.report_position)
     sys.dont_write_bytecode = True

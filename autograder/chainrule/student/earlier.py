@@ -1,13 +1,16 @@
 """A student's own answers to other assignments, for the demos of later ones."""
 
+from contextlib import redirect_stdout
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from chainrule.course import Assignment, pick_assignment
 from chainrule.errors import Unreadable, UserError
+from chainrule.judge.answers import Answers
+from chainrule.sandbox.local import Local
 from chainrule.sandbox.namespace import load
-from chainrule.sandbox.session import Code
+from chainrule.sandbox.session import STOPPED, Code
 from chainrule.student.checking import check_work, public_criteria
 from chainrule.student.demos import Todo, Unfinished, todo_for, with_warning
 from chainrule.submission.cells import read_cells
@@ -20,11 +23,14 @@ from chainrule.suite.key import exercise_names
 
 
 def _run(program: Program, name: str, folder: Path, stand_ins: dict[str, Any]) -> dict[str, Any]:
-    statements = program.needed([name])
+    # This is the student's own kernel, so what hung or crashed when the work was checked is left out.
+    lost = {statement for statement, fault in program.faults.items() if fault.kind == STOPPED}
+    statements = [statement for statement in program.needed([name]) if statement not in lost]
     helpers = helpers_of(program, statements, folder, [name])
     request = Code(cells=program.cells, helpers=helpers, origin=program.origin).request(statements, {})
     namespace: dict[str, Any] = {"__name__": "__main__"}
-    load(request, namespace, {key: value for key, value in stand_ins.items() if callable(value)}, lambda step: None)
+    with redirect_stdout(None):
+        load(request, namespace, {key: value for key, value in stand_ins.items() if callable(value)})
     return namespace | stand_ins
 
 
@@ -38,7 +44,7 @@ def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, 
     except Unreadable:
         own = Program([])
     revealed = Program(read_cells(folder / REVEALED) if (folder / REVEALED).is_file() else [], REVEALED)
-    checked = check_work(public_criteria(assignment), Work("", Program(own.cells), folder))
+    checked = check_work(public_criteria(assignment), Work("", own, folder))
     results = {result.name: result for result in checked.exercises}
     todos = {name: todo for name in results if (todo := todo_for(name, results, own.uses(name), assignment.id))}
     stand_ins = {name: _run(revealed, name, folder, {})[name] for name in todos if revealed.started(name)}
@@ -66,6 +72,10 @@ class earlier:
         own, stand_ins, todos = _answers(assignment, stamps)
         if (todo := todos.get(name)) and todo.fatal:
             raise Unfinished(todo.advice)
-        if (answer := _run(own, name, assignment.folder, stand_ins).get(name, ...)) is ...:
+        criteria = public_criteria(assignment)
+        answers = Answers(criteria, Work("", own, assignment.folder), Local(criteria.suite.path, criteria.limits))
+        if (
+            answer := _run(answers.best_version(name).program, name, assignment.folder, stand_ins).get(name, ...)
+        ) is ...:
             raise Unfinished(Todo(name, assignment=assignment.id).advice)
         return with_warning(answer, todo) if todo else answer

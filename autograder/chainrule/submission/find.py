@@ -87,7 +87,7 @@ def _students_in(folder: Path) -> list[Submission]:
 
 def imports(code: str, module: str) -> bool:
     """`code` may also be a notebook's JSON."""
-    return bool(re.search(rf"(?:import|from|%run) (?:[\w., /]{{0,200}}[ ,./])?{re.escape(module)}\b", code))
+    return bool(re.search(rf"(?:import|from|%run) (?:[-\w., /]{{0,200}}[ ,./])?{re.escape(module)}\b", code))
 
 
 def _text(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""A student's own modules. As of the work itself, only what the exercises need of them is loaded."""
+"""A student's own modules. Like the work itself, they are run statement by statement."""
 
 import re
 from collections.abc import Collection
@@ -7,11 +7,11 @@ from pathlib import Path
 
 from chainrule.errors import Unreadable
 from chainrule.submission.cells import Cell, read_cells
+from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 
-_WRITEFILE = re.compile(r"\s*%%(?:writefile|file) +(\w+)\.py *(?=\n)")
-_IMPORTED = re.compile(r"\b(?:import|from) +(\w+)")
+_WRITEFILE = re.compile(r"\s*%%(?:writefile|file) +(-\S+ +)?(\w+)\.py *(?=\n)")
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,11 @@ class Helper:
 
 def _module(name: str, program: Program, folder: Path | None) -> Program | None:
     """The module that the notebook writes with %%writefile, or else a file beside it."""
-    for cell in reversed(program.cells):
-        if (magic := _WRITEFILE.match(cell.source)) and magic[1] == name:
-            return Program([Cell("code", cell.source[magic.end() :], 0)], f"{name}.py")
+    writes = [(magic, cell) for cell in program.cells if (magic := _WRITEFILE.match(cell.source)) and magic[2] == name]
+    if len(writes) > 1 or (writes and writes[0][0][1]):
+        return None  # What the file holds depends on the moment, so it is imported as any other.
+    for magic, cell in writes:
+        return Program([Cell("code", cell.source[magic.end() :], 0)], f"{name}.py")
     for path in (folder / f"{name[:200]}{suffix}" for suffix in (".py", ".ipynb") if folder):
         if path.is_file() and not path.is_symlink():
             try:
@@ -37,18 +39,24 @@ def _module(name: str, program: Program, folder: Path | None) -> Program | None:
 def helpers_of(
     program: Program, statements: list[Statement], folder: Path | None, answers: Collection[str]
 ) -> dict[str, Helper]:
-    """The modules that `statements` import, each cut down to the names that the code mentions anywhere."""
+    """The modules that `statements` import, each cut down to what can affect a name that the code mentions."""
     modules: dict[str, Program | None] = {"numpy": None}
     helpers: dict[str, Helper] = {}
     loaded: set[Statement] = set()
     words, fresh = set(answers), set(statements)
     while fresh:
         loaded |= fresh
-        for each in (each for each in fresh if "import" in each.source or each.star):
-            for name in {each.star or "numpy", *each.imports, *_IMPORTED.findall(each.source)} - modules.keys():
-                modules[name] = _module(name, program, folder)
+        for name in {name for statement in fresh for name in statement.may_import} - modules.keys():
+            modules[name] = _module(name, program, folder)
         if any(modules.values()):
-            words.update(word for each in fresh for word in re.findall(r"\w+", each.source))
-            helpers = {name: Helper(own, own.needed(words)) for name, own in modules.items() if own}
-        fresh = {each for helper in helpers.values() for each in helper.statements} - loaded
+            mentioned = {word for statement in fresh for word in re.findall(r"\w+", statement.code)}
+            words |= mentioned | {f".{word}" for word in mentioned}
+            # What %run runs can also change the notebook's own names.
+            run = {statement.star for statement in loaded if RUN_FILE in statement.reads}
+            helpers = {
+                name: Helper(own, own.statements if name in run else own.needed(words))
+                for name, own in modules.items()
+                if own
+            }
+        fresh = {statement for helper in helpers.values() for statement in helper.statements} - loaded
     return helpers

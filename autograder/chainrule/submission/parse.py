@@ -4,18 +4,18 @@ import ast
 import re
 import textwrap
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from chainrule.submission.statement import Statement
+from chainrule.submission import magics
+from chainrule.submission.statement import Statement, called_name
 
-_PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun")
-_TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
-_RUN = re.compile(r"^([ \t]*)%run[ \t]+(?:-i[ \t]+)?[\"']?(?:\./)?(\w+)(?:\.py|\.ipynb)?[\"']?[ \t]*$", re.M)
-_PYLAB = re.compile(r"^%pylab\b.*", re.M)
-_MAGIC = re.compile(r"^([ \t]*)(?:(?:[\w, ]+=[ \t]*)?(?:!(?!=)|%[a-zA-Z]).*|\?+[\w.]+|[\w.]+\?+)[ \t]*$", re.M)
+_CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)\n?")
 _CONTINUES = re.compile(r"[\s#)\]}]|$|(else|elif|except|finally)\b")
 _DEFINES = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)", re.M)
+_MAX_MAGICS_AT_ONCE = 20
+_IN_MAIN = 'if __name__ == "__main__":'
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Broken:
 class Parsed:
     statements: tuple[Statement, ...] = ()
     broken: tuple[Broken, ...] = ()
+    demos: tuple[ast.stmt, ...] = ()
 
 
 def names_defined_in(text: str) -> frozenset[str]:
@@ -44,59 +45,20 @@ def label_of(cell: int, origin: str = "") -> str:
     return f"{origin} cell {cell}".strip() if cell else origin or "your file"
 
 
-def _without_magics(source: str) -> str:
-    source = _RUN.sub(r"\1from \2 import *", _TIMED.sub(r"\1", source))
-    return _MAGIC.sub(r"\1pass", _PYLAB.sub("import numpy as np; from numpy import *", source))
-
-
-def _tree(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+def _tree(lines: list[str], first: int, end: int) -> ast.Module:
+    """Translates magics in place. Only a line that Python rejects is one, since valid code can also start with %."""
+    attempts = 0
+    while True:
         try:
-            return ast.parse(source)
-        except SyntaxError:
-            # Only now, because a continuation line of valid Python can also start with %.
-            return ast.parse(_without_magics(source))
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse("\n".join(lines[first:end]))
+        except SyntaxError as error:
+            index, attempts = min(first + (error.lineno or 1), end) - 1, attempts + 1
+            if attempts > _MAX_MAGICS_AT_ONCE or (python := magics.translated(lines[index])) is None:
+                raise
+            lines[index] = python
         except (ValueError, RecursionError, MemoryError) as error:
             raise SyntaxError("Python cannot read this code") from error
-
-
-def _is_demo(node: ast.stmt) -> bool:
-    call = node.items[0].context_expr if isinstance(node, ast.With) else None
-    return isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and call.func.id == "demo"
-
-
-def _is_main_block(node: ast.If) -> bool:
-    match node.test:
-        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
-            return True
-    return False
-
-
-def _exported_cell(node: ast.stmt) -> list[ast.stmt] | None:
-    """The body of a cell such as %%time, which a notebook saved as a script holds as a string."""
-    match node:
-        case ast.Expr(ast.Call(ast.Attribute(_, "run_cell_magic"), [ast.Constant(magic), _, ast.Constant(str(body))])):
-            nodes = _recover(body.split("\n"))[0] if magic in _PYTHON_CELL_MAGICS else []
-            for inner in (inner for each in nodes for inner in ast.walk(each)):
-                ast.copy_location(inner, node)
-                vars(inner).update(col_offset=1, end_col_offset=1)
-            return nodes
-    return None
-
-
-def _separate(node: ast.stmt) -> list[ast.stmt]:
-    """One statement per imported name, a main block as its statements, and of a demo only its definitions."""
-    if (body := node.body if isinstance(node, ast.If) and _is_main_block(node) else _exported_cell(node)) is not None:
-        return [part for inner in body for part in _separate(inner)]
-    if isinstance(node, ast.Import):
-        return [ast.copy_location(ast.Import([alias]), node) for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        aliases = [] if node.module == "__future__" else node.names
-        return [ast.copy_location(ast.ImportFrom(node.module, [a], node.level), node) for a in aliases]
-    if isinstance(node, ast.With) and _is_demo(node):
-        kept = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-        return [part for inner in node.body if isinstance(inner, kept) for part in _separate(inner)]
-    return [] if isinstance(node, ast.Delete | ast.Pass | ast.Assert) else [node]
 
 
 def _blocks(lines: list[str]) -> list[int]:
@@ -121,7 +83,7 @@ def _recover(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
         # A string or bracket can run on over lines that look like new blocks.
         for end in range(block + 1, min(block + 40, len(starts))):
             try:
-                tree = _tree("\n".join(lines[first : starts[end]]))
+                tree = _tree(lines, first, starts[end])
             except SyntaxError as error:
                 errors.append(error)
                 if not re.search("unterminated triple|never closed|unexpected EOF", error.msg):
@@ -138,27 +100,105 @@ def _recover(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
     return nodes, broken
 
 
+def _is_demo(node: ast.AST) -> bool:
+    return isinstance(node, ast.With) and called_name(node.items[0].context_expr) == "demo"
+
+
+class _WithoutDemos(ast.NodeTransformer):
+    def visit_With(self, node: ast.With) -> ast.AST:
+        return ast.Pass() if _is_demo(node) else self.generic_visit(node)
+
+
+def _is_main_block(node: ast.If) -> bool:
+    match node.test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
+            return not node.orelse
+    return False
+
+
+def _exported_cell(node: ast.stmt) -> str | None:
+    """A cell such as %%time, which a notebook saved as a script holds as a string."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(_, "run_cell_magic"), [ast.Constant(name), _, ast.Constant(str(body))])):
+            return body if name in magics.RUN_THEIR_CODE else None if magics.cell_magic(str(name), "", "") else ""
+    return None
+
+
+def _separate(node: ast.stmt, in_main: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
+    """One statement for each imported name, and a main block as its statements. With each, whether it was in one."""
+    if isinstance(node, ast.If) and _is_main_block(node):
+        for inner in node.body:
+            yield from _separate(inner, True)
+    elif isinstance(node, ast.Import):
+        yield from ((ast.copy_location(ast.Import([alias]), node), in_main) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        for alias in [] if node.module == "__future__" else node.names:
+            yield ast.copy_location(ast.ImportFrom(node.module, [alias], node.level), node), in_main
+    elif not isinstance(node, ast.Pass):
+        yield node, in_main
+
+
+def _runnable(node: ast.stmt, lines: list[str], in_main: bool) -> str:
+    """A statement's text as Python. It is the student's own where possible, so that tracebacks show the right lines."""
+    text = "\n".join(lines)
+    before, after = lines[0].encode()[: node.col_offset], lines[-1].encode()[node.end_col_offset :].strip()
+    as_written = not before.strip() and after[:1] in (b"", b"#") and not isinstance(node, ast.Import | ast.ImportFrom)
+    if "demo" in text and any(map(_is_demo, ast.walk(node))):
+        node, as_written = _WithoutDemos().visit(node), False
+    if not as_written:
+        text = ast.unparse(node)
+    if in_main:
+        return f"{_IN_MAIN}\n{text if as_written else textwrap.indent(text, ' ')}"
+    return text
+
+
+def _without_cell_magics(source: str) -> str:
+    skipped = 0
+    while True:
+        # IPython runs a cell that is indented as a whole.
+        source = textwrap.dedent(source) if source.lstrip("\n")[:1].isspace() else source
+        if not (magic := _CELL_MAGIC.match(source)):
+            return "\n" * skipped + source
+        if magic[1] not in magics.RUN_THEIR_CODE:
+            return magics.cell_magic(magic[1], magic[2].strip(), source[magic.end() :] + "\n")
+        skipped, source = skipped + magic[0].count("\n"), source[magic.end() :]
+
+
+def _parse(source: str, cell: int, origin: str, transformed: bool = False) -> Parsed:
+    written = (source := _without_cell_magics(source)).split("\n")
+    lines = list(map(magics.unexported, written) if "get_ipython" in source else written)
+    broken: list[Broken] = []
+    try:
+        nodes = _tree(lines, 0, len(lines)).body
+    except SyntaxError:
+        if not transformed and (python := magics.transformed_by_ipython(source)):
+            return _parse(python, cell, origin, True)
+        nodes, broken = _recover(lines)
+    statements: list[Statement] = []
+    demos: list[ast.stmt] = []
+    for node, in_main in (part for whole in nodes for part in _separate(whole)):
+        first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", []))])
+        span = slice(first - 1, node.end_lineno)
+        text = "\n".join(written[span])
+        try:
+            if _is_demo(node):
+                demos.append(node)
+            elif (body := _exported_cell(node)) is not None:
+                inner = _parse("\n" * (first - 1) + body, cell, origin)
+                statements, broken = statements + list(inner.statements), broken + list(inner.broken)
+                demos += inner.demos
+            else:
+                code = _runnable(node, lines[span], in_main)
+                statements.append(Statement.of(node, text, code, label_of(cell, origin), cell, first, in_main))
+        except (SyntaxError, RecursionError, MemoryError) as error:
+            reason = getattr(error, "msg", "it is nested too deeply")
+            broken.append(Broken(names_defined_in(text), first, reason, text))
+    if statements and statements[-1].node is nodes[-1] and isinstance(nodes[-1], ast.Expr):
+        statements[-1] = replace(statements[-1], is_displayed=not source.rstrip().endswith(";"))
+    return Parsed(tuple(statements), tuple(broken), tuple(demos))
+
+
 @lru_cache(maxsize=1024)
 def parse_cell(source: str, cell: int, origin: str = "") -> Parsed:
     """Cached, because most of a class's cells are the lesson's own."""
-    # IPython runs a cell that is indented as a whole.
-    lines = (textwrap.dedent(source) if source.lstrip("\n")[:1].isspace() else source).split("\n")
-    if magic := re.match(r"\s*%%(\w+)", source):
-        if magic[1] not in _PYTHON_CELL_MAGICS:
-            return Parsed()
-        lines[magic[0].count("\n")] = ""
-    broken: list[Broken] = []
-    try:
-        nodes = _tree("\n".join(lines)).body
-    except SyntaxError:
-        nodes, broken = _recover(lines)
-    statements = []
-    for node in (part for whole in nodes for part in _separate(whole)):
-        first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", []))])
-        text = "\n".join(lines[first - 1 : node.end_lineno])
-        try:
-            statements.append(Statement.of(node, text, label_of(cell, origin), cell, first))
-        except (SyntaxError, RecursionError, MemoryError) as error:
-            line, reason = getattr(error, "lineno", first), getattr(error, "msg", "it is nested too deeply")
-            broken.append(Broken(names_defined_in(text), line, reason, text))
-    return Parsed(tuple(statements), tuple(broken))
+    return _parse(source, cell, origin)

@@ -1,65 +1,79 @@
-"""A student's code as statements, and which of them an exercise needs.
+"""A student's code as statements, and what it says about each name.
 
-Everything goes by name. Cell metadata, order and scratch work decide nothing.
+Everything goes by name. Cell metadata decides nothing.
 """
 
 import ast
-import re
+import builtins
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from copy import copy
 from functools import cached_property
+from typing import Any
 
 from chainrule.submission.cells import Cell
+from chainrule.submission.dependencies import Dependencies
 from chainrule.submission.parse import Broken, names_defined_in, parse_cell
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import CHECKS, Statement, called_name
 
 
 class Program:
+    """The notebook from top to end, with its damage repaired. `versions` has the other ways to read it."""
+
     def __init__(self, cells: list[Cell], origin: str = "") -> None:
         """`origin` names the file in tracebacks, if it is not the work itself."""
         self.cells, self.origin = cells, origin
         parsed = [(cell, parse_cell(cell.source, cell.number, origin)) for cell in cells if cell.kind == "code"]
-        self.broken: list[tuple[int, Broken]] = [(cell.number, b) for cell, p in parsed for b in p.broken]
-        # Stubs go first, so that a leftover one never hides a real definition.
-        everything = (statement for _, each in parsed for statement in each.statements)
-        self.statements = sorted(everything, key=lambda statement: not statement.is_stub)
-        self.binders: dict[str, list[Statement]] = {}
-        for statement in self.statements:
-            for name in statement.binds:
-                if not self._shadows(statement, name):
-                    self.binders.setdefault(name, []).append(statement)
+        self.broken: list[tuple[int, Broken]] = [(cell.number, b) for cell, code in parsed for b in code.broken]
+        self.as_written = [statement for _, code in parsed if not code.broken for statement in code.statements]
+        """What a kernel would run: nothing of a cell with a syntax error, and the rest as it stands."""
+        self.faults: dict[Statement, Any] = {}
+        """The `Fault` of each statement that has failed in a run of any version."""
+        self._demos = [demo for _, code in parsed for demo in code.demos]
+        recovered = [statement for _, code in parsed for statement in code.statements]
+        self._hold(_in_working_order(_without_leftover_stubs(recovered)), False)
 
-    def _shadows(self, statement: Statement, name: str) -> bool:
-        """Scratch work such as `accuracy = accuracy(p, y)`, which reuses a function's name for data."""
-        if statement.is_definition or not self.has_function(name):
-            return False
-        if isinstance(statement.node, ast.Assign):
-            return name in statement.calls or isinstance(statement.node.value, ast.BinOp | ast.Constant)
-        return isinstance(statement.node, ast.For | ast.While | ast.AugAssign)
+    def _hold(self, statements: list[Statement], errors_end_cells: bool) -> None:
+        self.statements, self.errors_end_cells = statements, errors_end_cells
+        self.binders: dict[str, list[Statement]] = {}
+        for statement in statements:
+            for name in statement.binds:
+                self.binders.setdefault(name, []).append(statement)
+
+    def version(self, statements: list[Statement], errors_end_cells: bool = False) -> "Program":
+        """The same work, as a run of these statements leaves it."""
+        other = copy(self)
+        for cached in ("dependencies", "_sources"):
+            vars(other).pop(cached, None)
+        other._hold(statements, errors_end_cells)
+        return other
 
     def definition(self, name: str) -> Statement | None:
         """The statement to show as the student's answer."""
         binders = self.binders.get(name, [])
-        real = [each for each in binders if each.is_definition and not each.is_stub]
+        real = [binder for binder in binders if binder.is_definition and not binder.is_stub]
         return (real or binders)[-1] if binders else None
 
+    def _is_written(self, name: str) -> bool:
+        return any(not statement.is_stub for statement in self.binders.get(name, []))
+
     def started(self, name: str) -> bool:
-        written = any(not statement.is_stub for statement in self.binders.get(name, []))
-        return written or self.syntax_error(name) is not None
+        return self._is_written(name) or self.syntax_error(name) is not None
 
     def mentions(self, name: str) -> bool:
         return name in self.binders or self.started(name) or self.text_cell_with(name) is not None
 
     def has_function(self, name: str) -> bool:
-        return any(each.is_definition and not each.is_stub for each in self.binders.get(name, []))
+        return any(binder.is_definition and not binder.is_stub for binder in self.binders.get(name, []))
 
     def may_come_from_elsewhere(self, name: str) -> bool:
         """Whether only running the code can tell if `name` gets a value."""
-        written = any(not statement.is_stub for statement in self.binders.get(name, []))
-        return written or name in self._changers or any(each.is_unpredictable for each in self.statements)
+        if self._is_written(name) or self.dependencies.binds_unseen_names:
+            return True
+        return any(name in statement.rebinds for statement in self.statements)
 
     def syntax_error(self, name: str) -> tuple[int, Broken] | None:
-        return next((each for each in reversed(self.broken) if name in each[1].names), None)
+        return next((found for found in reversed(self.broken) if name in found[1].names), None)
 
     def text_cell_with(self, name: str) -> Cell | None:
         """A Markdown or raw cell that holds a definition of `name`."""
@@ -67,74 +81,98 @@ class Program:
         return next((cell for cell in texts if name in names_defined_in(cell.source)), None)
 
     def set_in_a_demo(self, name: str) -> bool:
-        """Whether code that is never loaded assigns to `name`."""
-        assigned = re.compile(rf"^[ \t]*(?:\w+, *)*{re.escape(name)}(?:, *\w+)* *=(?!=)", re.M)
-        return any("demo(" in cell.source and assigned.search(cell.source) for cell in self.cells)
+        """Whether a demo, which is never run, binds `name`."""
+        for node in (node for demo in self._demos for node in ast.walk(demo)):
+            match node:
+                case ast.Name(bound, ast.Store()) | ast.FunctionDef(bound) | ast.ClassDef(bound) if bound == name:
+                    return True
+                case ast.alias(module, alias) if (alias or module.partition(".")[0]) == name:
+                    return True
+        return False
 
     @cached_property
-    def _changers(self) -> dict[str, list[Statement]]:
-        """Statements that alter a name's value in place, directly or through the functions they call."""
-        changers = defaultdict(list)
-        for statement in self.statements:
-            changed = set() if statement.is_definition else set(statement.changes)
-            if statement.calls:
-                called = self._closure(statement.calls, self.binders)
-                changed.update(*(each.changes for each in called if each.is_definition))
-                for function, given in () if statement.is_definition else statement.handed_over.items():
-                    own = self.binders.get(function or "", [])
-                    if function == "setattr" or any(each.changes_an_argument for each in own):
-                        changed |= given
-            for name in changed:
-                # np.save(...) and plt.show() look like changes to a module, but only np.int = int is one.
-                is_module = any(each.imports and not each.is_definition for each in self.binders.get(name, []))
-                if not is_module or re.search(rf"\b{name}\.\w+ *=(?!=)", statement.source):
-                    changers[name].append(statement)
-        for statement in reversed(self.statements) if changers else ():
-            if (root := statement.alias_of) and not any(each.is_import for each in self.binders.get(root, [])):
-                for alias in changers.keys() & statement.binds - {root}:
-                    changers[root] = list(dict.fromkeys(changers[root] + changers[alias]))
-        return changers
+    def dependencies(self) -> Dependencies:
+        # The kit's checks leave the notebook as they find it.
+        kit = {check for check in CHECKS if not self.has_function(check)}
+        return Dependencies([statement for statement in self.statements if not _only_calls(statement, kit)])
 
-    @staticmethod
-    def _closure(names: Iterable[str], *tables: dict[str, list[Statement]]) -> set[Statement]:
+    def needed(self, names: Collection[str]) -> list[Statement]:
+        """The statements to run, in order, so that `names` are what running them all would make them."""
+        return self.dependencies.needed(names, self.errors_end_cells)
+
+    @cached_property
+    def _sources(self) -> dict[str, list[Statement]]:
+        """What visibly makes each name's last value: the binders that none replaces outright, and what fills it."""
+        sources: dict[str, list[Statement]] = defaultdict(list)
+        for statement in self.statements:
+            outright = statement.is_definition or statement.is_import or isinstance(statement.node, ast.Assign)
+            for name in statement.binds:
+                if outright and (statement.is_definition or name not in statement.reads):
+                    sources[name] = []
+                sources[name].append(statement)
+            if statement in self.dependencies.active:
+                functions = [source for name in statement.calls for source in sources[name] if source.is_definition]
+                for name in statement.fills.union(*(function.fills for function in functions)) - statement.binds:
+                    # np.save(...) and plt.show() put nothing into a module.
+                    if not any(source.may_import and not source.is_definition for source in sources[name]):
+                        sources[name].append(statement)
+        return sources
+
+    def reach(self, name: str) -> list[Statement]:
+        """The statements that make up the answer `name`, in order. They are for reading, and `needed` for running."""
         found: set[Statement] = set()
-        seen = set(names)
-        waiting = list(seen)
+        seen, waiting = {name}, [name]
         while waiting:
-            name = waiting.pop()
-            for statement in (each for table in tables for each in table.get(name, ())):
+            for statement in self._sources.get(waiting.pop(), ()):
                 found.add(statement)
                 waiting += statement.reads - seen
                 seen |= statement.reads
-        return found
-
-    def needed(self, names: Collection[str]) -> list[Statement]:
-        """The statements to run, in order, so that `names` are what the whole notebook would make them."""
-        found = {each for each in self.statements if each.is_unpredictable or each.extends_path}
-        wanted = {*names, *(name for each in found for name in each.reads)}
-        found |= self._closure(wanted, self.binders, self._changers)
-        if any(not each.reads.isdisjoint(("globals", "eval")) for each in found):
-            # Such code can look up any function by its name.
-            found |= self._closure(filter(self.has_function, self.binders), self.binders, self._changers)
         return [statement for statement in self.statements if statement in found]
-
-    @cached_property
-    def _current(self) -> dict[str, list[Statement]]:
-        """Each name's binders, less those that a later one replaces outright."""
-        current: dict[str, list[Statement]] = {}
-        for name, binders in self.binders.items():
-            for each in binders:
-                outright = each.is_definition or each.is_import or isinstance(each.node, ast.Assign)
-                if outright and (each.is_definition or name not in each.reads):
-                    current[name] = []
-                current.setdefault(name, []).append(each)
-        return current
-
-    def reach(self, name: str) -> list[Statement]:
-        """The statements that the final value of `name` rests on, in the order that they were written."""
-        found = self._closure([name], self._current, self._changers)
-        return sorted(found, key=lambda statement: (statement.cell, statement.line))
 
     def uses(self, name: str) -> set[str]:
         """The global names that `name` leads to. It holds `name` only if that leads back to itself."""
         return {read for statement in self.reach(name) for read in statement.reads}
+
+
+def _only_calls(statement: Statement, functions: Collection[str]) -> bool:
+    return isinstance(statement.node, ast.Expr) and called_name(statement.node.value) in functions
+
+
+def _without_leftover_stubs(statements: list[Statement]) -> list[Statement]:
+    """A stub never replaces what was written before it."""
+    kept: list[Statement] = []
+    bound: set[str] = set()
+    for statement in statements:
+        if statement.binds.isdisjoint(bound) or not statement.is_stub:
+            kept.append(statement)
+            bound |= statement.binds
+    return kept
+
+
+def _in_working_order(statements: list[Statement]) -> list[Statement]:
+    """In a reordered notebook, a statement that comes before a name that it needs is held back until that is bound."""
+    first = {name: statement for statement in reversed(statements) for name in statement.binds}
+    unbound = first.keys() - vars(builtins).keys()
+    ordered: list[Statement] = []
+    held: dict[str, list[Statement]] = defaultdict(list)
+
+    def missing(statement: Statement) -> str | None:
+        if statement.reads.isdisjoint(unbound) and not statement.calls:
+            return None
+        # A loop or a `try` can do its work without a name that it mentions.
+        if not (statement.is_definition or isinstance(statement.node, ast.Assign | ast.AnnAssign | ast.Expr)):
+            return None
+        called = (first[name].reads for name in statement.calls if name in first and first[name].is_definition)
+        lacking = statement.evaluates.union(*called) & unbound
+        return min((name for name in lacking if first[name] is not statement), default=None)
+
+    for written in statements:
+        ready = [written]
+        while ready:
+            if name := missing(statement := ready.pop()):
+                held[name].append(statement)
+            elif statement is written or statement.binds <= unbound:
+                ordered.append(statement)
+                unbound -= statement.binds
+                ready += reversed([waiting for name in sorted(statement.binds) for waiting in held.pop(name, ())])
+    return ordered + [statement for waiting in held.values() for statement in waiting]

@@ -1,49 +1,63 @@
-"""One top-level statement, and the global names that it binds, reads and changes."""
-
-import __future__
+"""One top-level statement, and the global names that it binds and reads."""
 
 import ast
-import marshal
 import re
 import symtable
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from types import UnionType
 
+from chainrule.submission.magics import RUN_FILE
+
+CHECKS = ("check", "check_numbers", "check_function")
 _FUTURE = "_future_import"
-_ALTERING = {"append", "extend", "insert", "update", "setdefault", "pop", "register"}
+# Functions that make a number or a SymPy expression, neither of which can change.
+_CONSTANT_MAKER = re.compile(
+    r"float|int|(np|math|sp|sympy)\.(sqrt|log|exp|tanh|cosh|finfo|float32|float64)"
+    r"|(sp|sympy)\.(symbols|Symbol|Rational|diff|simplify|expand|factor)|\w+\.(diff|subs)(?<!np\.diff)"
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Statement:
     node: ast.stmt
     source: str
+    """As it was written."""
+    code: str
+    """As Python runs it: with magics translated, without demos, and under its main block's `if`."""
+    label: str
     cell: int
     line: int
-    code: bytes
     binds: frozenset[str]
     reads: frozenset[str]
+    """Now, or when a function in it is called."""
+    rebinds: frozenset[str]
+    """The names that it deletes, or that a function in it declares `global`."""
+    in_main_block: bool
+    is_displayed: bool = False
+    """It ends its cell, so a kernel keeps its value as `_`."""
 
     @classmethod
-    def of(cls, node: ast.stmt, source: str, label: str, cell: int, line: int) -> "Statement":
-        # Annotations are never evaluated, so one that names a missing import costs nothing.
-        flags = __future__.annotations.compiler_flag
+    def of(cls, node: ast.stmt, source: str, code: str, label: str, cell: int, line: int, in_main: bool) -> "Statement":
         with warnings.catch_warnings(action="ignore"):
-            code = compile(ast.Module([node], []), label, "exec", flags, dont_inherit=True)
-            try:
-                whole_lines = isinstance(node, ast.FunctionDef) and node.col_offset == 0
-                table = _symbols(source if whole_lines else ast.unparse(node))
-            except SyntaxError:
-                table = _symbols(ast.unparse(node))
+            # Annotations are never evaluated, so one that names a missing import costs nothing.
+            table = symtable.symtable(f"from __future__ import annotations as {_FUTURE}\n{code}", label, "exec")
         symbols = table.get_symbols()
-        binds = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
-        if ":=" in source and not isinstance(node, ast.FunctionDef | ast.ClassDef):
-            binds.update(each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr))
-        reads = {each.get_name() for each in symbols if each.is_referenced()} | set(_inner_globals(table))
-        if isinstance(node, ast.AugAssign):
+        binds = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()} - {_FUTURE}
+        declared = {symbol.get_name() for symbol in symbols if symbol.is_declared_global()}
+        reads = {symbol.get_name() for symbol in symbols if symbol.is_referenced()} | set(_inner_globals(table))
+        if ":=" in code and not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            binds.update(inner.target.id for inner in ast.walk(node) if isinstance(inner, ast.NamedExpr))
+        if isinstance(node, ast.AugAssign | ast.Delete):
             reads |= binds
-        return cls(node, source, cell, line, marshal.dumps(code), frozenset(binds - {_FUTURE}), frozenset(reads))
+        if "get_ipython" in reads and "'timeit'" in code:
+            reads.update(word for text in _strings(node) for word in re.findall(r"\w+", text))
+        if isinstance(node, ast.Delete):
+            binds, declared = set(), binds
+        names = frozenset(binds), frozenset(reads), frozenset(declared)
+        return cls(node, source, code, label, cell, line, *names, in_main)
 
     @property
     def is_definition(self) -> bool:
@@ -54,46 +68,41 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @cached_property
-    def is_risky(self) -> bool:
-        """Whether running this can take long or end the process, which a plain `def` cannot."""
-        if not isinstance(self.node, ast.FunctionDef):
-            return self.source != "import numpy as np"
-        defaults = [*self.node.args.defaults, *self.node.args.kw_defaults]
-        return bool(self.node.decorator_list) or not all(isinstance(each, ast.Constant) for each in defaults)
+    def is_simple(self) -> bool:
+        """Whether running this only gives names to functions, modules, constants or the values of other names."""
+        return _is_simple(self.node)
+
+    @cached_property
+    def evaluates(self) -> frozenset[str]:
+        """The global names that this reads at once, rather than from the body of a function."""
+        return self.reads.intersection(node.id for node in _run_at_once(self.node) if isinstance(node, ast.Name))
+
+    @cached_property
+    def calls(self) -> frozenset[str]:
+        """The global names that this calls at once, or whose methods it does."""
+        called = [node.func for node in _run_at_once(self.node) if isinstance(node, ast.Call)]
+        return self.reads.intersection(map(_root, [*called, *getattr(self.node, "decorator_list", [])]))
+
+    @cached_property
+    def checks(self) -> frozenset[str]:
+        """The names that this may be checking, if it calls `check`."""
+        nodes = list(_run_at_once(self.node)) if "check" in self.code else []
+        if not any(called_name(node) in CHECKS for node in nodes):
+            return frozenset()
+        keywords = (node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg)
+        return self.evaluates.union(keywords, _strings(self.node))
 
     @cached_property
     def star(self) -> str | None:
-        """The module, if this is `from module import *`, guarded or not."""
-        nodes = self.node.body if isinstance(self.node, ast.Try | ast.If) else [self.node]
-        stars = (n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.names[0].name == "*")
-        return next(stars, None)
-
-    @cached_property
-    def is_unpredictable(self) -> bool:
-        """Whether this can bind names that its text does not show."""
-        if self.star or self.is_definition or self.reads.isdisjoint(("exec", "globals", "vars")):
-            return bool(self.star)
-        return bool(re.search(r"\bexec\(|(globals|vars)\(\)(\[.*\] *=(?!=)|\.update)", self.source))
-
-    @cached_property
-    def extends_path(self) -> bool:
-        return not self.is_definition and "sys" in self.changes and "sys.path" in self.source
-
-    @cached_property
-    def handed_over(self) -> dict[str | None, frozenset[str]]:
-        """The global names that this passes to each function whose result it drops, as in fill(TABLE)."""
-        calls = [n.value for n in ast.walk(self.node) if isinstance(n, ast.Expr) and isinstance(n.value, ast.Call)]
-        return {_root(call.func): self.reads.intersection(map(_root, call.args)) for call in calls}
-
-    @property
-    def alias_of(self) -> str | None:
-        """The name whose value, or a part of it, this gives another name."""
-        return _root(self.node.value) if isinstance(self.node, ast.Assign) else None
-
-    @property
-    def changes_an_argument(self) -> bool:
-        node = self.node
-        return isinstance(node, ast.FunctionDef) and any(each.arg in self._altered for each in node.args.args)
+        """The module, if this is `from module import *` or `%run module`, guarded or not."""
+        if "*" not in self.code and RUN_FILE not in self.reads:
+            return None
+        for node in _run_at_once(self.node):
+            if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+                return node.module
+            if called_name(node) == RUN_FILE:
+                return next(_strings(node), None)
+        return None
 
     @cached_property
     def is_stub(self) -> bool:
@@ -106,7 +115,7 @@ class Statement:
         for index, node in enumerate(body):
             if isinstance(node, ast.Raise) and "NotImplementedError" in ast.unparse(node):
                 before = ast.walk(ast.Module(body[:index], []))
-                return not any(isinstance(each, ast.Return | ast.Yield) for each in before)
+                return not any(isinstance(inner, ast.Return | ast.Yield) for inner in before)
         return not body
 
     @property
@@ -115,49 +124,93 @@ class Statement:
         return sum(not _does_nothing(node) for node in getattr(self.node, "body", [])) > 1
 
     @cached_property
-    def changes(self) -> frozenset[str]:
-        """Global names whose values this may alter in place, now or when its function is called."""
-        return self.reads.intersection(self._altered)
+    def fills(self) -> frozenset[str]:
+        """The global names that this visibly puts something into, now or when its function is called."""
+        return self.reads.intersection(self._filled) | self.rebinds
+
+    @property
+    def changes_an_argument(self) -> bool:
+        node = self.node
+        return isinstance(node, ast.FunctionDef) and any(parameter.arg in self._filled for parameter in node.args.args)
 
     @cached_property
-    def _altered(self) -> set[str | None]:
-        names: set[str | None] = set()
+    def _filled(self) -> set[str | None]:
+        targets = list(getattr(self.node, "decorator_list", []))
         for node in ast.walk(self.node):
-            if isinstance(node, ast.Global):
-                names.update(node.names)
-            elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
-                names.add(_root(node))
+            if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+                targets.append(node)
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-                function = node.value.func
-                names.add(_root(function) if isinstance(function, ast.Attribute) else None)
-            elif isinstance(node, ast.Attribute) and node.attr in _ALTERING:
-                names.add(_root(node))
-        return names
-
-    @cached_property
-    def calls(self) -> frozenset[str]:
-        """Global names that this calls at once, rather than from the body of a function."""
-        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
-            called = [each.func if isinstance(each, ast.Call) else each for each in self.node.decorator_list]
-        else:
-            called = [node.func for node in ast.walk(self.node) if isinstance(node, ast.Call)]
-        return self.reads.intersection(map(_root, called))
+                targets += node.value.args[:1] if called_name(node.value) == "setattr" else [node.value.func]
+        parts = (target for target in targets if not isinstance(target, ast.Name) or "setattr" in self.reads)
+        return set(map(_root, parts))
 
     @cached_property
     def imports(self) -> frozenset[str]:
         """The packages that this imports with no fallback."""
-        return frozenset(_imports(self.node)) if "import" in self.source else frozenset()
+        return frozenset(_imports(self.node, ast.Try | ast.expr)) if "import" in self.code else frozenset()
+
+    @cached_property
+    def may_import(self) -> frozenset[str]:
+        own = {self.star.partition(".")[0]} if self.star else set()
+        return frozenset(own.union(_imports(self.node, ast.expr) if "import" in self.code else ()))
 
     @cached_property
     def unused_parameters(self) -> list[str]:
         if not isinstance(self.node, ast.FunctionDef):
             return []
         used = {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
-        return [each.arg for each in self.node.args.args if each.arg not in used]
+        return [parameter.arg for parameter in self.node.args.args if parameter.arg not in used]
 
 
-def _symbols(source: str) -> symtable.SymbolTable:
-    return symtable.symtable(f"from __future__ import annotations as {_FUTURE}\n{source}", "statement", "exec")
+def called_name(node: ast.AST) -> str | None:
+    """`f`, if this is a call such as `f(x)` or `module.f(x)`."""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name
+    return None
+
+
+def _defaults(node: ast.FunctionDef | ast.Lambda) -> list[ast.expr]:
+    return [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+
+
+def _run_at_once(top: ast.AST) -> Iterator[ast.AST]:
+    """As `ast.walk`, less the bodies of functions."""
+    waiting = [top]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            waiting += [*_defaults(node), *getattr(node, "decorator_list", [])]
+        else:
+            waiting += ast.iter_child_nodes(node)
+
+
+def _is_simple(top: ast.stmt) -> bool:
+    if isinstance(top, ast.Import | ast.ImportFrom):
+        return True
+    for node in _run_at_once(top):
+        match node:
+            case ast.FunctionDef():
+                simple = not node.decorator_list
+            case ast.ClassDef():
+                simple = not (node.decorator_list or node.bases or node.keywords)
+            case ast.Attribute():
+                simple = isinstance(node.ctx, ast.Load)
+            case ast.Call():
+                simple = bool(_CONSTANT_MAKER.fullmatch(ast.unparse(node.func)))
+            case ast.stmt():
+                simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Pass)
+            case ast.expr():
+                simple = isinstance(node, ast.Constant | ast.Name | ast.Tuple | ast.UnaryOp | ast.BinOp | ast.Lambda)
+            case _:
+                simple = True
+        if not simple:
+            return False
+    return True
+
+
+def _strings(top: ast.AST) -> Iterator[str]:
+    return (node.value for node in ast.walk(top) if isinstance(node, ast.Constant) and isinstance(node.value, str))
 
 
 def _inner_globals(table: symtable.SymbolTable) -> Iterator[str]:
@@ -165,7 +218,7 @@ def _inner_globals(table: symtable.SymbolTable) -> Iterator[str]:
         if isinstance(child, symtable.Function):
             yield from child.get_globals()
         else:
-            yield from (each.get_name() for each in child.get_symbols() if each.is_referenced())
+            yield from (symbol.get_name() for symbol in child.get_symbols() if symbol.is_referenced())
         yield from _inner_globals(child)
 
 
@@ -179,11 +232,12 @@ def _root(node: ast.expr) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
-def _imports(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Import):
-        yield from (alias.name.partition(".")[0] for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield (node.module or "").partition(".")[0]
-    elif not isinstance(node, ast.Try | ast.expr):
-        for child in ast.iter_child_nodes(node):
-            yield from _imports(child)
+def _imports(top: ast.AST, skipped: type | UnionType) -> Iterator[str]:
+    waiting = [top]
+    while waiting:
+        if isinstance(node := waiting.pop(), ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield (node.module or "").partition(".")[0]
+        elif not isinstance(node, skipped):
+            waiting += ast.iter_child_nodes(node)
