@@ -105,7 +105,7 @@ def test_a_term_from_release_to_export(course, tmp_path):
     append(source / "warmup.lesson.py", EXERCISE)
     append(source / "test_warmup.py", CASES)
     suite = source / "test_warmup.py"
-    suite.write_text(suite.read_text("utf-8").replace('points=1, hints=["Write', 'points=2, hints=["Write'), "utf-8")
+    suite.write_text(suite.read_text("utf-8").replace("@exercise(points=1,", "@exercise(points=2,"), "utf-8")
     assert nbgrader(course, "generate_assignment", WARMUP, "--force") == 0
     assert totals(course, WARMUP)["s001"][1] == ("check-twice",)
     hand_in("s001", RIGHT | {"answer-center": f"{RIGHT['answer-center']}\n\ndef twice(x):\n    return x + x"})

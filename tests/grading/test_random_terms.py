@@ -47,7 +47,7 @@ def builds(tmp_path_factory):
     append(root / "1/source" / WARMUP / "warmup.lesson.py", QUESTION)
     shutil.copytree(root / "1", root / "3")
     suite = root / "3/source" / WARMUP / "test_warmup.py"
-    suite.write_text(suite.read_text("utf-8").replace('points=1, hints=["Write', 'points=3, hints=["Write'), "utf-8")
+    suite.write_text(suite.read_text("utf-8").replace("@exercise(points=1,", "@exercise(points=3,"), "utf-8")
     for points in "13":
         assert chainrule("build", WARMUP, cwd=root / points).returncode == 0
     return root
