@@ -32,7 +32,7 @@ def _test(name: str, score: float, most: float, passed: bool, output: str) -> di
 def report(results: dict[str, Result]) -> dict[str, Any]:
     tests, notes = [], []
     for id, result in results.items():
-        prefix = f"{id}: " * (len(results) > 1)
+        prefix = f"{id}: " if len(results) > 1 else ""
         if result.status == "graded":
             notes += [
                 prose(f"{prefix}Graded {result.file} on public and hidden cases."),
@@ -43,9 +43,10 @@ def report(results: dict[str, Result]) -> dict[str, Any]:
             notes.append(f"**{prose(id)} was not graded.** {prose(result.message)} {advice}")
         if not result.exercises:
             tests.append(_test(f"{id}: not graded", 0, result.max_score, False, _NO_GRADE))
-        for each in result.exercises:
-            name = prefix + each.name + " (not graded)" * (each.status == "not_graded")
-            tests.append(_test(name, each.score, each.max_score, each.status == "passed", feedback(each)))
+        for exercise in result.exercises:
+            name = prefix + exercise.name + (" (not graded)" if exercise.status == "not_graded" else "")
+            passed = exercise.status == "passed"
+            tests.append(_test(name, exercise.score, exercise.max_score, passed, feedback(exercise)))
     return {
         "score": sum(test["score"] for test in tests),
         "output": "\n\n".join(notes),
