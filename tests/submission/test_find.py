@@ -39,6 +39,7 @@ MODULE = "def grad_z(dA, Z): return dA"
 SOURCES = [
     ("s001 s002 backprop", ["s001.ipynb", "s002.ipynb", "backprop.ipynb"]),
     ("s001 backprop", ["s001.py", "backprop.ipynb"]),
+    ("s001 backprop", {"s001.ipynb": "", "backprop.ipynb": ANSWER}),
     ("s001 05-backprop", ["s001/backprop.ipynb", "05-backprop.ipynb"]),
     ("backprop_s001 backprop_s002", ["backprop_s001.ipynb", "backprop_s002.ipynb"]),
     ("s001 s002", ["s001.ipynb", "s002.pdf"]),

@@ -104,10 +104,16 @@ def _is_attempt(submission: Submission, questions: Collection[str]) -> bool:
     """Whether it holds code that defines one of the names asked for, or a cell with such an id. In doubt it does."""
     names = "|".join(map(re.escape, questions)) or r"\w+"
     asked = re.compile(rf'(?:def|class) (?:{names})\b|(?:{names}) ?=|"(?:{names})"')
+
+    def may_answer(path: Path) -> bool:
+        if (suffix := path.suffix.lower()) not in (".ipynb", ".py"):
+            return suffix == ".zip"
+        text = _text(path)
+        is_damaged = suffix == ".ipynb" and '"nbformat"' not in text
+        return is_damaged or bool(asked.search(text))
+
     try:
-        files = [path for root in submission.roots if not root.is_symlink() for path in files_of(root)]
-        code = (path for path in files if path.suffix.lower() in (".ipynb", ".py"))
-        return any(path.suffix.lower() == ".zip" for path in files) or any(asked.search(_text(path)) for path in code)
+        return any(may_answer(path) for root in submission.roots if not root.is_symlink() for path in files_of(root))
     except (Unreadable, OSError):
         return True
 
