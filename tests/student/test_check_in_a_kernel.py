@@ -15,6 +15,7 @@ HELPER, USER = "def positive(Z):\n    return np.maximum(Z, 0)", "def relu(Z):\n 
         ("ZERO = 0.0", "def relu(Z, floor=ZERO): return np.maximum(Z, floor)"),
         ("ZERO = 0.0", "floor = 2 * ZERO\ndef relu(Z): return np.maximum(Z, floor)"),
         ("positive = lambda Z: np.maximum(Z, 0)", USER),
+        ("def positive(Z): return np.maximum(Z, 0)", USER),
     ],
 )
 def test_what_only_a_demo_binds_earns_nothing(lab, in_demo, answer):
