@@ -17,7 +17,11 @@ from support import criteria, definitions, graded, notebook
 TOP = "import numpy as np\nfrom chainrule import check, demo"
 RIGHT, WRONG = "def relu(Z): return np.maximum(Z, 0)", "def relu(Z): return Z"
 FLOORED, CHECK = "def relu(Z): return np.maximum(Z, floor)", "check(relu)"
-FILES = {"acts.py": RIGHT, "settings.py": "floor = 0\nif __name__ == '__main__':\n    floor = 1"}
+FILES = {
+    "acts.py": f"import numpy as np\n{RIGHT}",
+    "bare.py": RIGHT,
+    "settings.py": "floor = 0\nif __name__ == '__main__':\n    floor = 1",
+}
 
 EARNS = {
     "redefined after its check": [RIGHT, CHECK, WRONG],
@@ -34,9 +38,10 @@ EARNS = {
     "captured and timed": [f"%%capture\n%%time\n{RIGHT}", CHECK],
     "pasted with prompts": [">>> def relu(Z):\n...     return np.maximum(Z, 0)", CHECK],
     "pasted from IPython": ["In [3]: def relu(Z):\n   ...:     return np.maximum(Z, 0)", CHECK],
+    "constant pasted from IPython": ["In [3]: floor = 0", FLOORED, CHECK],
     "last output": ["0.0", "floor = _", FLOORED, CHECK],
     "numbered output": ["0.0", "5", "floor = Out[2]", FLOORED, CHECK],
-    "run in the same namespace": ["%run -i acts.py", CHECK],
+    "run in the same namespace": ["%run -i bare.py", CHECK],
     "imported without its main block": ["from settings import floor", FLOORED, CHECK],
     "written in two parts": [
         "%%writefile mine.py\nfloor = 1",
@@ -65,6 +70,17 @@ EARNS = {
     "an error keeps the rest of its cell from running": [RIGHT, f"1 / 0\n{WRONG}", CHECK],
     "a syntax error keeps its cell from running": [RIGHT, f"{WRONG}\nprint(", CHECK],
     "reordered": [CHECK, FLOORED, "floor = zero()", "def zero(): return NONE", "NONE = 0"],
+    "stub left after a module's answer": ["from acts import *", "def relu(Z): raise NotImplementedError", CHECK],
+    "attribute looked up by name": [
+        "class Unit: low = 1",
+        "Unit.low = 0",
+        FLOORED.replace("floor", "getattr(Unit, 'low')"),
+    ],
+    "annotation that a decorator reads": [
+        "from dataclasses import InitVar, dataclass",
+        "@dataclass\nclass Unit:\n    low: InitVar[int]\n    def __post_init__(self, low): self.v = low",
+        FLOORED.replace("floor", "Unit(0).v"),
+    ],
     "check deleted": ["floor = 0", FLOORED, "floor = 0.1"],
 }
 EARNS_NOTHING = {
@@ -169,4 +185,9 @@ def test_one_mistake_costs_once(way, tmp_path):
 
 def test_a_blank_answer_is_not_started_on_a_whole_run_either():
     (result,) = results(["exec('x = 1')"])
+    assert result.status == "not_started"
+
+
+def test_a_library_supplies_no_answer_that_was_left_blank():
+    (result,) = results(["def tanh(Z): raise NotImplementedError", "from numpy import *"], only=["tanh"])
     assert result.status == "not_started"

@@ -70,7 +70,7 @@ class Answers:
             statements,
             self.program.cells,
             self.work.folder,
-            criteria.names,
+            [name for name in criteria.names if not self.program.started(name)],
             BANNED,
             functions,
             values,

@@ -53,8 +53,9 @@ class Local:
             return _in_thread(ours, theirs, self.live)
         for name in self.modules if method == "fork" else ():
             import_module(name)
-        if method == "fork" and SHELL_MODULE in modules:
-            import_module("IPython")  # Our shell itself takes over the process that imports it.
+        for name in modules if method == "fork" else ():
+            # Our shell takes over the process that imports it.
+            import_module("IPython" if name == SHELL_MODULE else name)
         scratch = None
         if self.on_a_copy or may_write or not folder:
             scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -82,6 +83,8 @@ class Local:
             load_suite(self.suite)
         os.chdir(folder)
         os.environ["MPLBACKEND"] = "agg"
+        if self.live is None and (matplotlib := sys.modules.get("matplotlib")):
+            matplotlib.rcParams["backend"] = "agg"
         faulthandler.disable()  # Under pytest, a crash would print our own stack.
         nothing = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):

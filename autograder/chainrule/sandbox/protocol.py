@@ -73,6 +73,7 @@ class Load(Struct, tag=True):
     sources: dict[str, str]
     """The text of each cell, for tracebacks."""
     answers: list[str]
+    """Those not written, which `from numpy import *` must not supply."""
     banned: list[str]
     functions: dict[str, Any]
     """Names to bind to functions of the trusted side, whatever the steps say."""

@@ -17,6 +17,7 @@ from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.statement import Statement
 
 _FILES, _GENERATOR, _OUTPUTS, _PYTHON = "<files>", "<generator>", "<outputs>", "<python>"
+_ANY_ATTRIBUTE = "<attributes>"
 # Modules in which a notebook keeps nothing that an answer could read.
 _STATELESS = """
     IPython abc chainrule cmath collections copy dataclasses enum fractions functools itertools math matplotlib
@@ -30,7 +31,6 @@ _HIDDEN_ACCESS = re.compile(
 )
 _USES_FILES = re.compile(r"\.(?:load|save|genfrom|fromfile|tofile|read_|to_csv)\w*\(|\('(?:writefile|file|cd|env)'")
 _USES_GENERATOR = re.compile(r"\brandom\.(?!default_rng|Generator|RandomState)|import.*random|random import")
-_SETS_UP_PYTHON = re.compile(r"setrecursionlimit|set_printoptions")
 _AN_OUTPUT = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|Out|In|_oh|_ih")
 
 
@@ -61,17 +61,28 @@ def _stored_attributes(statement: Statement) -> set[str]:
     }
 
 
+def _annotated(statement: Statement) -> set[str]:
+    """The names in its annotations, which a decorator such as `dataclass` looks up."""
+    annotations = filter(None, (getattr(node, "annotation", None) for node in ast.walk(statement.node)))
+    return {node.id for annotation in annotations for node in ast.walk(annotation) if isinstance(node, ast.Name)}
+
+
 @lru_cache(maxsize=1024)
 def _access(statement: Statement) -> _Access:
     code, star = statement.code, statement.star
-    reads, writes = _attributes(code) | statement.reads, _stored_attributes(statement) | statement.rebinds
+    reads, stored = _attributes(code) | statement.reads, _stored_attributes(statement)
+    writes = stored.union(statement.rebinds, [_ANY_ATTRIBUTE] if stored else [])
+    if "attr" in code and re.search("getattr|hasattr|attrgetter", code):
+        reads.add(_ANY_ATTRIBUTE)
+    if "@" in code and not statement.is_simple:
+        reads |= _annotated(statement)
     if statement.may_import - _LIBRARIES or reads & {"open", "__import__"} or _USES_FILES.search(code):
         reads.add(_FILES)
     if _USES_GENERATOR.search(code):
         reads.add(_GENERATOR)
     if any(map(_AN_OUTPUT.fullmatch, statement.reads)):
         reads.add(_OUTPUTS)
-    if star or _SETS_UP_PYTHON.search(code):
+    if star or "setrecursionlimit" in code:
         writes.add(_PYTHON)
     hidden = bool(reads & _INTROSPECTION or _HIDDEN_ACCESS.search(code) or (star and _FILES in reads))
     if hidden:
@@ -88,6 +99,11 @@ def _only_binds(statement: Statement) -> bool:
 def _may_look_around(statement: Statement) -> bool:
     unusual = "__" in statement.code or ("import" in statement.code and not statement.is_import)
     return unusual or needs_ipython(statement) or not statement.reads.isdisjoint(_INTROSPECTION)
+
+
+def imports_own_names(statement: Statement) -> bool:
+    """Whether this is `%run` or `import *` of a module that may be the student's."""
+    return statement.star is not None and _FILES in _access(statement).reads
 
 
 class Dependencies:

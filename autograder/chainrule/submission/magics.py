@@ -19,7 +19,7 @@ _MAGIC = re.compile(r"(\s*)([\w.,\[\] ]+=\s*)?(?:%+|(?=run .*\.(?:py|ipynb)|time
 _SHELL_OR_HELP = re.compile(r"(\s*)(?:([\w.,\[\] ]+=\s*)?!(?!=).*|\?+[\w.%*]+\s*|[\w.%*]+\?+\s*)")
 _EXPORTED = re.compile(r"(\s*)([\w., ]+=\s*)?get_ipython\(\)\.(run_line_magic|system|getoutput)(\(.*\))\s*")
 _FILE = re.compile(r"(-i +)?[\"']?(?:\./)?(\w+)(\.py|\.ipynb)?[\"']?(?: +#.*)?")
-_RARER_SYNTAX = re.compile(r"(?m)^[ \t]*(?:>>>|In \[\d*\]:|[%!].*\\$)")
+_RARER_SYNTAX = re.compile(r"(?m)\A\n*[ \t]|^[ \t]*(?:>>>|In \[\d*\]:|[%!].*\\$)")
 _MAX_TRANSFORMED = 20_000
 
 
@@ -61,7 +61,7 @@ def unexported(line: str) -> str:
 
 
 def transformed_by_ipython(source: str) -> str | None:
-    """A cell with pasted prompts or a magic that runs over several lines, as IPython reads it."""
+    """A cell with pasted prompts, a stray indent or a magic that runs over several lines, as IPython reads it."""
     if len(source) > _MAX_TRANSFORMED or not _RARER_SYNTAX.search(source):
         return None
     from IPython.core.inputtransformer2 import TransformerManager

@@ -171,9 +171,10 @@ def _parse(source: str, cell: int, origin: str, transformed: bool = False) -> Pa
     try:
         nodes = _tree(lines, 0, len(lines)).body
     except SyntaxError:
-        if not transformed and (python := magics.transformed_by_ipython(source)):
-            return _parse(python, cell, origin, True)
         nodes, broken = _recover(lines)
+    # Python itself would read `In [1]: x = 2` as an annotation.
+    if not transformed and (broken or "In [" in source) and (python := magics.transformed_by_ipython(source)):
+        return _parse(python, cell, origin, True)
     statements: list[Statement] = []
     demos: list[ast.stmt] = []
     for node, in_main in (part for whole in nodes for part in _separate(whole)):

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from chainrule.submission.cells import Cell
-from chainrule.submission.dependencies import Dependencies
+from chainrule.submission.dependencies import Dependencies, imports_own_names
 from chainrule.submission.parse import Broken, names_defined_in, parse_cell
 from chainrule.submission.statement import CHECKS, Statement, called_name
 
@@ -111,10 +111,10 @@ class Program:
                     sources[name] = []
                 sources[name].append(statement)
             if statement in self.dependencies.active:
-                functions = [source for name in statement.calls for source in sources[name] if source.is_definition]
+                functions = [source for name in statement.calls for source in sources[name][:1] if source.is_definition]
                 for name in statement.fills.union(*(function.fills for function in functions)) - statement.binds:
                     # np.save(...) and plt.show() put nothing into a module.
-                    if not any(source.may_import and not source.is_definition for source in sources[name]):
+                    if not any(source.may_import and not source.is_definition for source in sources[name][:1]):
                         sources[name].append(statement)
         return sources
 
@@ -140,6 +140,8 @@ def _only_calls(statement: Statement, functions: Collection[str]) -> bool:
 
 def _without_leftover_stubs(statements: list[Statement]) -> list[Statement]:
     """A stub never replaces what was written before it."""
+    if any(map(imports_own_names, statements)):
+        statements = sorted(statements, key=lambda statement: not statement.is_stub)
     kept: list[Statement] = []
     bound: set[str] = set()
     for statement in statements:
