@@ -50,6 +50,13 @@ EARNS = {
         FLOORED,
         CHECK,
     ],
+    "module rewritten and reloaded": [
+        "%%writefile mine.py\nfloor = 1",
+        "import importlib, mine",
+        "with open('mine.py', 'w') as file:\n    file.write('floor = 0.0')",
+        "floor = importlib.reload(mine).floor",
+        FLOORED,
+    ],
     "saved and loaded": ["np.save('floor.npy', 0)", "floor = np.load('floor.npy')", FLOORED, CHECK],
     "silenced helper": ["def log(): raise ValueError", "def log(): pass", RIGHT + " + (log() or 0)", CHECK],
     "method attached by a decorator": [

@@ -12,6 +12,7 @@ from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 
 _WRITEFILE = re.compile(r"\s*%%(?:writefile|file) +(-\S+ +)?(\w+)\.py *(?=\n)")
+_WRITTEN_BY_CODE = re.compile(r"""\b(\w+)\.py["'](?:, *(?:mode=)?["'][wa]|\)\.write_)""")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Helper:
 def _module(name: str, program: Program, folder: Path | None) -> Program | None:
     """The module that the notebook writes with %%writefile, or else a file beside it."""
     writes = [(magic, cell) for cell in program.cells if (magic := _WRITEFILE.match(cell.source)) and magic[2] == name]
-    if len(writes) > 1 or (writes and writes[0][0][1]):
+    by_code = (name in _WRITTEN_BY_CODE.findall(statement.code) for statement in program.statements)
+    if len(writes) > 1 or (writes and writes[0][0][1]) or any(by_code):
         return None  # What the file holds depends on the moment, so it is imported as any other.
     for magic, cell in writes:
         return Program([Cell("code", cell.source[magic.end() :], 0)], f"{name}.py")
