@@ -143,8 +143,9 @@ def test_grade_agrees(tmp_path):
         for file in (file for file in FILES if file.removesuffix(".py") in "".join(cells)):
             (own / file).write_text(FILES[file])
         expected[own.name] = int(name in EARNS)
-    scores = {student: result["score"] for student, result in graded("02-forward", tmp_path / "class").items()}
-    assert scores == expected
+    scored = graded("02-forward", tmp_path / "class")
+    assert {student: result["score"] for student, result in scored.items()} == expected
+    assert not [result["flags"] for result in scored.values() if result["score"] and result["flags"]]
 
 
 def test_a_spawned_worker_agrees(monkeypatch):

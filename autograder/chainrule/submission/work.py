@@ -86,7 +86,8 @@ def best_copy(work: Work, grade: Callable[[Work], Result]) -> tuple[Work, Result
     scores = {copy.file: earned.score for copy, earned in tried}
     rivals = []
     for copy in (work, *work.others):
-        if _has_other_answers(copy, best) or scores.get(copy.file, result.score) != result.score:
+        earns_otherwise = scores.get(copy.file, result.score) != result.score and not _uses(best, copy)
+        if earns_otherwise or _has_other_answers(copy, best):
             if (score := scores.get(copy.file)) is not None:
                 remark = f"earns {score:g}"
             else:
