@@ -163,7 +163,8 @@ def test_an_unreadable_answer_costs_only_itself(results):
 def test_what_is_handed_out_holds_no_answer_and_no_live_markup(root):
     paper = papers_of(root)["s001"]
     assert {path.name for path in (root / "papers").iterdir()} >= {"notebooks", "pages", "print-all.html"}
-    assert not [path for path in (root / "papers").rglob("*.*") if re.search("solution|dL_d", path.read_text("utf-8"))]
+    leak = re.compile('solution(?!":)|dL_d')  # "solution" is also a key of nbgrader's metadata.
+    assert not [path for path in (root / "papers").rglob("*.*") if leak.search(path.read_text("utf-8"))]
     blank = nbformat.read(root / "papers/notebooks/s001.ipynb", 4)
     nbformat.validate(blank)
     assert "`s001 <script>alert(1)</script> '$x$' *Zoë*`" in blank.cells[0].source

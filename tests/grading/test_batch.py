@@ -76,7 +76,8 @@ def processes_of(work):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_resumes_and_leaves_nothing_behind(work, name):
     (stuck := work / "s005.py").write_text(RIGHT + "\ndef center(X):\n    while True: pass", "utf-8")
-    grader = start(work, stderr=subprocess.PIPE)
+    # A shell has its background jobs ignore Ctrl-C, and these tests may be one.
+    grader = start(work, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert eventually(lambda: len(stamps(work)) >= 4)
     assert len(processes_of(work)) > 1
     grader.send_signal(getattr(signal, name))
