@@ -199,3 +199,9 @@ def test_a_blank_answer_is_not_started_on_a_whole_run_either():
 def test_a_library_supplies_no_answer_that_was_left_blank():
     (result,) = results(["def tanh(Z): raise NotImplementedError", "from numpy import *"], only=["tanh"])
     assert result.status == "not_started"
+
+
+def test_a_worker_with_another_python_runs_the_source(monkeypatch):
+    monkeypatch.setattr("chainrule.sandbox.session.MAGIC_NUMBER", b"other")
+    monkeypatch.setattr("marshal.loads", None)
+    assert results(["floor = 0", FLOORED, CHECK])[0].score == 1

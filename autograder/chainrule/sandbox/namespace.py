@@ -4,6 +4,7 @@ import __future__
 
 import inspect
 import linecache
+import marshal
 import pickle
 import runpy
 import sys
@@ -11,8 +12,9 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib.machinery import ModuleSpec
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from msgspec.structs import replace
@@ -110,11 +112,16 @@ def load(
     return _run_steps(request, namespace, served, announce)
 
 
-def _run(step: Step, request: Load, namespace: dict[str, Any]) -> None:
-    mode = "eval" if step.output and request.ipython else "exec"
+def compile_step(step: Step) -> CodeType:
+    mode = "eval" if step.output else "exec"
     with warnings.catch_warnings(action="ignore"):
         # Annotations are never evaluated, so one that names a missing import costs nothing.
-        code = compile("\n" * (step.line - 1) + step.code, step.label, mode, __future__.annotations.compiler_flag, True)
+        return compile("\n" * (step.line - 1) + step.code, step.label, mode, __future__.annotations.compiler_flag, True)
+
+
+def _run(step: Step, request: Load, namespace: dict[str, Any]) -> None:
+    is_compiled = step.compiled and request.bytecode_version == MAGIC_NUMBER
+    code = marshal.loads(step.compiled) if is_compiled else compile_step(step)
     if (value := eval(code, namespace)) is not None and (shell := namespace["get_ipython"]()):
         shell.execution_count += step.output - shell.displayhook.prompt_count
         shell.displayhook.check_for_underscore()

@@ -66,6 +66,8 @@ class Step(Struct, frozen=True, array_like=True):
     star: str | None
     output: int
     """The number under which `Out` keeps its value, or 0."""
+    compiled: bytes = b""
+    """The same code, since a fresh fork compiles slowly. A worker with another `bytecode_version` ignores it."""
 
 
 class Load(Struct, tag=True):
@@ -84,6 +86,7 @@ class Load(Struct, tag=True):
     ipython: bool = False
     """The steps need a real IPython."""
     errors_end_cells: bool = False
+    bytecode_version: bytes = b""
 
 
 class Run(Struct, tag=True):

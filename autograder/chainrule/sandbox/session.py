@@ -1,18 +1,21 @@
 """The trusted side of a conversation with workers: one student's code, with a new worker after each crash."""
 
 import ast
+import marshal
 import pickle
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 
 from chainrule.sandbox import protocol
+from chainrule.sandbox.namespace import compile_step
 from chainrule.sandbox.observe import clip
 from chainrule.sandbox.peer import Peer
 from chainrule.sandbox.process import SHELL_MODULE, TICK, Launcher, Process, TimeBudget
@@ -98,6 +101,7 @@ class Code:
             {name: list(map(_step, helper.statements)) for name, helper in self.helpers.items()},
             self.ipython,
             self.errors_end_cells,
+            MAGIC_NUMBER,
         )
 
 
@@ -106,10 +110,14 @@ def _is_risky(statement: Statement) -> bool:
     return not (statement.is_definition and statement.is_simple) and statement.code != "import numpy as np"
 
 
+@lru_cache(maxsize=1024)
 def _step(statement: Statement, count: int = 0) -> Step:
     # A main block's `if` takes a line of its own.
     line, output = statement.line - statement.in_main_block, count if statement.is_displayed else 0
-    return Step(statement.code, statement.label, line, _is_risky(statement), statement.star, output)
+    step = Step(statement.code, statement.label, line, _is_risky(statement), statement.star, output)
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The worker meets it again, and reports it.
+        return msgspec.structs.replace(step, compiled=marshal.dumps(compile_step(step)))
+    return step
 
 
 class Session:
