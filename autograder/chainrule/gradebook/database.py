@@ -1,4 +1,4 @@
-"""Writing to nbgrader's gradebook in bulk. What a person entered there is never written to."""
+"""Writing to nbgrader's gradebook in bulk. What a person entered there stays."""
 
 import json
 from collections import defaultdict
@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, or_, select
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
-from chainrule.gradebook.marks import marks_in
+from chainrule.gradebook.marks import flags_digest, marks_in
 from chainrule.gradebook.models import tables, transaction
 from chainrule.gradebook.sheet import entries
 from chainrule.result import Result
@@ -148,7 +148,8 @@ def _register(
     registered = {}
     for template in templates:
         path = course.folder("source", assignment=name) / f"{template.name}.ipynb"
-        kernel = json.dumps(json.loads(path.read_bytes()).get("metadata", {}).get("kernelspec", {}))
+        stored = json.loads(path.read_bytes()) if path.is_file() else {}  # An exam has no notebook of its own.
+        kernel = json.dumps(stored.get("metadata", {}).get("kernelspec", {}))
         old = notebooks.pop(template.name, None)
         id = db.put(t.notebook, old, {"name": template.name, "assignment_id": assignment}, kernelspec=kernel)
         for submission in submissions if old is None else ():
@@ -173,11 +174,17 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
     t, students = tables(), [filed.result.student for filed in group]
     known = db.rows(t.student, "id", id=students)
     submissions = db.rows(t.submitted_assignment, "student_id", assignment_id=assignment, student_id=students)
-    ids = []
+    reasons = db.rows(t.chainrule_answer, "id", id=[row["id"] for row in submissions.values()])
+    ids, new_reasons = [], set()
     for filed, student in zip(group, students):
         db.put(t.student, known.get(student), {"id": student})
         identity = {"assignment_id": assignment, "student_id": student}
         ids.append(db.put(t.submitted_assignment, submissions.get(student), identity, timestamp=filed.timestamp))
+        if filed.result.needs_human:
+            old, now = reasons.get(ids[-1]), flags_digest(filed.result)
+            db.put(t.chainrule_answer, old, {"id": ids[-1]}, digest=now)
+            if old is None or old["digest"] != now:
+                new_reasons.add(ids[-1])
     for template, notebook in notebooks.items():
         submitted = db.rows(t.submitted_notebook, "assignment_id", notebook_id=notebook.id, assignment_id=ids)
         old_ids, key = [row["id"] for row in submitted.values()], ("notebook_id", "cell_id")
@@ -188,7 +195,8 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
             result, old, earlier = filed.result, submitted.get(submission), submissions.get(filed.result.student)
             resubmitted = bool(earlier and earlier["timestamp"] != filed.timestamp)
             # The flag is the marker's too, so a regrade of the same work leaves it as they set it.
-            flagged = bool(old and old["flagged"]) or (bool(result.needs_human) and (old is None or resubmitted))
+            is_news = old is None or resubmitted or submission in new_reasons
+            flagged = bool(old and old["flagged"]) or (bool(result.needs_human) and is_news)
             identity = {"notebook_id": notebook.id, "assignment_id": submission}
             id = db.put(t.submitted_notebook, old, identity, flagged=flagged)
             for slot, entry in entries(template, result).items():

@@ -1,10 +1,13 @@
 """What people have entered in the gradebook about one assignment. It is the one home of their marks."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from chainrule.course import Course
+from chainrule.files import digest
+from chainrule.result import Result
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,24 @@ class Mark:
     manual: float | None
     extra: float
     waiting: bool
+    comment: str = ""
+    """What the student reads, in Markdown: the rubric's words and the marker's, or the reason for an override."""
+    item: str | None = None
+    """The rubric item that gave the score."""
+    work: str | None = None
+    """A digest of the whole work, where `chainrule mark` overrode a test's score."""
+    marker: str = ""
+    via: str = ""
+    time: datetime | None = None
+    """Who gave the score, how and when. Formgrader records none of these."""
+
+    def counts_for(self, auto: float | None, digest: str | None, work: str) -> bool:
+        """Whether this is the automatic score, the answer and the work that the marker saw."""
+        return not self.waiting and (self.auto, self.digest) == (auto, digest) and self.work in (None, work)
+
+
+def flags_digest(result: Result) -> str:
+    return digest([*result.needs_human, result.file, repr(result.score)])
 
 
 @dataclass
@@ -30,6 +51,17 @@ class StudentMarks:
     """Set by nbgrader's late plugin, if the course has one."""
     cells: dict[tuple[str, str], Mark] = field(default_factory=dict)
     """By notebook and grade id."""
+    comments: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Those on cells without points, such as a student's code. By notebook and grade id."""
+    id: str = ""
+    flagged: bool = False
+    """Formgrader's flag. Grading raises it, and a person lowers it."""
+    flags: str | None = None
+    """The `flags_digest` that it was last raised for."""
+
+    def has_dealt_with(self, result: Result) -> bool:
+        """Whether staff have looked at these very flags."""
+        return not self.flagged and (not result.needs_human or self.flags == flags_digest(result))
 
 
 @dataclass(frozen=True)
@@ -42,7 +74,8 @@ def _utc(stored: datetime | None) -> datetime | None:
     return stored.replace(tzinfo=UTC) if stored else None
 
 
-def marks_in(connection: Any, assignment: str) -> AssignmentMarks:
+def marks_in(connection: Any, assignment: str, only: Collection[str] | None = None) -> AssignmentMarks:
+    """`only` names the students to read, at a cost that does not grow with the class."""
     from sqlalchemy import select
 
     from chainrule.gradebook.models import tables
@@ -50,22 +83,47 @@ def marks_in(connection: Any, assignment: str) -> AssignmentMarks:
     t = tables()
     if not (found := connection.execute(select(t.assignment).where(t.assignment.c.name == assignment)).first()):
         return AssignmentMarks()
-    handed_in, notebook, grade = t.submitted_assignment, t.submitted_notebook, t.grade
-    ours = handed_in.c.assignment_id == found.id
+    handed_in, notebook, grade, shown = t.submitted_assignment, t.submitted_notebook, t.grade, t.chainrule_answer
+    query = select(handed_in, shown.c.digest).outerjoin(shown, shown.c.id == handed_in.c.id)
+    query = query.where(handed_in.c.assignment_id == found.id, only is None or handed_in.c.student_id.in_(only))
     students = {
-        row.student_id: StudentMarks(_utc(row.timestamp), row.extension)
-        for row in connection.execute(select(handed_in).where(ours))
+        row.student_id: StudentMarks(_utc(row.timestamp), row.extension, id=row.id, flags=row.digest)
+        for row in connection.execute(query)
     }
-    penalties = select(handed_in.c.student_id, notebook.c.late_submission_penalty).join_from(handed_in, notebook)
-    for student, penalty in connection.execute(penalties.where(ours)):
-        students[student].penalty += penalty or 0
-    names = handed_in.c.student_id, t.notebook.c.name, t.base_cell.c.name
-    scores = grade.c.id, grade.c.auto_score, t.chainrule_answer.c.digest, grade.c.manual_score
-    rows = handed_in.join(notebook).join(t.notebook).join(grade).join(t.base_cell, t.base_cell.c.id == grade.c.cell_id)
-    query = select(*names, grade.c.extra_credit, grade.c.needs_manual_grade, *scores).where(ours)
-    query = query.select_from(rows.outerjoin(t.chainrule_answer, t.chainrule_answer.c.id == grade.c.id))
-    for student, name, cell, extra, waiting, id, auto, digest, manual in connection.execute(query):
-        students[student].cells[name, cell] = Mark(id, auto, digest, manual, extra or 0, waiting)
+    # nbgrader's indexes all begin with the notebook or the cell, so those are named too.
+    names = select(t.notebook.c.id, t.notebook.c.name).where(t.notebook.c.assignment_id == found.id)
+    notebooks = dict(connection.execute(names).all())
+    names = select(t.base_cell).where(t.base_cell.c.notebook_id.in_(notebooks))
+    roles = connection.execute(names).all()
+    cells = {role.id: (notebooks[role.notebook_id], role.name) for role in roles}
+    # nbgrader has no comment for a test, so the history keeps it.
+    with_comment = {cells[role.id] for role in roles if role.type != "GradeCell"}
+    submissions, owners = {marks.id: marks for marks in students.values()}, {}
+    query = select(notebook).where(notebook.c.notebook_id.in_(notebooks))
+    for row in connection.execute(query.where(only is None or notebook.c.assignment_id.in_(submissions))):
+        owners[row.id] = marks = submissions[row.assignment_id]
+        marks.penalty += row.late_submission_penalty or 0
+        marks.flagged |= bool(row.flagged)
+
+    def rows(table: Any, query: Any) -> Any:
+        wanted = table.c.cell_id.in_(cells), only is None or table.c.notebook_id.in_(owners)
+        return connection.execute(query.where(*wanted))
+
+    for row in rows(t.comment, select(t.comment).where(t.comment.c.manual_comment != "")):
+        owners[row.notebook_id].comments[cells[row.cell_id]] = row.manual_comment
+    history = t.chainrule_history
+    query = select(history).join(grade, grade.c.id == history.c.id).order_by(history.c.serial)
+    latest = {row.id: row for row in rows(grade, query)}
+    for row in rows(grade, select(grade, shown.c.digest).outerjoin(shown, shown.c.id == grade.c.id)):
+        marks, cell, last = owners[row.notebook_id], cells[row.cell_id], latest.get(row.id)
+        given: dict[str, Any] = {"comment": marks.comments.pop(cell, "")}
+        if last and last.score == row.manual_score:  # Otherwise formgrader has changed it since.
+            given |= {"item": last.item, "work": last.work, "marker": last.marker, "via": last.via}
+            given |= {"time": _utc(last.time)}
+            if cell not in with_comment:
+                given["comment"] = last.comment
+        scores = row.auto_score, row.digest, row.manual_score, row.extra_credit or 0
+        marks.cells[cell] = Mark(row.id, *scores, row.needs_manual_grade, **given)
     return AssignmentMarks(_utc(found.duedate), students)
 
 

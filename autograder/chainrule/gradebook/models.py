@@ -11,7 +11,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import sqlalchemy
-from sqlalchemy import Column, Integer, String, Table
+from sqlalchemy import Column, DateTime, Float, Integer, String, Table, Text
 
 from chainrule.errors import UserError
 
@@ -19,7 +19,42 @@ TABLES_VERSION = 1
 _OURS = sqlalchemy.MetaData()
 _VERSION = Table("chainrule_version", _OURS, Column("version", Integer, primary_key=True))
 # By a grade's id: a digest of the answer that formgrader shows, which is what a mark given there is a mark of.
+# By a submission's id: a digest of the reasons for formgrader's flag.
 Table("chainrule_answer", _OURS, Column("id", String(32), primary_key=True), Column("digest", String(32)))
+# Every change made by `chainrule mark`, by the id of the grade, submission or match. Rows are only ever added.
+Table(
+    "chainrule_history",
+    _OURS,
+    Column("serial", Integer, primary_key=True),
+    Column("id", String(32), index=True),
+    Column("score", Float),
+    Column("comment", Text),
+    Column("item", String(32), index=True),
+    Column("work", String(32)),
+    Column("marker", Text),
+    Column("via", String(16)),
+    Column("time", DateTime),
+)
+# Rubric items. `declared` is the points that the rubric's file last gave, and is null for a marker's own item.
+Table(
+    "chainrule_item",
+    _OURS,
+    Column("id", String(32), primary_key=True),
+    Column("question", String(32), index=True),
+    Column("position", Integer),
+    Column("points", Float),
+    Column("text", Text),
+    Column("declared", Float),
+)
+# Which open marking page each answer has been dealt to.
+Table(
+    "chainrule_hold",
+    _OURS,
+    Column("id", String(32), primary_key=True),
+    Column("page", String(64)),
+    Column("marker", Text),
+    Column("until", DateTime),
+)
 
 
 def _nbgrader_folder() -> Path:
@@ -42,6 +77,7 @@ def _schema() -> Any:
     return importlib.import_module(f"{package}.api").Base.metadata
 
 
+@cache
 def tables() -> Any:
     return SimpleNamespace(**_schema().tables, **_OURS.tables)
 
@@ -54,15 +90,19 @@ def _latest_revision() -> str:
     return latest
 
 
+@cache
+def _engine(url: str) -> Any:
+    """It keeps compiled statements, and no connection."""
+    waiting = {"timeout": 60} if url.startswith("sqlite") else {}
+    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=waiting)
+
+
 @contextmanager
 def transaction(url: str) -> Iterator[Any]:
     """A connection whose changes are kept all together or not at all. An empty database gets nbgrader's tables."""
     schema, on_file = _schema(), url.startswith("sqlite")
     try:
-        engine = sqlalchemy.create_engine(
-            url, poolclass=sqlalchemy.NullPool, connect_args={"timeout": 60} if on_file else {}
-        )
-        with engine.begin() as connection:
+        with _engine(url).begin() as connection:
             if on_file:
                 # SQLite would otherwise begin at the first write, and a marker could get in after our reads.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -81,5 +121,5 @@ def transaction(url: str) -> Iterator[Any]:
             yield connection
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
-        advice = " If it comes from an older nbgrader, run `nbgrader db upgrade`." * ("no such" in str(cause))
+        advice = " If it comes from an older nbgrader, run `nbgrader db upgrade`." if "no such" in str(cause) else ""
         raise UserError(f"The gradebook was left as it was: {cause}.{advice}") from None
