@@ -22,6 +22,23 @@ class Flag(Struct, frozen=True):
         return f"For staff: {self.text}" if self.audience == "staff" else self.text
 
 
+class SharedTrait(Struct, frozen=True):
+    kind: str
+    item: str
+    """The exercise or question."""
+
+
+class Match(Struct, frozen=True):
+    """Evidence of copying, for staff alone."""
+
+    student: str | None
+    """None stands for the reference solution."""
+    strength: float
+    """The natural logarithm of how much likelier the likeness is under copying than by chance."""
+    shared: list[SharedTrait]
+    text: str
+
+
 class Comparison(Struct):
     """A small part of a wrong array, beside the same part of the right one. Numbers are text, since JSON has no NaN."""
 
@@ -64,16 +81,18 @@ class Result(Struct, kw_only=True):
     flags: list[Flag] = []
     exercises: list[ExerciseResult] = []
     written: dict[str, str] = {}
-    """With the gradebook: a digest of each answer that a person marks, or "" if there is no answer."""
+    """A digest of each answer that a person marks, or "" if there is no answer."""
+    matches: list[Match] = []
+    """Filled in for the views of a whole class, and never stored in a record."""
 
     @property
     def passed(self) -> bool:
-        return self.status == "graded" and all(each.status == "passed" for each in self.exercises)
+        return self.status == "graded" and all(test.status == "passed" for test in self.exercises)
 
     @property
     def started(self) -> bool:
         """Work that could not be graded counts as started."""
-        return self.status != "graded" or any(each.status != "not_started" for each in self.exercises)
+        return self.status != "graded" or any(test.status != "not_started" for test in self.exercises)
 
     def _reasons(self, flags: list[Flag]) -> list[str]:
         texts = list(map(str, flags))

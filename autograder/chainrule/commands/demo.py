@@ -52,8 +52,7 @@ def run(args: Namespace) -> int:
         except CannotConfine as error:
             print(f"Not confined ({error.args[0]}), which is safe only because this work is simulated.")
             records = grade(confined=False)
-        write_class_views(records, sources)
-    results = results_of(records, sources)
+        write_class_views(results := results_of(records, sources), folder)
     print(f"Graded in {time.perf_counter() - started:.1f} s.")
     named = ((result, test) for result in results.submissions for test in result.exercises if test.mistake)
     if sample := next(named, None):

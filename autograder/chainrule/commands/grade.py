@@ -60,7 +60,7 @@ def _drop(patterns: list[str], sources: Sources) -> int:
             records[student].dropped = True
             sources.folder.page(student).unlink(missing_ok=True)
             sources.folder.save(records[student])
-        write_class_views(records.values(), sources)
+        write_class_views(results_of(records.values(), sources), sources.folder)
     emit(inert(f"Dropped {', '.join(dropped)}. New work, or grading with --student, brings one back."), sys.stdout)
     return 0
 
@@ -124,12 +124,13 @@ def run(args: Namespace) -> int:
                 chosen, partial(grade_locally, processes=args.jobs), args.force
             )
             graded = list(with_progress(grading, len(chosen)))
-            write_class_views(records.values(), sources)
+            write_class_views(results := results_of(records.values(), sources), folder)
             if course and to_gradebook:
                 update_gradebook(course, terms.id, notebooks, graded, args.drop_marks)
         lms = source != SUBMITTED and lms_of([submission.path for submission in submissions])
 
-    results = results_of(graded, sources)
+    students = {submission.student for submission in chosen}
+    results.submissions = [result for result in results.submissions if result.student in students]
     lines = [summary_text(results, folder, class_changes(before, graded, sources, source))]
     if course and to_gradebook:
         lines.append(f"Gradebook: {os.path.relpath(course.db_file) if course.db_file else 'up to date'}")

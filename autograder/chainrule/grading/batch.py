@@ -75,6 +75,7 @@ class Batch:
             terms=terms.digest(student) or "",
             source=self.source,
             work=self._work(student),
+            traits=graded.traits,
             cache_key=self._cache_key(student),
         )
         # The page goes first and comes back last, so that after a kill no view is taken for this record's.

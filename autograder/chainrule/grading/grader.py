@@ -14,6 +14,7 @@ from chainrule.errors import FAULTS, Unreadable
 from chainrule.gradebook.folder import autograded_notebooks, written_digests
 from chainrule.grading.job import Examined, Job, assignment_job
 from chainrule.grading.terms import Terms
+from chainrule.grading.traits import Trait, student_traits
 from chainrule.result import Flag, Result
 from chainrule.sandbox.forkserver import ForkServer
 from chainrule.sandbox.local import Local
@@ -29,6 +30,7 @@ class Graded:
     """For autograded/, by name."""
     faults: str = ""
     """The tracebacks of our own exceptions."""
+    traits: list[Trait] = field(default_factory=list)
 
 
 @contextmanager
@@ -89,7 +91,8 @@ class Grader:
             text = f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one."
             result.flags.append(Flag("nothing-started", text))
         notebooks = self.job.templates if self.with_notebooks else []
-        return Graded(result, autograded_notebooks(notebooks, examined.notebooks, result), faults)
+        autograded = autograded_notebooks(notebooks, examined.notebooks, result)
+        return Graded(result, autograded, faults, student_traits(result, examined.notebooks))
 
     def without_score(
         self, submission: Submission, status: Literal["unreadable", "not_graded"], message: str, faults: str = ""

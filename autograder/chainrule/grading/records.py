@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from chainrule.errors import UserError
 from chainrule.files import locked, write_whole
+from chainrule.grading.traits import Trait
 from chainrule.result import Result
 
 RECORD_VERSION = 2
@@ -40,6 +41,7 @@ class Record(Struct, kw_only=True):
     """Where the work that was graded lies, if that is known."""
     work: dict[str, str]
     """A digest of it, and of the student's work in any other source that it took the place of."""
+    traits: list[Trait] = []
     cache_key: str = ""
     """While this stays the same, grading again would give the same result."""
     dropped: bool = False

@@ -1,5 +1,6 @@
 """The files about a whole class, made from its records: results.json, grades.csv, the report, and the gradebook."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -8,12 +9,19 @@ from msgspec.structs import replace
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.files import write_whole
+from chainrule.gradebook.cells.restore import restore
 from chainrule.gradebook.cells.source import SourceNotebook
-from chainrule.grading.records import Record
+from chainrule.grading.matches import find_matches
+from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import Sources
+from chainrule.grading.terms import Terms
+from chainrule.grading.traits import Trait, traits_of
 from chainrule.lms.dates import read_stamp
+from chainrule.lms.filing import read_receipt
 from chainrule.report.table import scores_csv
-from chainrule.result import Result, Results
+from chainrule.result import Match, Result, Results
+from chainrule.submission.cells import read_cells
+from chainrule.submission.program import Program
 
 
 def _as_it_stands(record: Record, sources: Sources) -> Result:
@@ -24,18 +32,41 @@ def _as_it_stands(record: Record, sources: Sources) -> Result:
     return record.result
 
 
-def results_of(records: Iterable[Record], sources: Sources) -> Results:
-    """The automatic results. One that is out of date has no score."""
-    listed = sorted((record for record in records if not record.dropped), key=lambda record: record.result.student)
-    return Results(
-        assignment=sources.terms.id,
-        cases="public" if any(record.cases == "public" for record in listed) else "public and hidden",
-        submissions=[_as_it_stands(record, sources) for record in listed],
+def _reference_traits(terms: Terms) -> list[Trait]:
+    code = {}
+    if terms.course and terms.source:
+        program = Program(read_cells(terms.course.solution(terms.source)))
+        code = {cell.name: answer.source for cell in terms.cells if (answer := program.definition(cell.name))}
+    return traits_of(
+        code, {source: restore(source, [slot.cell for slot in source.slots]) for source in terms.notebooks}
     )
 
 
-def write_class_views(records: Iterable[Record], sources: Sources) -> None:
-    results, folder = results_of(records, sources), sources.folder
+def class_matches(records: Iterable[Record], terms: Terms) -> dict[str, list[Match]]:
+    """By student. A group's one hand-in is compared once, so its members never match each other."""
+    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        student = record.result.student
+        receipt = terms.course and read_receipt(terms.course.folder("submitted", student, terms.id))
+        groups[(receipt.group, "") if receipt and receipt.group else ("", student)].append(record)
+    first = {members[0].result.student: members for members in groups.values()}
+    found = find_matches({student: members[0].traits for student, members in first.items()}, _reference_traits(terms))
+    return {member.result.student: matches for student, matches in found.items() for member in first[student]}
+
+
+def results_of(records: Iterable[Record], sources: Sources) -> Results:
+    """The automatic results of a whole class. One that is out of date has no score."""
+    listed = sorted((record for record in records if not record.dropped), key=lambda record: record.result.student)
+    matches = class_matches(listed, sources.terms)
+    results = [_as_it_stands(record, sources) for record in listed]
+    return Results(
+        assignment=sources.terms.id,
+        cases="public" if any(record.cases == "public" for record in listed) else "public and hidden",
+        submissions=[replace(result, matches=matches.get(result.student, [])) for result in results],
+    )
+
+
+def write_class_views(results: Results, folder: ResultsFolder) -> None:
     encoded = results.as_json()
     if (
         all(path.exists() for path in (folder.json, folder.report, folder.grades))
