@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import tempfile
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 from chainrule.commands.options import add_course, positive
 from chainrule.course import Course, find_course
 from chainrule.errors import UserError
-from chainrule.grading.batch import Batch
+from chainrule.grading.batch import Batch, Executor
 from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Grader
 from chainrule.grading.records import Record, ResultsFolder
@@ -39,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--drop-marks", action="store_true", help="discard manual marks of cells that are gone")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="default: all cores")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
     parser.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
     # How `nbgrader autograde` passes on its own command line.
     parser.add_argument("--nbgrader", type=json.loads, default={}, help=SUPPRESS)
@@ -98,6 +100,17 @@ def _chosen(
     return chosen
 
 
+def _executor(args: Namespace, folder: ResultsFolder) -> Executor:
+    if not args.scheduler:
+        return partial(grade_locally, processes=args.jobs)
+    from chainrule.grading.cluster import grade_on_cluster
+
+    # A class's zip has to be unpacked where the workers see it.
+    folder.path.mkdir(parents=True, exist_ok=True)
+    tempfile.tempdir = str(folder.path.absolute())
+    return partial(grade_on_cluster, address=args.scheduler)
+
+
 def run(args: Namespace) -> int:
     course = Course(found.root, args.nbgrader) if (found := find_course(args.course)) else None
     terms = Terms.of(course, args.assignment)
@@ -111,6 +124,7 @@ def run(args: Namespace) -> int:
     if course and to_gradebook and terms.kind == "lesson" and not terms.source:
         raise UserError(f"The gradebook needs the source of {terms.id}, which is not in {course.root}. Give SOURCE.")
 
+    executor = _executor(args, folder)
     with sources.open(source) as submissions:
         sources.note(source, submissions)
         private = [sources.path(source), folder.path, *(submission.path for submission in submissions[:1])]
@@ -120,9 +134,7 @@ def run(args: Namespace) -> int:
         with folder.lock():
             records = open_records(sources)
             chosen, before = _chosen(submissions, args.student, sources, source, records), dict(records)
-            grading = Batch(grader, sources, source, records).grade(
-                chosen, partial(grade_locally, processes=args.jobs), args.force
-            )
+            grading = Batch(grader, sources, source, records).grade(chosen, executor, args.force)
             graded = list(with_progress(grading, len(chosen)))
             write_class_views(results := results_of(records.values(), sources), folder)
             if course and to_gradebook:

@@ -21,7 +21,7 @@ from chainrule.submission.find import Submission
 Executor = Callable[[Grader, list[Submission]], Generator[Graded, None, None]]
 
 
-def _engine_digest() -> str:
+def engine_digest() -> str:
     code = [path for pattern in ("*.py", "*.html") for path in ENGINE.rglob(pattern)]
     return digest([digest_files(code), np.__version__, sys.version])
 
@@ -41,7 +41,7 @@ class Batch:
     @cached_property
     def _setup(self) -> str:
         grader = self.grader
-        return digest([_engine_digest(), grader.job.spec.cache_key, repr((grader.confined, grader.with_notebooks))])
+        return digest([engine_digest(), grader.job.spec.cache_key, repr((grader.confined, grader.with_notebooks))])
 
     def _cache_key(self, student: str) -> str:
         work = self.sources.digests(self.source)[student]
