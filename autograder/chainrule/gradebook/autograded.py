@@ -30,7 +30,7 @@ def without_html(markdown: str) -> str:
     return _TAG.sub("< ", markdown)
 
 
-def _pictures(attachments: Any) -> dict[str, Any]:
+def pasted_pictures(attachments: Any) -> dict[str, Any]:
     kept = {}
     for name, bundle in attachments.items() if isinstance(attachments, dict) else ():
         for kind in _PICTURES if isinstance(bundle, dict) else ():
@@ -49,7 +49,7 @@ def _output(output: Output) -> dict[str, Any]:
     return (kind if output.kind == "result" else {"output_type": "display_data"}) | {"data": data, "metadata": {}}
 
 
-def _outputs(cell: RestoredCell, verdict: ExerciseResult | None) -> list[dict[str, Any]]:
+def cell_outputs(cell: RestoredCell, verdict: ExerciseResult | None) -> list[dict[str, Any]]:
     outputs = list(map(_output, cell.executed.outputs)) if cell.executed else []
     fault = cell.executed.fault if cell.executed else None
     # A visible test's verdict has the traceback already.
@@ -85,13 +85,13 @@ def notebook_bytes(
         entry: dict[str, Any] = {"metadata": {"nbgrader": _role(slot)} if slot else {}, "source": cell.source}
         if cell.kind == "code":
             verdict = results.get(template.name_of(slot)) if slot and slot.is_test else None
-            entry |= {"cell_type": "code", "outputs": _outputs(cell, verdict)}
+            entry |= {"cell_type": "code", "outputs": cell_outputs(cell, verdict)}
         else:
             origin = slot.cell if slot and not slot.solution else cell.own
             entry["cell_type"] = "markdown"
             if cell.source not in template.texts:
                 entry["source"] = without_html(cell.source)
-            if origin and (pictures := _pictures(origin.attachments)):
+            if origin and (pictures := pasted_pictures(origin.attachments)):
                 entry["attachments"] = pictures
         stored.append(entry)
     return notebook_json(stored, _METADATA)

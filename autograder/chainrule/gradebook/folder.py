@@ -17,15 +17,20 @@ from chainrule.submission.find import Submission, files_of
 Restored = dict[SourceNotebook, list[RestoredCell]]
 
 
+def answer_cells(cells: list[RestoredCell], index: int) -> list[RestoredCell]:
+    """Those that may hold the answer to the question at `index`. A task is done anywhere in the notebook."""
+    slot = cells[index].slot
+    near = cells if slot and slot.task else cells[index : index + 2]
+    return [cell for cell in near if cell.own and (not cell.slot or cell.slot.solution)]
+
+
 def written_digests(restored: Restored) -> dict[str, str]:
     """A digest of each answer that a person marks, or "" if there is no answer."""
     written = {}
     for notebook, cells in restored.items():
         for index, cell in enumerate(cells):
             if (slot := cell.slot) and slot.is_manual:
-                # A task is done in cells of the student's own, anywhere in the notebook.
-                answer = cells if slot.task else cells[index : index + 2]
-                texts = [part.source for part in answer if part.own and (not part.slot or part.slot.solution)]
+                texts = [part.source for part in answer_cells(cells, index)]
                 nothing = not any(part.own for part in cells) if slot.task else cell.unanswered
                 written[notebook.name_of(slot)] = "" if nothing else digest(texts)[:12]
     return written

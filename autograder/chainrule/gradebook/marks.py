@@ -24,6 +24,8 @@ class Mark:
     waiting: bool
     comment: str = ""
     """What the student reads, in Markdown: the rubric's words and the marker's, or the reason for an override."""
+    comment_id: str | None = None
+    """nbgrader has no comment for a test, so the history keeps that."""
     item: str | None = None
     """The rubric item that gave the score."""
     work: str | None = None
@@ -94,10 +96,7 @@ def marks_in(connection: Any, assignment: str, only: Collection[str] | None = No
     names = select(t.notebook.c.id, t.notebook.c.name).where(t.notebook.c.assignment_id == found.id)
     notebooks = dict(connection.execute(names).all())
     names = select(t.base_cell).where(t.base_cell.c.notebook_id.in_(notebooks))
-    roles = connection.execute(names).all()
-    cells = {role.id: (notebooks[role.notebook_id], role.name) for role in roles}
-    # nbgrader has no comment for a test, so the history keeps it.
-    with_comment = {cells[role.id] for role in roles if role.type != "GradeCell"}
+    cells = {row.id: (notebooks[row.notebook_id], row.name) for row in connection.execute(names)}
     submissions, owners = {marks.id: marks for marks in students.values()}, {}
     query = select(notebook).where(notebook.c.notebook_id.in_(notebooks))
     for row in connection.execute(query.where(only is None or notebook.c.assignment_id.in_(submissions))):
@@ -109,18 +108,22 @@ def marks_in(connection: Any, assignment: str, only: Collection[str] | None = No
         wanted = table.c.cell_id.in_(cells), only is None or table.c.notebook_id.in_(owners)
         return connection.execute(query.where(*wanted))
 
-    for row in rows(t.comment, select(t.comment).where(t.comment.c.manual_comment != "")):
-        owners[row.notebook_id].comments[cells[row.cell_id]] = row.manual_comment
+    comment_ids = {}
+    for row in rows(t.comment, select(t.comment.c["id", "notebook_id", "cell_id", "manual_comment"])):
+        comment_ids[row.notebook_id, cells[row.cell_id]] = row.id
+        if row.manual_comment:
+            owners[row.notebook_id].comments[cells[row.cell_id]] = row.manual_comment
     history = t.chainrule_history
     query = select(history).join(grade, grade.c.id == history.c.id).order_by(history.c.serial)
     latest = {row.id: row for row in rows(grade, query)}
     for row in rows(grade, select(grade, shown.c.digest).outerjoin(shown, shown.c.id == grade.c.id)):
         marks, cell, last = owners[row.notebook_id], cells[row.cell_id], latest.get(row.id)
-        given: dict[str, Any] = {"comment": marks.comments.pop(cell, "")}
+        comment_id = comment_ids.get((row.notebook_id, cell))
+        given: dict[str, Any] = {"comment": marks.comments.pop(cell, ""), "comment_id": comment_id}
         if last and last.score == row.manual_score:  # Otherwise formgrader has changed it since.
             given |= {"item": last.item, "work": last.work, "marker": last.marker, "via": last.via}
             given |= {"time": _utc(last.time)}
-            if cell not in with_comment:
+            if comment_id is None:
                 given["comment"] = last.comment
         scores = row.auto_score, row.digest, row.manual_score, row.extra_credit or 0
         marks.cells[cell] = Mark(row.id, *scores, row.needs_manual_grade, **given)

@@ -7,11 +7,12 @@ from functools import partial
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
 from chainrule.exams.copying import Classmates, Fit
-from chainrule.exams.paper import Paper, load_papers
+from chainrule.exams.paper import Function, Paper, load_papers
 from chainrule.exams.scoring import Script
 from chainrule.files import digest
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.grading.job import Examined, JobSpec
+from chainrule.grading.records import GradedCell
 from chainrule.judge.scoring import summarise
 from chainrule.result import Flag, Result
 from chainrule.sandbox.process import Launcher
@@ -34,7 +35,7 @@ class ExamJob:
         for paper in papers:
             self._by_student[paper.student.casefold()].append(paper)
         self.templates: list[SourceNotebook] = []
-        self._latest = papers[-1]
+        self._exam, self._latest = exam, papers[-1]
         self._classmates = Classmates(papers)
         self._elsewhere = partial(asked_elsewhere, course.released(exam).folder)
         limits = course.settings.limits
@@ -45,6 +46,14 @@ class ExamJob:
             limits=limits,
             secrets=(*course.secrets, record),
         )
+
+    def parts(self, result: Result) -> list[GradedCell]:
+        """Cells for the gradebook, so that a person can score any part, even of work that could not be read."""
+        paper = (self._by_student.get(result.student.casefold()) or [self._latest])[-1]
+        asked = ([problem] if isinstance(problem, Function) else problem.parts for problem in paper.problems)
+        points = {part.name: part.max_score for part in result.exercises}
+        points = points or {part.name: part.points for parts in asked for part in parts}
+        return [GradedCell(name, self._exam, name, most, False) for name, most in points.items()]
 
     def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         own = self._by_student.get(submission.student.casefold(), [])

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from chainrule.errors import FAULTS, Unreadable
 from chainrule.gradebook.folder import autograded_notebooks, written_digests
+from chainrule.grading.answers import Answers, own_answers
 from chainrule.grading.job import Examined, Job, assignment_job
 from chainrule.grading.terms import Terms
 from chainrule.grading.traits import Trait, student_traits
@@ -31,6 +32,7 @@ class Graded:
     faults: str = ""
     """The tracebacks of our own exceptions."""
     traits: list[Trait] = field(default_factory=list)
+    answers: Answers = field(default_factory=Answers)
 
 
 @contextmanager
@@ -92,7 +94,8 @@ class Grader:
             result.flags.append(Flag("nothing-started", text))
         notebooks = self.job.templates if self.with_notebooks else []
         autograded = autograded_notebooks(notebooks, examined.notebooks, result)
-        return Graded(result, autograded, faults, student_traits(result, examined.notebooks))
+        traits = student_traits(result, examined.notebooks)
+        return Graded(result, autograded, faults, traits, own_answers(examined.notebooks))
 
     def without_score(
         self, submission: Submission, status: Literal["unreadable", "not_graded"], message: str, faults: str = ""

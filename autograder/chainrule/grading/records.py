@@ -47,6 +47,11 @@ class Record(Struct, kw_only=True):
     dropped: bool = False
 
     @property
+    def work_digest(self) -> str:
+        """Of the work that was graded."""
+        return self.work.get(self.source or "", "")
+
+    @property
     def max_total(self) -> float:
         """With the written answers. `result.max_score` is without them."""
         return round(self.result.max_score + sum(cell.points for cell in self.cells if cell.written), 6)
@@ -60,9 +65,9 @@ class Record(Struct, kw_only=True):
 
     def answer_digests(self) -> dict[tuple[str, str], str]:
         """What a person's mark is a mark of, for each cell that no test has scored. By notebook and grade id."""
-        scores, whole = self.automatic_scores(), self.work.get(self.source or "", "")
+        scores = self.automatic_scores()
         return {
-            (cell.notebook, cell.id): self.result.written.get(cell.name, whole)
+            (cell.notebook, cell.id): self.result.written.get(cell.name, self.work_digest)
             for cell in self.cells
             if cell.written or scores[cell.name] is None
         }
@@ -107,6 +112,9 @@ class ResultsFolder:
 
     def record_file(self, student: str) -> Path:
         return self.records / f"{student}.json"
+
+    def answers_file(self, student: str) -> Path:
+        return self.path / "answers" / f"{student}.json"
 
     @contextmanager
     def lock(self) -> Iterator[None]:
