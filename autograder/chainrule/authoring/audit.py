@@ -16,6 +16,7 @@ from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.answers import answers_of
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
+from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell
@@ -100,7 +101,7 @@ def _targets(criteria: Criteria, program: Program) -> Iterator[tuple[Statement, 
     """Each answer with its own exercise, and each helper with the exercises that use it."""
     functions = [name for name in criteria.suite.tests if name not in criteria.suite.exercises]
     for statement in program.statements:
-        own = [name for name in criteria.names if name in statement.binds]
+        own = [name for name in criteria.names if global_of(name) in statement.binds]
         users = [name for name in criteria.names if statement in program.reach(name)]
         if own or (statement.is_definition and (users or functions)):
             yield statement, (own or users) + functions

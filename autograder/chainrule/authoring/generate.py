@@ -17,6 +17,7 @@ from chainrule.errors import UserError
 from chainrule.gradebook.cells.items import lesson_items
 from chainrule.gradebook.cells.lesson import handouts, lesson_source
 from chainrule.judge.criteria import Criteria
+from chainrule.methods import global_of
 from chainrule.notebooks import notebook_json
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
@@ -51,7 +52,7 @@ def _verified_criteria(
     for name, exercise in exercises.items():
         if exercise.file and not (source.private / exercise.file).is_file():
             raise UserError(f"{name}: there is no private/{exercise.file}. Run the lesson, and move its file there.")
-        if not exercise.file and not hasattr(module, name):
+        if not exercise.file and not hasattr(module, global_of(name)):
             raise UserError(f"{name}: no cell of the lesson defines it with SOLUTION markers.")
     reference = load_reference(source, exercises, module)
     formulas, mistakes = load_private(source, "formulas"), load_mistakes(source)
@@ -71,7 +72,8 @@ def _verified_criteria(
     criteria.public |= proved
     for name in (name for name in exercises if name not in proved):
         exercise, entry = exercises[name], criteria.public[name]
-        agreed, workings = verify.verify_formula(exercise, entry, formulas[name]) if name in formulas else (set(), [])
+        formula = formulas.get(name.replace(".", "_"))
+        agreed, workings = verify.verify_formula(exercise, entry, formula) if formula else (set(), [])
         methods += agreed
         own = [mistake for mistake in mistakes if mistake.exercise == name]
         known = verify.fingerprint_mistakes(exercise, entry, own)

@@ -11,6 +11,8 @@ import nbformat
 from chainrule.course import Source
 from chainrule.errors import UserError
 from chainrule.files import digest
+from chainrule.gradebook.cells.source import check_id
+from chainrule.methods import global_of
 from chainrule.notebooks import PYTHON
 from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
@@ -18,7 +20,7 @@ from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 from chainrule.suite.load import Suite
 
-_CHECK = re.compile(r"check\([\"']?(\w+)[\"']?\)")
+_CHECK = re.compile(r"check\([\"']?([\w.]+)[\"']?\)")
 _JUPYTEXT = {"notebook_metadata_filter": "-all", "cell_metadata_filter": "question,points,nbgrader"}
 
 
@@ -44,12 +46,12 @@ def _inferred_role(cell: Any, suite: Suite) -> dict[str, Any] | None:
     if cell.cell_type == "code" and (check := _CHECK.fullmatch(cell.source.strip())):
         if check[1] not in suite.tests:
             raise UserError(f"the lesson checks {check[1]}, which the suite does not have.")
-        return _role(f"check-{check[1]}", points=suite.tests[check[1]].points)
+        return _role(check_id(check[1]), points=suite.tests[check[1]].points)
     if "BEGIN SOLUTION" not in cell.source:
         return None
     if cell.cell_type != "code":
         raise UserError('a written answer needs a cell marker like: # %% [markdown] question="name" points=2')
-    names = sorted(names_defined_in(cell.source), key=lambda name: (name not in suite.tests, name))
+    names = sorted(names_defined_in(cell.source), key=lambda name: (name not in map(global_of, suite.tests), name))
     return _role(f"answer-{names[0] if names else digest([cell.source])[:8]}", solution=True)
 
 
@@ -66,7 +68,7 @@ def _with_checks(cells: list[Any], suite: Suite) -> list[Any]:
     for name, test in suite.tests.items():
         if name not in checked:
             argument = name if name in homes and not getattr(test, "value", False) else f'"{name}"'
-            added.setdefault(homes.get(name, len(cells) - 1), []).append(
+            added.setdefault(homes.get(global_of(name), len(cells) - 1), []).append(
                 nbformat.v4.new_code_cell(f"check({argument})")
             )
     cells = [kept for index, cell in enumerate(cells) for kept in (cell, *added.get(index, []))]

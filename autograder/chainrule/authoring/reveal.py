@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
+from chainrule.methods import global_of
 from chainrule.submission.cells import read_cells
 from chainrule.submission.program import Program
 from chainrule.suite.key import exercise_names
@@ -33,4 +34,4 @@ def revealed_module(course: Course, source: Source, names: list[str]) -> Reveale
     head = "\n\n".join(filter(None, [title, "from __future__ import annotations", imports]))
     body = dict.fromkeys(statement.source for statement in needed if not statement.is_import)
     text = "\n\n\n".join([head, *body]) + "\n"
-    return Revealed(text, chosen, [name for name in answers if name in bound and name not in chosen])
+    return Revealed(text, chosen, [name for name in answers if global_of(name) in bound and name not in chosen])

@@ -15,6 +15,7 @@ import numpy as np
 from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.variants import Args, Variant, variants
 from chainrule.diagnosis.known_mistakes import signature
+from chainrule.methods import global_of, run_calls
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 from chainrule.suite.compare import Wrong
@@ -113,9 +114,9 @@ class _Bench:
 
 
 def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, Exercise]) -> Iterator[Mutant]:
-    """Of the exercise's own definition first, then of those that it calls."""
+    """Of the exercise's own definition first, then of those that it calls. A method has those of its class alone."""
     for statement in sorted(program.reach(exercise), key=lambda found: exercise not in found.binds):
-        if statement.is_definition:
+        if statement.is_definition and ("." not in exercise or global_of(exercise) in statement.binds):
             yield from mutants_of(min(statement.binds), statement.source, exercises, habits=True)
 
 
@@ -139,7 +140,7 @@ def derive_slips(
     groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]] = []
 
     def current(args: Args) -> Any:
-        answer = namespace[exercise.name]
+        answer = namespace[global_of(exercise.name)]
         return (partial(exercise.probe, answer) if exercise.probe else answer)(*args.values())
 
     def note(rank: int, variant: Variant) -> None:
@@ -152,8 +153,12 @@ def derive_slips(
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         bench.results(current)
         bench.meter.limit = 10 * bench.meter.lines + 2000
-        functions = {name: namespace[name] for name, other in exercises.items() if not (other.value or other.file)}
-        for variant in variants(exercise, cases, functions) if not exercise.probe else ():
+        functions = {
+            name: namespace[name] for name, other in exercises.items() if not (other.value or other.file or other.calls)
+        }
+        if exercise.calls:
+            functions = {exercise.name: partial(run_calls, exercise.calls, namespace[global_of(exercise.name)])}
+        for variant in variants(exercise, cases, functions) if exercise.calls or not exercise.probe else ():
             note(0, variant)
         for mutant in reference_mutants(exercise.name, Program([Cell("code", source, 0)]), exercises):
             if mutant.clause:
@@ -161,7 +166,7 @@ def derive_slips(
                 try:
                     exec(f"from __future__ import annotations\n{mutant.source}", namespace)
                     # A swap of names fits by accident more often than the other changes do.
-                    rank = 1 + (mutant.kind in FAR_FETCHED) + 2 * (mutant.name != exercise.name)
+                    rank = 1 + (mutant.kind in FAR_FETCHED) + 2 * (mutant.name != global_of(exercise.name))
                     note(rank, Variant(_IDS[mutant.kind], mutant.clause, current))
                 except Exception:  # A class whose body no longer runs.
                     continue

@@ -14,6 +14,7 @@ from chainrule.errors import UserError
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
 from chainrule.judge.without import WAYS
+from chainrule.methods import arguments_of, global_of
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.observe import observe
 from chainrule.submission.program import Program
@@ -102,6 +103,8 @@ def _design_faults(exercise: Exercise, entry: ExerciseKey) -> Iterator[str]:
         yield "needs a list of hints"
     if all(case.label for case in entry.cases):
         yield "needs an ordinary case"
+    if exercise.calls and any(list(case.args) != arguments_of(exercise.calls) for case in entry.cases):
+        yield f"needs cases with the arguments of its calls, in this order: {', '.join(arguments_of(exercise.calls))}"
     if not exercise.judge and (exercise.file or any(case.random for case in entry.cases)):
         yield "needs a judge, since its result cannot be compared with the reference's"
     results = tuple(case.expected for case in entry.cases)
@@ -119,7 +122,7 @@ def verify_stated(suite: Suite, stubs: Program) -> None:
     for name, exercise in suite.exercises.items():
         if isinstance(exercise.without, str):
             raise UserError(f"{name}: `without` needs a list.")
-        numbers = {statement.cell for statement in stubs.statements if name in statement.binds}
+        numbers = {statement.cell for statement in stubs.statements if global_of(name) in statement.binds}
         text = " ".join(word for cell in stubs.cells if cell.number in numbers for word in cell.source.split())
         for entry in exercise.without:
             if entry not in WAYS and entry not in suite.exercises.keys() - {name} and not _is_in_a_library(entry):

@@ -130,6 +130,8 @@ _TABLE = [
      "You take the logarithm of 0 or less, or the root of a negative number."),
     (r"ZeroDivisionError", "division-by-zero", "You divide by zero. Which denominator can vanish on this input?"),
     (r"EOFError: input", "asks-for-input", "Your function asks for typed input. It has to work from its arguments."),
+    (r"AttributeError: '([A-Z]\w*)(?<!NoneType)' object has no attribute '(\w+)'", "missing-attribute",
+     "A `{}` is asked for `{}`, which nothing has defined or stored on it. Check the spelling, and the `self.`."),
     (r"AssertionError", "own-assertion", "One of your own assertions fails, on an input that the exercise allows."),
 ]  # fmt: skip
 

@@ -1,5 +1,6 @@
 """Values and tracebacks as text for a student."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import PurePath
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from chainrule.methods import parse_calls
 from chainrule.sandbox.protocol import Fault
 from chainrule.suite.declare import Case
 from chainrule.values import Layout, Seeded
@@ -56,13 +58,28 @@ def call_of(name: str, case: Case) -> str:
     # No description of the shapes would let a student repeat a failure that lies in the layout.
     if len(call) <= _MAX_CALL or (case.layout and len(call) <= 3 * _MAX_CALL):
         return f"Try it: {call}"
+    return f"Called with {_in_brief(case)}."
 
+
+def calls_of(calls: Sequence[str], case: Case) -> str:
+    """As `call_of`, for a method."""
+
+    def line(show: Callable[[str], str]) -> str:
+        return "layer = " + "; layer.".join(
+            f"{name}({', '.join(map(show, args))})" for name, *args in parse_calls(calls)
+        )
+
+    pasted = line(lambda name: literal(case[name], case.layout))
+    return f"Try it: {pasted}" if len(pasted) <= 2 * _MAX_CALL else f"Called as {line(str)}, with {_in_brief(case)}."
+
+
+def _in_brief(case: Case) -> str:
     def brief(value: Any) -> str:
         if isinstance(value, np.ndarray):
             return f"of shape {value.shape}"
         return f"= {text}" if len(text := literal(value)) < 60 else f"with {len(value)} entries"
 
-    return f"Called with {', '.join(f'{argument} {brief(value)}' for argument, value in case.args.items())}."
+    return ", ".join(f"{argument} {brief(value)}" for argument, value in case.args.items())
 
 
 def point_of(case: Case) -> str:

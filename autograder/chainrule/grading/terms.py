@@ -79,7 +79,7 @@ class Terms:
         if not (self.source and self.source.notebook.is_file()):
             return []
         cells = read_cells(self.source.notebook)
-        checked = [role_of(cell).get("grade_id", "").removeprefix("check-") for cell in cells]
+        checked = [role_of(cell).get("grade_id", "").removeprefix("check-").replace("-", ".") for cell in cells]
         return [SourceNotebook.lesson(self.source.stem, cells, [], checked)]
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from dataclasses import replace as replace_fields
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any
 
@@ -25,6 +25,7 @@ from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.without import FORBIDDEN, forbidden_use
+from chainrule.methods import global_of, run_served
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.process import TICK, Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
@@ -49,6 +50,7 @@ class Answers:
     """Each exercise's public trials, from the last time that it ran."""
     causes: dict[str, Cause | None] = field(default_factory=dict)
     _endless: set[ast.While] = field(default_factory=set)
+    _hung: set[str] = field(default_factory=set)
     _only_at_edges: set[str] = field(default_factory=set)
     """The answers that pass every ordinary case, but not every other."""
 
@@ -63,7 +65,12 @@ class Answers:
         values: dict[str, Any] = {}
         for name in served:
             assert criteria.reference
-            (values if criteria.suite.exercises[name].value else functions)[name] = criteria.reference.answers[name]
+            answer = criteria.reference.answers[name]
+            owner, _, method = name.partition(".")
+            if method:
+                own_first = owner in map(global_of, tests) and name not in self._hung
+                answer = partial(run_served, getattr(answer, method), own_first)
+            (values if criteria.suite.exercises[name].value else functions)[name] = answer
         statements = [] if self.live else self.program.needed(criteria.wanted(self.program, tests))
         helpers = helpers_of(self.program, statements, self.work.folder, criteria.names)
         code = Code(
@@ -146,7 +153,8 @@ class Answers:
 
     def _uses(self, name: str) -> list[str]:
         """The other exercises that an answer rests on."""
-        uses = set() if self._is_file(name) else self.program.uses(name)
+        called = getattr(self.criteria.suite.tests[name], "methods", ())
+        uses = set() if self._is_file(name) else self.program.uses(name).union(called, *map(self.program.uses, called))
         for module in self._modules:
             uses.update(*map(module.uses, {name, *uses}))
         return [other for other in self.criteria.names if other in uses and other != name]
@@ -212,6 +220,7 @@ class Answers:
             yield
         except Stopped as stop:
             seconds = self.criteria.limits.seconds * getattr(test, "slack", 1)
+            self._hung.add(name)
             results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
         except Exception as error:
             FAULTS.exception("%s was not graded.", name)
@@ -238,7 +247,7 @@ class Answers:
             return result
         evidence = Evidence(test, self.criteria.public[test.name], trials, self.program, session.faults)
         fault = evidence.example.outcome.fault
-        undefined = fault and fault.kind == "NameError" and fault.missing == test.name
+        undefined = fault and fault.kind == "NameError" and fault.missing == global_of(test.name)
         if undefined and not (
             self.live or self.program.started(test.name) or any(failed.star for failed in session.faults)
         ):

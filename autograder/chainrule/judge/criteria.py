@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from chainrule.course import Limits
+from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Run
 from chainrule.sandbox.session import Session, Stopped
@@ -75,7 +76,7 @@ class Criteria:
         entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
         probe = name_function(exercise.probe) if exercise.probe else None
         session.begin(exercise.slack)
-        reply = session.run(Run(exercise.name, entry.calls, probe, file))
+        reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file))
         # Most right answers agree to the last bit, and so do many wrong ones.
         seen = (exercise.name, hidden, reply.outcomes)
         if (trials := self._judged.get(seen)) is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from chainrule.judge.criteria import Criteria
+from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 
 Verdicts = dict[str, ExerciseResult]
@@ -25,6 +26,12 @@ def _sharing_a_worker(uses: Uses) -> Iterator[tuple[list[str], list[str]]]:
         yield group, list(dict.fromkeys(served))
 
 
+def _broken(used: list[str], own: Verdicts) -> list[str]:
+    """Those that do not pass. The methods of a class go together, since each reads what another has stored."""
+    failing = {global_of(helper) for helper in used if own[helper].status != "passed"}
+    return [helper for helper in used if global_of(helper) in failing]
+
+
 @dataclass(frozen=True)
 class RetryWithReferences:
     criteria: Criteria
@@ -33,7 +40,7 @@ class RetryWithReferences:
 
     def retry(self, own: Verdicts, uses: Uses) -> Verdicts:
         """`uses` holds each failed answer, and the others that it rests on."""
-        broken = {name: [helper for helper in used if own[helper].status != "passed"] for name, used in uses.items()}
+        broken = {name: _broken(used, own) for name, used in uses.items()}
         results = own | {
             name: again
             for name, again in self._again(broken)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from chainrule.diagnosis.code import BANNED, borrowed, why_undefined
 from chainrule.diagnosis.evidence import Cause, Evidence
 from chainrule.diagnosis.localise import ORDINARY_PASS
-from chainrule.diagnosis.show import call_of, point_of, trace
+from chainrule.diagnosis.show import call_of, calls_of, point_of, trace
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.session import Stopped
 from chainrule.submission.program import Program
@@ -48,7 +48,7 @@ def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) 
     """The verdict on an answer that is absent, or that borrows what it was meant to build."""
     name = exercise.name
     if program.started(name) and program.syntax_error(name) is None:
-        packages = {package for statement in program.reach(name) for package in statement.imports}
+        packages = {package for statement in program.parts(name) for package in statement.imports}
         return next((verdict(exercise, 0, borrowed(package)) for package in BANNED if package in packages), None)
     return None if program.may_come_from_elsewhere(name) else absent(exercise, program, others)
 
@@ -59,7 +59,8 @@ def absent(exercise: Exercise, program: Program, others: set[str]) -> ExerciseRe
         return verdict(exercise, 0, cause)
     # Rough work has many variables with names like an answer's, so these may differ only in case and underscores.
     is_written, likeness = (program.started, 1) if exercise.value else (program.has_function, 0.8)
-    strays = {_letters(stray): stray for stray in program.binders if stray not in others and is_written(stray)}
+    alike = (stray for stray in program.binders if stray not in others and stray.count(".") == name.count("."))
+    strays = {_letters(stray): stray for stray in alike if is_written(stray) and ".__" not in stray}
     if close := difflib.get_close_matches(_letters(name), strays, 1, likeness):
         message = f"There is no finished `{name}`, but there is a `{strays[close[0]]}`. Is its name misspelt?"
         return verdict(exercise, 0, Cause("misspelt-name", message))
@@ -119,7 +120,9 @@ def explained(evidence: Evidence, share: float, cause: Cause | None) -> Exercise
         # An ordinary case can fail in a minor way, by changing an argument.
         said = (cause and cause.says_ordinary_cases_pass) or any(trial.wrong for trial in evidence.ordinary)
         lines.append(f"{'' if said else ORDINARY_PASS + ' '}This one tests {example.case.label}.")
-    if not exercise.probe or _takes_the_case(evidence):
+    if exercise.calls:
+        lines.append(calls_of(exercise.calls, example.case))
+    elif not exercise.probe or _takes_the_case(evidence):
         lines.append(call_of(exercise.name, example.case))
     elif exercise.value and isinstance(example.wrong, Mismatch):
         lines.append(point_of(example.case))

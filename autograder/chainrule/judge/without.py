@@ -12,6 +12,7 @@ from pathlib import Path
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.show import place
+from chainrule.methods import global_of
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.origins import code_of, imports_in, looks_up_text, origins, quoted_words, root_of
 from chainrule.submission.program import Program
@@ -133,7 +134,11 @@ WAYS: dict[str, Callable[[Statement, _Code], Iterator[ast.AST]]] = {
 
 def _files(name: str, program: Program, folder: Path | None, given: Collection[str]) -> Iterator[tuple[Program, _Code]]:
     """The answer's code in the work itself, and then in the student's own modules."""
-    code = _Code(origins(program, [name], given))
+    given = {*given, *map(global_of, given)}
+    own = [part for part in program.parts(name) if global_of(min(part.binds, default="")) == global_of(name) != name]
+    methods: dict[Statement, set[str]] = {method: set() for method in own if given.isdisjoint(method.binds)}
+    roots = {read for method in methods for read in method.reads - given} if "." in name else [name]
+    code = _Code(methods | origins(program, roots, given))
     yield program, code
     helpers = helpers_of(program, list(code.statements), folder, [name]).values()
     wanted: set[str] = set()

@@ -19,6 +19,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from chainrule.methods import serve_method
 from chainrule.sandbox.protocol import Load, Step
 from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.statement import CHECKS
@@ -158,6 +159,9 @@ def _run_steps(
             namespace.pop(name, None)
         namespace.update(answers | values)
         for name, reference in served.items():
-            if name in namespace and namespace[name] is not standing[name]:
+            owner, _, method = name.partition(".")
+            if method:
+                serve_method(namespace.get(owner), method, reference, _stand_in)
+            elif name in namespace and namespace[name] is not standing[name]:
                 namespace[name] = standing[name] = _stand_in(namespace[name], reference)
     return errors

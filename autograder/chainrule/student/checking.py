@@ -8,6 +8,7 @@ from chainrule.course import Assignment, Limits, find_course
 from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
+from chainrule.methods import global_of
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
 from chainrule.student.locate import assignments_meant, open_own_work, own_assignment
@@ -32,12 +33,19 @@ def public_criteria(assignment: Assignment) -> Criteria:
     return _load(assignment, course.settings.limits if course else Limits(), stamps)
 
 
+def tests_meant(name: str, criteria: Criteria) -> list[str]:
+    """The test of this name, or the methods of this class."""
+    return [test for test in criteria.suite.tests if name in (test, global_of(test))]
+
+
 def assignment_testing(name: str, assignment_name: str | None = None) -> Assignment | None:
     """The assignment that has a test of this name. Another folder's suite is loaded only if it mentions the name."""
     own = own_assignment(Path())
     for assignment in assignments_meant(assignment_name):
-        is_likely = assignment_name or assignment == own or name in assignment.suite.read_text(encoding="utf-8")
-        if is_likely and name in public_criteria(assignment).suite.tests:
+        is_likely = (
+            assignment_name or assignment == own or global_of(name) in assignment.suite.read_text(encoding="utf-8")
+        )
+        if is_likely and tests_meant(name, public_criteria(assignment)):
             return assignment
     return None
 

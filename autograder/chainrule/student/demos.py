@@ -13,12 +13,14 @@ from types import FunctionType, TracebackType
 from typing import Any
 
 from chainrule.errors import Unreadable, UserError
+from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.student.checking import public_criteria
 from chainrule.student.kernel import history
 from chainrule.student.live import judge_lesson, lend
 from chainrule.student.locate import own_assignment
 from chainrule.submission.cells import read_cells
+from chainrule.submission.program import Program
 
 
 class Unfinished(UserError):
@@ -48,7 +50,7 @@ class Todo:
         return f"Finish `{self.name}`{where}, then run this cell again."
 
 
-def todo_for(
+def _todo_for(
     name: str, results: Mapping[str, ExerciseResult], uses: Collection[str], assignment: str = ""
 ) -> Todo | None:
     """The answer itself if it does not pass, or the one that blocks it."""
@@ -58,6 +60,16 @@ def todo_for(
     causes = (other for other in results.values() if other.name in uses and other.status in ("failed", "not_started"))
     cause = next(causes, result) if result.status == "blocked" else result
     return Todo(cause.name, cause.status != "not_started", assignment, fatal=not result.score)
+
+
+def todos_of(results: Mapping[str, ExerciseResult], program: Program, assignment: str = "") -> dict[str, Todo]:
+    """By global name. A class has the first of its methods' that is fatal, if any is."""
+    todos: dict[str, Todo] = {}
+    for name in results:
+        todo, first = _todo_for(name, results, program.uses(name), assignment), todos.get(global_of(name))
+        if todo and not (first and first.fatal):
+            todos[global_of(name)] = todo
+    return todos
 
 
 @dataclass
@@ -124,12 +136,11 @@ class demo:
         if self._lesson:
             ran = history(namespace)
             self._results = judge_lesson(public_criteria(self._lesson), namespace, ran)
-            todos = {name: todo_for(name, self._results, ran.uses(name)) for name in self._results}
-            self._todos |= {name: todo for name, todo in todos.items() if todo}
+            self._todos |= todos_of(self._results, ran)
 
         self._own, self._figures = dict(namespace), _open_figures()
         self._given = _set_apart(namespace) | {
-            name: value for name, value in self._demos.values.items() if name not in self._results
+            name: value for name, value in self._demos.values.items() if name not in map(global_of, self._results)
         }
         for name, todo in self._todos.items():
             # Without the name, the demo stops at its first use, before a wrong answer can mislead or hang.

@@ -8,11 +8,12 @@ from typing import Any
 from chainrule.course import Assignment, pick_assignment
 from chainrule.errors import Unreadable, UserError
 from chainrule.judge.answers import Answers
+from chainrule.methods import global_of
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.namespace import load
 from chainrule.sandbox.session import STOPPED, Code
 from chainrule.student.checking import check_work, public_criteria
-from chainrule.student.demos import Todo, Unfinished, todo_for, with_warning
+from chainrule.student.demos import Todo, Unfinished, todos_of, with_warning
 from chainrule.submission.cells import read_cells
 from chainrule.submission.contents import REVEALED
 from chainrule.submission.find import files_of
@@ -46,12 +47,12 @@ def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, 
     revealed = Program(read_cells(folder / REVEALED) if (folder / REVEALED).is_file() else [], REVEALED)
     checked = check_work(public_criteria(assignment), Work("", own, folder))
     results = {result.name: result for result in checked.exercises}
-    todos = {name: todo for name in results if (todo := todo_for(name, results, own.uses(name), assignment.id))}
+    todos = todos_of(results, own, assignment.id)
     stand_ins = {name: _run(revealed, name, folder, {})[name] for name in todos if revealed.started(name)}
     return (
         own,
         stand_ins,
-        {name: todo for name, todo in todos.items() if stand_ins.keys().isdisjoint([name, todo.name])},
+        {name: todo for name, todo in todos.items() if stand_ins.keys().isdisjoint([name, global_of(todo.name)])},
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.errors import Unreadable
+from chainrule.methods import global_of
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.parse import names_defined_in
 from chainrule.submission.program import Program
@@ -128,6 +129,7 @@ class Saved:
 
 def saved_notebook(namespace: dict[str, Any], ran: Program, name: str) -> Saved | None:
     """Of several notebooks, the last saved of those that hold the answer as it was run."""
+    name = global_of(name)
     stamps = _stamps(namespace) if in_kernel(namespace) else {}
     for path in sorted(stamps, key=stamps.__getitem__, reverse=True):
         with suppress(Unreadable, OSError):

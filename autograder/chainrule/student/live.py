@@ -10,6 +10,7 @@ from chainrule.diagnosis.code import only_in_a_demo
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.verdict import from_the_code_alone, verdict
+from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.student.kernel import Saved, out_of_step, refused_edit
@@ -44,7 +45,7 @@ def _nothing_lent() -> Iterator[dict[str, Any]]:
 
 
 def _ingredients(name: str, namespace: dict[str, Any], ran: Program) -> list[Any]:
-    return [namespace.get(used) for used in (name, *sorted(ran.uses(name)))]
+    return [namespace.get(global_of(used)) for used in (name, *sorted(ran.uses(name)))]
 
 
 def _judge(names: list[str], criteria: Criteria, namespace: dict[str, Any], ran: Program) -> list[ExerciseResult]:
@@ -67,10 +68,10 @@ def judge_answer(
 ) -> ExerciseResult:
     """A fresh verdict, which gives no points for code that the notebook no longer has."""
     test = criteria.suite.tests[name]
-    for used in [name, *sorted(ran.uses(name) - {name})] if name in criteria.names else ():
+    for used in map(global_of, [name, *sorted(ran.uses(name) - {name})]) if name in criteria.names else ():
         if cause := refused_edit(used, namespace) or (out_of_step(used, ran, saved) if used in namespace else None):
             return verdict(test, 0, cause)
-    is_absent = name in criteria.names and name not in namespace
+    is_absent = name in criteria.names and global_of(name) not in namespace
     if is_absent and (result := from_the_code_alone(criteria.suite.exercises[name], ran, set(criteria.names))):
         return result
     return _judge([name], criteria, namespace, ran)[0]
@@ -83,7 +84,7 @@ def judge_lesson(criteria: Criteria, namespace: dict[str, Any], ran: Program) ->
         before, _ = _judged.get((criteria.suite.path, name), ([], None))
         return list(map(id, before)) == list(map(id, _ingredients(name, namespace, ran)))
 
-    names = [name for name in criteria.names if name in namespace]
+    names = [name for name in criteria.names if global_of(name) in namespace]
     if changed := [name for name in names if not is_current(name)]:
         _judge(changed, criteria, namespace, ran)
     return {name: _judged[criteria.suite.path, name][1] for name in names}

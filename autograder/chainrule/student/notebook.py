@@ -5,6 +5,7 @@ import difflib
 import inspect
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from chainrule.judge.criteria import Criteria
 from chainrule.report.notebook import Verdict
 from chainrule.report.terminal import emit
 from chainrule.result import ExerciseResult
-from chainrule.student.checking import assignment_testing, public_criteria
+from chainrule.student.checking import assignment_testing, public_criteria, tests_meant
 from chainrule.student.kernel import JOURNAL, Saved, history, in_kernel, running_shell, saved_notebook
 from chainrule.student.live import judge_answer
 from chainrule.student.locate import assignments_meant, own_assignment
@@ -48,6 +49,8 @@ def name_of(answer: Any, namespace: dict[str, Any]) -> str:
     if isinstance(answer, str):
         return answer
     own = getattr(answer, "__name__", "")
+    if "." in (method := getattr(answer, "__qualname__", "")) and _is_exercise(method):
+        return method
     names = [name for name, value in namespace.items() if value is answer and not name.startswith("_")]
     exercises = list(filter(_is_exercise, sorted(names, key=lambda name: name != own)))
     if callable(answer):
@@ -75,17 +78,20 @@ def _notes(result: ExerciseResult, criteria: Criteria, ran: Program, saved: Save
     return notes
 
 
-def _verdict(answer: Any, assignment: str | None, namespace: dict[str, Any]) -> Verdict:
+def _verdicts(answer: Any, assignment: str | None, namespace: dict[str, Any]) -> Iterator[Verdict]:
+    """One, or one for each method of a class."""
     name = name_of(answer, namespace)
-    if not isinstance(answer, str):
-        home = getattr(inspect.unwrap(answer), "__globals__", {})
+    if not isinstance(answer, str) and "." not in name:
+        function = answer.__init__ if inspect.isclass(answer) else answer
+        home = getattr(inspect.unwrap(function), "__globals__", {})
         if namespace.get(name) is not answer or (not in_kernel(namespace) and home.get(name) is answer):
             namespace = home if home.get(name) is answer else {**home, name: answer}
     criteria, ran = criteria_for(name, assignment), history(namespace)
     saved = saved_notebook(namespace, ran, name)
-    result = judge_answer(name, criteria, namespace, ran, saved)
-    notes = _notes(result, criteria, ran, saved) if in_kernel(namespace) else []
-    return Verdict(result, getattr(criteria.suite.tests[name], "hints", ()), notes)
+    for test in tests_meant(name, criteria):
+        result = judge_answer(test, criteria, namespace, ran, saved)
+        notes = _notes(result, criteria, ran, saved) if in_kernel(namespace) else []
+        yield Verdict(result, getattr(criteria.suite.tests[test], "hints", ()), notes)
 
 
 class _Points(float):
@@ -98,16 +104,17 @@ class _Points(float):
 
 
 def check(answer: Any, assignment: str | None = None) -> float:
-    """Check a function, or the answer of that name, on the public cases. Returns the points earned."""
+    """Check a function, a class, or the answer of that name, on the public cases. Returns the points earned."""
     shell, score, passed = running_shell(), 0.0, False
     try:
-        verdict = _verdict(answer, assignment, sys._getframe(1).f_globals)
+        verdicts = list(_verdicts(answer, assignment, sys._getframe(1).f_globals))
     except UserError as error:
         emit(text := str(error), sys.stdout)
     else:
-        text, score, passed = repr(verdict), float(verdict.result.score), verdict.result.status == "passed"
+        text, score = "\n".join(map(repr, verdicts)), float(sum(verdict.result.score for verdict in verdicts))
+        passed = all(verdict.result.status == "passed" for verdict in verdicts)
         if shell:
-            sys.modules["IPython"].display.display(verdict)
+            sys.modules["IPython"].display.display(*verdicts)
         else:
             emit(text, sys.stdout)
     if not shell:

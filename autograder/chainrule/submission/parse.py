@@ -71,8 +71,23 @@ def _blocks(lines: list[str]) -> list[int]:
     return [*starts, len(lines)]
 
 
+def _without_method(lines: list[str], first: int, end: int, error: SyntaxError) -> Broken | None:
+    """If a class's error lies in one of its methods, put a stub in that method's place."""
+    owner = re.match(r"class\s+(\w+)", lines[first])
+    heads = [(index, head) for index in range(first, end) if (head := re.match(r"(\s+)def\s+(\w+)", lines[index]))]
+    heads = [(index, head) for index, head in heads if len(head[1]) <= len(heads[0][1][1])]
+    line = min(first + (error.lineno or 1), end)
+    for (start, head), stop in zip(heads, [*(index for index, _ in heads[1:]), end]):
+        stub = f"{heads[0][1][1]}def {head[2]}(*args): raise NotImplementedError"
+        if owner and start < line <= stop and lines[start] != stub and head[2] != "__init__":
+            text = "\n".join(lines[start:stop]).rstrip()
+            lines[start:stop] = [stub] + [""] * (stop - start - 1)
+            return Broken(frozenset([f"{owner[1]}.{head[2]}"]), line, error.msg, text)
+    return None
+
+
 def _recover(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
-    """Parse block by block, so that a syntax error costs only the statement that has it."""
+    """Parse block by block, so that a syntax error costs only the statement or the method that has it."""
     nodes: list[ast.stmt] = []
     broken = []
     starts = _blocks(lines)
@@ -92,6 +107,9 @@ def _recover(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
                 nodes += ast.increment_lineno(tree, first).body
                 block, errors = end - 1, []
                 break
+        if errors and (method := _without_method(lines, first, starts[block + 1], errors[0])):
+            broken.append(method)
+            continue
         if errors:
             text = "\n".join(lines[first : starts[block + 1]]).rstrip()
             line = first + min(errors[0].lineno or 1, text.count("\n") + 1)

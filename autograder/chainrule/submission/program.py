@@ -11,6 +11,7 @@ from copy import copy
 from functools import cached_property
 from typing import Any
 
+from chainrule.methods import global_of
 from chainrule.submission.cells import Cell
 from chainrule.submission.dependencies import Dependencies, imports_own_names
 from chainrule.submission.parse import Broken, names_defined_in, parse_cell
@@ -36,7 +37,7 @@ class Program:
     def _hold(self, statements: list[Statement], errors_end_cells: bool) -> None:
         self.statements, self.errors_end_cells = statements, errors_end_cells
         self.binders: dict[str, list[Statement]] = {}
-        for statement in statements:
+        for statement in (part for whole in statements for part in (whole, *whole.methods.values())):
             for name in statement.binds:
                 self.binders.setdefault(name, []).append(statement)
 
@@ -58,7 +59,10 @@ class Program:
         return any(not statement.is_stub for statement in self.binders.get(name, []))
 
     def started(self, name: str) -> bool:
-        return self._is_written(name) or self.syntax_error(name) is not None
+        # A method can also be inherited, or assigned to its class.
+        owner = global_of(name)
+        is_added = owner != name and (self._is_written(owner) and name not in self.binders or self._sources[owner][1:])
+        return bool(is_added) or self._is_written(name) or self.syntax_error(name) is not None
 
     def mentions(self, name: str) -> bool:
         return name in self.binders or self.started(name) or self.text_cell_with(name) is not None
@@ -70,13 +74,16 @@ class Program:
         """Whether only running the code can tell if `name` gets a value."""
         if self._is_written(name) or self.dependencies.binds_unseen_names:
             return True
+        if "." in name:
+            return self.started(name) and self.syntax_error(name) is None
         return any(name in statement.rebinds for statement in self.statements)
 
     def syntax_error(self, name: str) -> tuple[int, Broken] | None:
-        return next((found for found in reversed(self.broken) if name in found[1].names), None)
+        return next((found for found in reversed(self.broken) if found[1].names & {name, global_of(name)}), None)
 
     def text_cell_with(self, name: str) -> Cell | None:
         """A Markdown or raw cell that holds a definition of `name`."""
+        name = global_of(name)
         texts = (cell for cell in self.cells if cell.kind != "code" and name in cell.source)
         return next((cell for cell in texts if name in names_defined_in(cell.source)), None)
 
@@ -98,7 +105,7 @@ class Program:
 
     def needed(self, names: Collection[str]) -> list[Statement]:
         """The statements to run, in order, so that `names` are what running them all would make them."""
-        return self.dependencies.needed(names, self.errors_end_cells)
+        return self.dependencies.needed(set(map(global_of, names)), self.errors_end_cells)
 
     @cached_property
     def _sources(self) -> dict[str, list[Statement]]:
@@ -121,7 +128,7 @@ class Program:
     def reach(self, name: str) -> list[Statement]:
         """The statements that make up the answer `name`, in order. They are for reading, and `needed` for running."""
         found: set[Statement] = set()
-        seen, waiting = {name}, [name]
+        seen, waiting = {global_of(name)}, [global_of(name)]
         while waiting:
             for statement in self._sources.get(waiting.pop(), ()):
                 found.add(statement)
@@ -129,9 +136,34 @@ class Program:
                 seen |= statement.reads
         return [statement for statement in self.statements if statement in found]
 
+    def parts(self, name: str) -> list[Statement]:
+        """As `reach`, but with each class cut down to the methods that the answer may call."""
+        reached = self.reach(name)
+        if not any(statement.methods for statement in reached):
+            return reached
+        owner, _, wanted = name.partition(".")
+        names, attributes = {owner}, {wanted}
+        found: list[Statement] = []
+        while True:
+            wholes = [whole for whole in reached if any(whole in self._sources.get(read, ()) for read in names)]
+            parts = [whole for whole in wholes if not whole.methods] + [
+                method
+                for whole in wholes
+                for called, method in whole.methods.items()
+                if called in attributes or called.startswith("__") or name in whole.binds
+            ]
+            known = len(names)
+            names.update(*(whole.evaluates for whole in wholes), *(part.reads for part in parts))
+            attributes.update(*(part.attributes for part in parts))
+            if parts == found and len(names) == known:
+                return found
+            found = parts
+
     def uses(self, name: str) -> set[str]:
-        """The global names that `name` leads to. It holds `name` only if that leads back to itself."""
-        return {read for statement in self.reach(name) for read in statement.reads}
+        """The global names and the methods that `name` leads to. It holds `name` only if that leads back to itself."""
+        parts = self.parts(name)
+        methods = {bound for part in parts for bound in part.binds if "." in bound and bound != name}
+        return methods.union(*(part.reads for part in parts))
 
 
 def _only_calls(statement: Statement, functions: Collection[str]) -> bool:

@@ -5,7 +5,7 @@ import re
 import symtable
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import UnionType
 
@@ -63,6 +63,24 @@ class Statement:
     def is_definition(self) -> bool:
         return isinstance(self.node, ast.FunctionDef | ast.ClassDef)
 
+    @cached_property
+    def methods(self) -> dict[str, "Statement"]:
+        """A class's methods, as statements that bind names such as `Linear.forward`. They are for reading only."""
+        if not isinstance(owner := self.node, ast.ClassDef):
+            return {}
+        lines, methods = self.source.split("\n"), {}
+        for node in (node for node in owner.body if isinstance(node, ast.FunctionDef)):
+            source = "\n".join(lines[node.lineno - self.line : (node.end_lineno or 0) - self.line + 1])
+            method = Statement.of(node, source, ast.unparse(node), self.label, self.cell, node.lineno, False)
+            methods[node.name] = replace(method, binds=frozenset([f"{owner.name}.{node.name}"]))
+        return methods
+
+    @cached_property
+    def attributes(self) -> frozenset[str]:
+        """The names that may be those of methods which this calls."""
+        dotted = (node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute))
+        return frozenset([*dotted, *_strings(self.node)])
+
     @property
     def is_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
@@ -106,7 +124,9 @@ class Statement:
 
     @cached_property
     def is_stub(self) -> bool:
-        """Whether this is `name = ...`, or a function that cannot return an answer yet."""
+        """Whether this is `name = ...`, or a function or class that cannot return an answer yet."""
+        if public := [method for name, method in self.methods.items() if not name.startswith("__")]:
+            return all(method.is_stub for method in public) and not getattr(self.node, "bases", None)
         if isinstance(self.node, ast.Assign | ast.AnnAssign):
             return isinstance(self.node.value, ast.Constant) and self.node.value.value is ...
         if not isinstance(self.node, ast.FunctionDef):

@@ -7,6 +7,7 @@ then just as a kernel runs it, where an error ends its cell.
 import builtins
 from collections.abc import Collection, Iterator
 
+from chainrule.methods import global_of
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement
 
@@ -15,7 +16,7 @@ MAX_CHECKS = 8
 
 def _at_checks(statements: list[Statement], test: str) -> list[list[Statement]]:
     """What has run by each check of `test`, the last first."""
-    ends = [index for index, statement in enumerate(statements, 1) if test in statement.checks]
+    ends = [index for index, statement in enumerate(statements, 1) if statement.checks & {test, global_of(test)}]
     kept = ends if len(ends) <= MAX_CHECKS else [ends[0], *ends[1 - MAX_CHECKS :]]
     return [statements[:end] for end in reversed(kept)]
 
@@ -24,7 +25,7 @@ def _when_written(program: Program, name: str) -> list[Statement]:
     """In place of a deleted check cell: the answer, less later work that rebinds a name, and data named `len`."""
     kept: list[Statement] = []
     bound: set[str] = set()
-    definition, is_past = program.definition(name), False
+    definition, is_past = program.definition(global_of(name)), False
     for statement in program.statements:
         hides = not (statement.is_definition or statement.is_import or statement.binds.isdisjoint(vars(builtins)))
         adds = statement.binds and statement.binds.isdisjoint(bound)

@@ -1,9 +1,11 @@
 """What a suite file declares: exercises and their cases."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from chainrule.methods import parse_calls, run_calls
 from chainrule.suite.draw import Draw
 from chainrule.values import Layout, Seeded
 
@@ -64,8 +66,21 @@ class Exercise:
     """Multiplies the time limit."""
     without: Sequence[str] = ()
     """What the answer must be written without: other exercises, library functions, or ways of working."""
+    calls: Sequence[str] = ()
+    """The answer is a method: the last of these, as in ["Linear(W, b)", "forward(X)", "backward(dout)"]."""
+
+    @property
+    def methods(self) -> list[str]:
+        """All that `calls` calls, as in ["Linear.forward", "Linear.backward"]."""
+        names = [name for name, *_ in parse_calls(self.calls)]
+        return [f"{names[0]}.{name}" for name in names[1:]]
 
 
 def exercise(*, points: float, hints: Sequence[str], **options: Any) -> Callable[[Any], Exercise]:
-    """Turn `test_NAME(draw)`, a generator of cases, into the exercise NAME."""
-    return lambda cases: Exercise(cases.__name__.removeprefix("test_"), cases, float(points), hints, **options)
+    """Turn `test_NAME(draw)`, a generator of cases, into the exercise NAME. A method is named by its `calls`."""
+
+    def declare(cases: Any) -> Exercise:
+        made = Exercise(cases.__name__.removeprefix("test_"), cases, float(points), hints, **options)
+        return replace(made, name=made.methods[-1], probe=partial(run_calls, made.calls)) if made.methods else made
+
+    return declare

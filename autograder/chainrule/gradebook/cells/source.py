@@ -108,6 +108,11 @@ class SourceCell:
         return hashlib.md5("".join(map(str, parts)).encode(), usedforsecurity=False).hexdigest()
 
 
+def check_id(test: str) -> str:
+    """The id of a test's check cell. nbgrader allows no dot in one."""
+    return f"check-{test.replace('.', '-')}"
+
+
 def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> SourceCell:
     role = role_of(cell)
     grade, solution, task, locked = (bool(role.get(name)) for name in ("grade", "solution", "task", "locked"))
@@ -119,7 +124,7 @@ def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> SourceCell:
         given = cut(given, markers.solution, stub)[0] if markers.solution[0] in given else stub
     given, hidden = cut(given, markers.hidden)
     id, points = role["grade_id"], role.get("points")
-    exercise = next((name for name in exercises if id == f"check-{name}"), "")
+    exercise = next((name for name in exercises if id == check_id(name)), "")
     points = float(points) if (grade or task) and isinstance(points, int | float) else 0.0
     secret = frozenset(filter(None, map(str.strip, hidden)))
     return SourceCell(cell, cut(given, markers.scheme)[0], id, grade, solution, task, points, secret, exercise)
