@@ -65,9 +65,8 @@ def calls_of(calls: Sequence[str], case: Case) -> str:
     """As `call_of`, for a method."""
 
     def line(show: Callable[[str], str]) -> str:
-        return "layer = " + "; layer.".join(
-            f"{name}({', '.join(map(show, args))})" for name, *args in parse_calls(calls)
-        )
+        steps = (f"{name}({', '.join(map(show, args))})" for name, *args in parse_calls(calls))
+        return f"layer = {'; layer.'.join(steps)}"
 
     pasted = line(lambda name: literal(case[name], case.layout))
     return f"Try it: {pasted}" if len(pasted) <= 2 * _MAX_CALL else f"Called as {line(str)}, with {_in_brief(case)}."
