@@ -61,7 +61,10 @@ def call(exercise: Exercise, answer: Any, case: Case) -> Any:
 
 def draw_entry(course: Course, exercise: Exercise, answer: Any, seed: str) -> ExerciseKey:
     def solution(assignment_id: str) -> ModuleType:
-        return load_solution(course, Source(assignment_id, Path()))
+        source = Source(assignment_id, Path())
+        # During a build, an assignment's own file is still the old one, or is not there yet.
+        is_own = getattr(answer, "__module__", "") == f"solutions.{source.stem}"
+        return sys.modules[answer.__module__] if is_own else load_solution(course, source)
 
     cases = list(exercise.cases(Draw(int(digest([seed, exercise.name]), 16), solution, exercise.shapes)))
     for case in cases:
