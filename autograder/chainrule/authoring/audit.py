@@ -16,12 +16,11 @@ from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.answers import answers_of
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
-from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, global_of
 from chainrule.submission.work import Work
 from chainrule.suite.reference import load_solution
 from chainrule.trials import share_earned

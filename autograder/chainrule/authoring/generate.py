@@ -17,10 +17,10 @@ from chainrule.errors import UserError
 from chainrule.gradebook.cells.items import lesson_items
 from chainrule.gradebook.cells.lesson import handouts, lesson_source
 from chainrule.judge.criteria import Criteria
-from chainrule.methods import global_of
 from chainrule.notebooks import notebook_json
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.submission.work import Work
 from chainrule.suite.key import ExerciseKey, Key, dump_key, load_key
 from chainrule.suite.load import Suite, load_suite

@@ -12,12 +12,11 @@ from chainrule.course import Source
 from chainrule.errors import UserError
 from chainrule.files import digest
 from chainrule.gradebook.cells.source import check_id
-from chainrule.methods import global_of
 from chainrule.notebooks import PYTHON
 from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, global_of
 from chainrule.suite.load import Suite
 
 _CHECK = re.compile(r"check\([\"']?([\w.]+)[\"']?\)")

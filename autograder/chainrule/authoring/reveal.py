@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
-from chainrule.methods import global_of
 from chainrule.submission.cells import read_cells
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.suite.key import exercise_names
 
 

@@ -15,9 +15,10 @@ import numpy as np
 from chainrule.authoring.mutants import FAR_FETCHED, Mutant, mutants_of
 from chainrule.authoring.variants import Args, Variant, variants
 from chainrule.diagnosis.known_mistakes import signature
-from chainrule.methods import global_of, run_calls
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
+from chainrule.suite.calls import run_calls
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import Fingerprint, alike, leaves

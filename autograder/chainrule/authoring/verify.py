@@ -14,11 +14,12 @@ from chainrule.errors import UserError
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
 from chainrule.judge.without import WAYS
-from chainrule.methods import arguments_of, global_of
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.observe import observe
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.submission.work import Work
+from chainrule.suite.calls import arguments_of
 from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import alike, leaves

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.methods import parse_calls
 from chainrule.sandbox.protocol import Fault
+from chainrule.suite.calls import parse_calls
 from chainrule.suite.declare import Case
 from chainrule.values import Layout, Seeded
 

@@ -25,12 +25,13 @@ from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.without import FORBIDDEN, forbidden_use
-from chainrule.methods import global_of, run_served
 from chainrule.result import ExerciseResult
+from chainrule.sandbox.methods import run_served
 from chainrule.sandbox.process import TICK, Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.submission.versions import other_versions
 from chainrule.submission.work import Work
 from chainrule.suite.compare import Mismatch

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from chainrule.course import Limits
-from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.protocol import Run
 from chainrule.sandbox.session import Session, Stopped
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.suite.declare import Exercise
 from chainrule.suite.key import Key
 from chainrule.suite.load import Suite

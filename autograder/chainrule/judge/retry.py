@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from chainrule.judge.criteria import Criteria
-from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
+from chainrule.submission.statement import global_of
 
 Verdicts = dict[str, ExerciseResult]
 Uses = dict[str, list[str]]

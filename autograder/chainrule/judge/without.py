@@ -12,11 +12,10 @@ from pathlib import Path
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.show import place
-from chainrule.methods import global_of
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.origins import code_of, imports_in, looks_up_text, origins, quoted_words, root_of
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, global_of
 from chainrule.suite.declare import Exercise
 
 FORBIDDEN = "forbidden-means"

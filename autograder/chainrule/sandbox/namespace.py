@@ -19,7 +19,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from chainrule.methods import serve_method
+from chainrule.sandbox.methods import serve_method
 from chainrule.sandbox.protocol import Load, Step
 from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.statement import CHECKS

@@ -8,11 +8,11 @@ from chainrule.course import Assignment, Limits, find_course
 from chainrule.gradebook.cells.items import load_criteria
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_work
-from chainrule.methods import global_of
 from chainrule.result import Result
 from chainrule.sandbox.local import Local
 from chainrule.student.locate import assignments_meant, open_own_work, own_assignment
 from chainrule.student.questions import blank_questions
+from chainrule.submission.statement import global_of
 from chainrule.submission.work import Work
 
 

@@ -13,7 +13,6 @@ from types import FunctionType, TracebackType
 from typing import Any
 
 from chainrule.errors import Unreadable, UserError
-from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.student.checking import public_criteria
 from chainrule.student.kernel import history
@@ -21,6 +20,7 @@ from chainrule.student.live import judge_lesson, lend
 from chainrule.student.locate import own_assignment
 from chainrule.submission.cells import read_cells
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 
 
 class Unfinished(UserError):

@@ -8,7 +8,6 @@ from typing import Any
 from chainrule.course import Assignment, pick_assignment
 from chainrule.errors import Unreadable, UserError
 from chainrule.judge.answers import Answers
-from chainrule.methods import global_of
 from chainrule.sandbox.local import Local
 from chainrule.sandbox.namespace import load
 from chainrule.sandbox.session import STOPPED, Code
@@ -19,6 +18,7 @@ from chainrule.submission.contents import REVEALED
 from chainrule.submission.find import files_of
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.submission.work import Work, open_work
 from chainrule.suite.key import exercise_names
 

@@ -10,11 +10,10 @@ from typing import Any
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.errors import Unreadable
-from chainrule.methods import global_of
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.parse import names_defined_in
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, global_of
 
 Stamps = dict[Path, int]
 

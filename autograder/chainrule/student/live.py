@@ -10,11 +10,11 @@ from chainrule.diagnosis.code import only_in_a_demo
 from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.verdict import from_the_code_alone, verdict
-from chainrule.methods import global_of
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.local import Local
 from chainrule.student.kernel import Saved, out_of_step, refused_edit
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.submission.work import Work
 
 _lent: dict[str, Any] = {}

@@ -11,11 +11,10 @@ from copy import copy
 from functools import cached_property
 from typing import Any
 
-from chainrule.methods import global_of
 from chainrule.submission.cells import Cell
 from chainrule.submission.dependencies import Dependencies, imports_own_names
 from chainrule.submission.parse import Broken, names_defined_in, parse_cell
-from chainrule.submission.statement import CHECKS, Statement, called_name
+from chainrule.submission.statement import CHECKS, Statement, called_name, global_of
 
 
 class Program:

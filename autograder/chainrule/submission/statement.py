@@ -182,6 +182,11 @@ class Statement:
         return [parameter.arg for parameter in self.node.args.args if parameter.arg not in used]
 
 
+def global_of(name: str) -> str:
+    """The global name that holds an answer: for a method its class, and otherwise its own."""
+    return name.partition(".")[0]
+
+
 def called_name(node: ast.AST) -> str | None:
     """`f`, if this is a call such as `f(x)` or `module.f(x)`."""
     match node:

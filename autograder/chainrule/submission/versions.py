@@ -7,9 +7,8 @@ then just as a kernel runs it, where an error ends its cell.
 import builtins
 from collections.abc import Collection, Iterator
 
-from chainrule.methods import global_of
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, global_of
 
 MAX_CHECKS = 8
 

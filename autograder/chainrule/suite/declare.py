@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from chainrule.methods import parse_calls, run_calls
+from chainrule.suite.calls import parse_calls, run_calls
 from chainrule.suite.draw import Draw
 from chainrule.values import Layout, Seeded
 

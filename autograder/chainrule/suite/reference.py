@@ -10,7 +10,6 @@ import numpy as np
 
 from chainrule.course import Course, Source
 from chainrule.files import digest
-from chainrule.methods import global_of
 from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.draw import Draw
 from chainrule.suite.key import ExerciseKey
@@ -40,7 +39,7 @@ def load_private(source: Source, name: str) -> dict[str, Any]:
 
 def load_reference(source: Source, exercises: dict[str, Exercise], solution: ModuleType) -> Reference:
     answers = {
-        name: source.private / exercise.file if exercise.file else getattr(solution, global_of(name))
+        name: source.private / exercise.file if exercise.file else getattr(solution, name.partition(".")[0])
         for name, exercise in exercises.items()
     }
     examiners = {

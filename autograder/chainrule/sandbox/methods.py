@@ -1,37 +1,14 @@
-"""Exercises that are methods, such as `Linear.backward`: how one is called, and how a reference stands in for one.
+"""How a reference stands in for a method, such as `Linear.forward`.
 
 A reference's method runs in the grader, on an object that stays in the worker. So the student's other methods, and
 the layers inside that object, see what a right method would have done to them.
 """
 
 import inspect
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
-
-
-def global_of(name: str) -> str:
-    """The global name that holds an answer: for a method its class, and otherwise its own."""
-    return name.partition(".")[0]
-
-
-def parse_calls(calls: Sequence[str]) -> list[list[str]]:
-    """["Linear(W, b)", "forward(X)"] as [["Linear", "W", "b"], ["forward", "X"]]."""
-    return [re.findall(r"\w+", call) for call in calls]
-
-
-def arguments_of(calls: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(name for _, *names in parse_calls(calls) for name in names))
-
-
-def run_calls(calls: Sequence[str], cls: type, *args: Any) -> Any:
-    """Make an object, call its methods in turn, and return what the last returns."""
-    given = dict(zip(arguments_of(calls), args))
-    (_, *names), *methods = parse_calls(calls)
-    instance = cls(*map(given.get, names))
-    return [getattr(instance, method)(*map(given.get, names)) for method, *names in methods][-1]
 
 
 def _access(instance: Any, name: str, *value: Any) -> Any:
