@@ -94,10 +94,9 @@ def _faint(trial: Trial) -> bool:
 
 
 def dimensions(exercise: Exercise, case: Case) -> dict[str, int]:
-    """The sizes that the exercise has names for, such as {"m": 3}."""
-    return {
-        dimension: size
-        for argument, names in exercise.shapes.items()
-        for dimension, size in zip(names.split(), getattr(case.args.get(argument), "shape", ()))
-        if not dimension.isdecimal()
-    }
+    """The sizes that the exercise has names for, such as {"m": 3}. Names after "..." are those of the last axes."""
+    sizes: dict[str, int] = {}
+    for argument, text in exercise.shapes.items():
+        names, shape = text.removeprefix("...").split(), getattr(case.args.get(argument), "shape", ())
+        sizes.update(zip(names, shape[-len(names) :] if text.startswith("...") else shape))
+    return {name: size for name, size in sizes.items() if not name.isdecimal()}
