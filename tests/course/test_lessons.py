@@ -69,6 +69,10 @@ PAYOFFS = {
     "05-backprop": lambda text: "XOR: 4 of 4 right" in text,
     "06-training": lambda text: percent("Test", text) >= 85,
     "09-cnn": lambda text: percent("CNN validation", text) > percent("MLP validation", text),
+    "13-attention": lambda text: (
+        percent("all three learn, new lists of 12,", text) > 99
+        and percent("only the values learn, new lists of 12,", text) < 30
+    ),
 }
 
 
