@@ -253,8 +253,11 @@ def suspects(z, temperature, top_k):
     kept = ranked[:k]
     due = boltzmann(z, temperature, kept)
     place = "the token's place in a sorted or shortened list. Return its index in z."
-    yield boltzmann(z, 1, kept[:1]), "always-the-likeliest", "taking the largest logit every time, with no draw."
-    yield boltzmann(-z, temperature, kept), "sign-reversed", "a reversed sign. A larger logit is a likelier token."
+    yield (
+        boltzmann(-z, temperature, ranked[-k:]),
+        "sign-reversed",
+        "a reversed sign. A larger logit is a likelier token.",
+    )
     for order in (kept, kept[::-1], np.sort(kept)):
         yield np.pad(due[order], (0, V - k)), "place-for-token", place
     flat = "chances that are too even. The usual causes are softmax taken twice, and a draw that ignores its result."
@@ -306,6 +309,9 @@ def judge_draws(result, case):
     worst = (ruled_out if ruled_out.any() else np.abs(counts - due * len(tokens))).argmax()
     found = f"In {len(tokens)} calls, you give token {worst} {counts[worst]} times."
     found += f" Its chance should be {due[worst]:.0%}."
+    if counts.max() == len(tokens):
+        reason = "The usual causes are taking the largest, making a new generator in each call, and overflow."
+        raise Wrong(f"{found} You only ever give token {counts.argmax()}. {reason}", "always-the-same")
     # A mistake is named only if it fits, and makes these counts far likelier than any other does.
     fits = [
         (counts @ np.log(chances + 1e-300), id, reason)
@@ -316,9 +322,6 @@ def judge_draws(result, case):
         best, id, reason = max(fits)
         if all(other == id or likelihood < best - 3 for likelihood, other, _ in fits):
             raise Wrong(f"{found} Your counts fit {reason}", id)
-    if counts.max() == len(tokens):
-        reason = "The usual causes are taking the largest, making a new generator in each call, and overflow."
-        raise Wrong(f"{found} You never give another. {reason}", "always-the-same")
     reason = "Check that the chances of the kept tokens sum to 1, and that your draw follows them."
     raise Wrong(f"{found} {reason}", "wrong-chances")
 
@@ -340,7 +343,7 @@ def test_sample_token(draw):
 
     # These logits and temperatures put the usual mistakes far enough apart to be named from 250 draws.
     yield case(np.array([1.0, 3, 0, 2]) * 1.1 + draw.uniform(-2, 2), draw.rate(3.6, 4.2), None)
-    yield case(np.array([0.1, 0, 0.6, 0.3, 2.2, 0.4, 0.2]) / 10 - draw.uniform(1, 2), draw.rate(0.09, 0.11), 3)
+    yield case(np.array([0.1, -1.5, 0.6, 0.3, 2.2, 0.4, 0.2]) / 10 - draw.uniform(1, 2), draw.rate(0.09, 0.11), 3)
     # One favourite in a crowd shows noise of the wrong shape, and chances that no longer sum to 1 after the cut.
     yield case(draw.random.permutation([*np.arange(38) / 100, 25]) + draw.uniform(1, 2), draw.rate(11.8, 12.2), 16)
     yield case(draw.uniform(0.1, 0.3, 3) + [0, 0.3, 0], draw.rate(1.2, 1.9), 1).edge("top_k = 1")

@@ -65,18 +65,26 @@ def percent(title, text):
     return float(re.search(rf"{title} accuracy: ([\d.]+)%", text)[1])
 
 
+def nats(title, text):
+    return float(re.search(rf"{title}: ([\d.]+) nats", text)[1])
+
+
 PAYOFFS = {
     "05-backprop": lambda text: "XOR: 4 of 4 right" in text,
     "06-training": lambda text: percent("Test", text) >= 85,
     "09-cnn": lambda text: percent("CNN validation", text) > percent("MLP validation", text),
+    "11-language": lambda text: (
+        abs(nats("Learned bigrams", text) - nats("Counted bigrams", text)) < 0.01 and nats("MLP", text) < 1.85
+    ),
     "13-attention": lambda text: (
         percent("all three learn, new lists of 12,", text) > 99
         and percent("only the values learn, new lists of 12,", text) < 30
     ),
 }
+SLOW = {"11-language"}
 
 
-@pytest.mark.parametrize("id", SOURCES)
+@pytest.mark.parametrize("id", [pytest.param(id, marks=pytest.mark.slow if id in SLOW else ()) for id in SOURCES])
 def test_solved_notebook_runs_and_pays_off(id, workspace):
     for source in SOURCES.values():
         shutil.copy(source.notebook, workspace / source.id)

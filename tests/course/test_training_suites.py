@@ -1,4 +1,4 @@
-"""What `build` does not prove about 06-training, 07-regularization and 10-autodiff."""
+"""What `build` does not prove about 06-training, 07-regularization, 10-autodiff and 11-language."""
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ from chainrule.suite.reference import call, load_solution
 from chainrule.trials import assess
 from support import COURSE, ROOT, criteria, marked
 
-RANDOM = ["06-training", "07-regularization"]
+RANDOM = ["06-training", "07-regularization", "11-language"]
 
 
 @pytest.mark.parametrize("assignment", RANDOM)

@@ -43,7 +43,7 @@ def embedding_map(E: ArrayLike, ax: Axes | None = None) -> Axes:
     centred = rows - rows.mean(axis=0)
     places = centred @ np.linalg.svd(centred)[2][:2].T
     ax = canvas(ax, 6, 4.5)
-    ax.scatter(*places.T, s=0)
+    ax.scatter(places[:, 0], places[:, 1], s=0)
     for symbol, (x, y) in zip(SYMBOLS, places):
         colour = RED if symbol in "aeiou" else BLUE if symbol.isalpha() else INK
         ax.text(x, y, symbol, color=colour, size=13, weight="bold", ha="center", va="center")
@@ -102,5 +102,5 @@ def _flow(nodes: Mapping[Point, tuple[str, str]], arrows: Iterable[tuple[Point, 
         style = {"arrowstyle": "-|>", "color": RED if strong else "0.55", "lw": 2.2 if strong else 1}
         ends = {"patchA": boxes[start].get_bbox_patch(), "patchB": boxes[end].get_bbox_patch()}
         ax.annotate("", end, start, arrowprops=style | ends, zorder=4)
-        ax.annotate(label, np.add(start, end) / 2, (3, 3), textcoords="offset points", color=INK)
+        ax.annotate(label, tuple(np.add(start, end) / 2), (3, 3), textcoords="offset points", color=INK)
     return ax

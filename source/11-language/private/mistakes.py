@@ -561,7 +561,8 @@ sampling_slips = [
     for id, answer in [
         ("temperature-ignored", lambda z, t, k, rng: sample_token(z, 1, k, rng)),
         ("temperature-multiplied", lambda z, t, k, rng: sample_token(z, 1 / t, k, rng)),
-        ("always-the-likeliest", lambda z, t, k, rng: z.argmax()),
+        ("always-the-same", lambda z, t, k, rng: z.argmax()),
+        ("always-the-same", lambda z, t, k, rng: sample_token(z, t, k, np.random.default_rng(0))),
         ("sign-reversed", lambda z, t, k, rng: sample_token(-z, t, k, rng)),
         ("place-for-token", lambda z, t, k, rng: sample_token(np.sort(z)[::-1], t, k, rng)),
         ("top-k-ignored", lambda z, t, k, rng: sample_token(z, t, None, rng)),
