@@ -19,6 +19,7 @@ COMMANDS = {
     "collect": "unpack an LMS download into submitted/",
     "grade": "grade submissions on public and hidden cases",
     "export": "write grades as CSV, or into an LMS gradebook file",
+    "feedback": "pack the final feedback for upload to the LMS",
     "reveal": "release chosen solutions after a deadline",
     "exam": "write a different exam paper for each student",
     "bundle": "pack a kit for students, GitHub, Classroom 50 or Gradescope",

@@ -2,12 +2,15 @@ import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from chainrule.commands.options import add_course
 from chainrule.course import pick_id, require_course
 from chainrule.errors import UserError
+from chainrule.grading.views import current_grades
 from chainrule.lms.adapters import NAMES
+from chainrule.lms.classlist import keep_roster
 from chainrule.lms.download import read_download
 from chainrule.lms.filing import EARLIER
 from chainrule.lms.intake import take_in
@@ -31,6 +34,10 @@ def run(args: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="chainrule-") as scratch:
         download = read_download(args.download, Path(scratch, "download"), roster)
         intake = take_in(course, assignment, download, roster, Path(scratch))
+    if roster:
+        keep_roster(course, roster)
+    with suppress(UserError):  # Nothing is graded yet, or `grade` will say what is wrong.
+        current_grades(course, assignment)
 
     submitted = course.folder("submitted").name
     outcomes = Counter(intake.outcomes.values())

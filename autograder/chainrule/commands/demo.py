@@ -14,7 +14,7 @@ from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import Sources, source_name
 from chainrule.grading.summary import summary_text, with_progress
 from chainrule.grading.terms import Terms
-from chainrule.grading.views import results_of, write_class_views
+from chainrule.grading.views import write_views
 from chainrule.report.terminal import emit, exercise_text, has_colour
 from chainrule.sandbox.forkserver import CannotConfine
 from chainrule.submission.find import Submission
@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
         except CannotConfine as error:
             print(f"Not confined ({error.args[0]}), which is safe only because this work is simulated.")
             records = grade(confined=False)
-        write_class_views(results := results_of(records, sources), folder)
+        results, _ = write_views({record.result.student: record for record in records}, sources)
     print(f"Graded in {time.perf_counter() - started:.1f} s.")
     named = ((result, test) for result in results.submissions for test in result.exercises if test.mistake)
     if sample := next(named, None):

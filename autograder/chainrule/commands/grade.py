@@ -15,10 +15,10 @@ from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Grader
 from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import SUBMITTED, Sources, source_name
-from chainrule.grading.summary import class_changes, summary_text, with_progress
+from chainrule.grading.summary import class_changes, still_to_do, summary_text, with_progress
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
-from chainrule.grading.views import results_of, update_gradebook, write_class_views
+from chainrule.grading.views import update_gradebook, write_views
 from chainrule.lms.download import lms_of
 from chainrule.report.terminal import emit, inert
 from chainrule.submission.find import Submission
@@ -62,7 +62,7 @@ def _drop(patterns: list[str], sources: Sources) -> int:
             records[student].dropped = True
             sources.folder.page(student).unlink(missing_ok=True)
             sources.folder.save(records[student])
-        write_class_views(results_of(records.values(), sources), sources.folder)
+        write_views(records, sources)
     emit(inert(f"Dropped {', '.join(dropped)}. New work, or grading with --student, brings one back."), sys.stdout)
     return 0
 
@@ -136,14 +136,16 @@ def run(args: Namespace) -> int:
             chosen, before = _chosen(submissions, args.student, sources, source, records), dict(records)
             grading = Batch(grader, sources, source, records).grade(chosen, executor, args.force)
             graded = list(with_progress(grading, len(chosen)))
-            write_class_views(results := results_of(records.values(), sources), folder)
-            if course and to_gradebook:
-                update_gradebook(course, terms.id, notebooks, graded, args.drop_marks)
+            try:
+                if course and to_gradebook:
+                    update_gradebook(course, terms.id, notebooks, graded, args.drop_marks)
+            finally:
+                results, grades = write_views(records, sources)
         lms = source != SUBMITTED and lms_of([submission.path for submission in submissions])
 
     students = {submission.student for submission in chosen}
     results.submissions = [result for result in results.submissions if result.student in students]
-    lines = [summary_text(results, folder, class_changes(before, graded, sources, source))]
+    lines = [summary_text(results, folder, [*class_changes(before, graded, sources, source), *still_to_do(grades)])]
     if course and to_gradebook:
         lines.append(f"Gradebook: {os.path.relpath(course.db_file) if course.db_file else 'up to date'}")
     if lms:

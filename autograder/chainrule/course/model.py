@@ -17,7 +17,7 @@ from chainrule.errors import UserError
 
 SETTINGS, NBGRADER_CONFIG = "course.toml", "nbgrader_config.py"
 SEED_VARIABLE = "CHAINRULE_SEED"
-Step = Literal["source", "release", "submitted", "autograded"]
+Step = Literal["source", "release", "submitted", "autograded", "feedback"]
 _CELL_SECONDS, _CELL_MEMORY_MB = 30, 4096
 _IGNORED = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"]
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from chainrule.course import ENGINE
-from chainrule.files import digest, digest_files, write_whole
+from chainrule.files import digest, digest_files
 from chainrule.gradebook.folder import write_autograded
 from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Graded, Grader
@@ -52,20 +53,21 @@ class Batch:
         sources = dict.fromkeys([*earlier, SUBMITTED, self.source])
         return {source: work for source in sources if (work := self.sources.digests(source).get(student))}
 
+    def _autograded(self, student: str) -> list[Path]:
+        terms = self.grader.terms
+        if not (self.grader.with_notebooks and terms.course):
+            return []
+        folder = terms.course.folder("autograded", student, terms.id)
+        return [folder / f"{notebook.name}.ipynb" for notebook in self.grader.job.templates]
+
     def _is_cached(self, student: str) -> bool:
-        record, terms = self.records.get(student), self.grader.terms
+        record = self.records.get(student)
         if not record or record.dropped or record.result.status == "not_graded":
             return False
-        views = [self.sources.folder.page(student)]
-        if self.grader.with_notebooks and terms.course:
-            autograded = terms.course.folder("autograded", student, terms.id)
-            views += [autograded / f"{notebook.name}.ipynb" for notebook in self.grader.job.templates]
         same = (record.cache_key, record.work) == (self._cache_key(student), self._work(student))
-        return same and all(path.exists() for path in views)
+        return same and all(path.exists() for path in self._autograded(student))
 
     def _keep(self, submission: Submission, graded: Graded) -> None:
-        from chainrule.report.html import feedback_page
-
         student, folder, terms = submission.student, self.sources.folder, self.grader.terms
         record = Record(
             assignment=terms.id,
@@ -78,8 +80,9 @@ class Batch:
             traits=graded.traits,
             cache_key=self._cache_key(student),
         )
-        # The page goes first and comes back last, so that after a kill no view is taken for this record's.
-        folder.page(student).unlink(missing_ok=True)
+        # The views go first, so that after a kill none is taken for this record's.
+        for view in (folder.page(student), *self._autograded(student)):
+            view.unlink(missing_ok=True)
         folder.save(record)
         self.records[student] = record
         if graded.faults:
@@ -88,7 +91,6 @@ class Batch:
         if graded.notebooks and terms.course:
             autograded = terms.course.folder("autograded", student, terms.id)
             write_autograded(terms.course, autograded, submission, graded.notebooks, self.grader.job.templates[0].data)
-        write_whole(folder.page(student), feedback_page(terms.id, graded.result))
 
     def grade(
         self, submissions: list[Submission], executor: Executor = grade_locally, force: bool = False

@@ -1,17 +1,21 @@
 """Each student's final grade, from their record, the marks that people gave, and the deadline as it is now."""
 
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
 from chainrule.course import Course, LatePolicy
 from chainrule.errors import UserError
-from chainrule.gradebook.marks import StudentMarks, read_marks
+from chainrule.gradebook.marks import Mark, StudentMarks, read_marks
 from chainrule.grading.deadlines import Deadline, deadline_of
-from chainrule.grading.records import Record, ResultsFolder
+from chainrule.grading.records import GradedCell, Record, ResultsFolder
 from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
+from chainrule.lms.classlist import read_class_list
 from chainrule.lms.filing import EARLIER, Receipt, handed_in, identity_of, missed_list, read_receipt
 from chainrule.lms.match import match
 from chainrule.lms.people import LmsIdentity, Person
@@ -28,12 +32,21 @@ class GradeStatus(StrEnum):
 
 
 @dataclass(frozen=True)
+class CellScore:
+    score: float | None
+    """None while it waits for a person."""
+    by_hand: bool = False
+    comment: str = ""
+
+
+@dataclass(frozen=True)
 class FinalGrade:
     student: str
     identity: LmsIdentity
     status: GradeStatus
     max_score: float
     note: str = ""
+    """For staff: it can name a classmate."""
     earned: float | None = None
     """Before any penalty, and so far."""
     penalty: float = 0
@@ -41,21 +54,23 @@ class FinalGrade:
     submitted: datetime | None = None
     due: datetime | None = None
     record: Record | None = None
+    outdated: bool = False
+    cells: dict[str, CellScore] = field(default_factory=dict)
+    """By name. They add up to `earned`, unless people's marks are left out."""
+    comments: dict[str, str] = field(default_factory=dict)
+    """Those on cells without points, by grade id."""
+    dealt_with: bool = False
+    """Staff have looked at the result's flags."""
+    receipt: Receipt | None = None
+    name: str = ""
+    """From a roster."""
+    listed_as: str = ""
+    """Their id on the roster, which may not be the one that their work is filed under."""
 
     @property
     def score(self) -> float | None:
         """Only a final grade is a number."""
         return self.earned - self.penalty if self.status is GradeStatus.FINAL and self.earned is not None else None
-
-
-@dataclass(frozen=True)
-class ClassGrades:
-    assignment: str
-    max_score: float
-    students: list[FinalGrade]
-    """Those who handed something in."""
-    dropped: set[str]
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -70,39 +85,97 @@ class Policy:
         return record.result.max_score if self.autograded_only else record.max_total
 
 
-def _with_marks(record: Record, marks: StudentMarks | None) -> tuple[GradeStatus, float | None, str]:
-    """The status, the points so far, and the reason if they are not final."""
-    scores, digests, unmarked = record.automatic_scores(), record.answer_digests(), []
+@dataclass(frozen=True)
+class ClassGrades:
+    assignment: str
+    max_score: float
+    students: list[FinalGrade]
+    """Those who handed something in."""
+    dropped: set[str]
+    notes: list[str]
+    policy: Policy
+    missing: list[FinalGrade] = field(default_factory=list)
+    """Those who did not."""
+    deadline: Deadline | None = None
+    superseded: set[str] = field(default_factory=set)
+    """The ids of records that no longer count: those dropped, and work that has since been filed under another."""
+    fault: str = ""
+
+
+def _is_current(mark: Mark, record: Record, cell: GradedCell) -> bool:
+    """A mark counts for the answer and the automatic score that the marker saw, and for no other."""
+    if mark.manual is None:
+        return True
+    answer, work = record.answer_digests().get((cell.notebook, cell.id)), record.work.get(record.source or "", "")
+    return mark.counts_for(record.automatic_scores()[cell.name], answer, work)
+
+
+def _with_marks(record: Record, marks: StudentMarks | None) -> tuple[GradeStatus, float | None, dict[str, CellScore]]:
+    """The status, the points so far, and each cell's part in them."""
+    scores = record.automatic_scores()
+    cells = {name: CellScore(score) for name, score in scores.items()}
     for cell in record.cells:
         auto, mark = scores[cell.name], marks.cells.get((cell.notebook, cell.id)) if marks else None
         score = auto if mark is None or mark.manual is None else mark.manual
-        # A mark counts for the answer and the automatic score that the marker saw, and for no other.
-        seen = (auto, digests.get((cell.notebook, cell.id)))
-        unreviewed = mark and mark.manual is not None and (mark.waiting or (mark.auto, mark.digest) != seen)
-        if unreviewed or (score is None and cell.points):
-            unmarked.append(cell.name)
         if score is not None or cell.written:
             scores[cell.name] = (score or 0) + (mark.extra if mark else 0)
+        if (mark and not _is_current(mark, record, cell)) or (score is None and cell.points):
+            cells[cell.name] = CellScore(None)
+        elif mark:
+            by_hand = mark.manual is not None or bool(mark.extra)
+            cells[cell.name] = CellScore(scores[cell.name], by_hand, mark.comment)
+        else:
+            cells[cell.name] = CellScore(scores[cell.name])
     if None in scores.values() or (record.result.score is None and not record.cells):
-        return GradeStatus.NOT_GRADED, None, record.result.message
-    earned = round(sum(filter(None, scores.values())), 6)
-    if unmarked:
-        return GradeStatus.NEEDS_MARKING, earned, f"Not marked yet: {', '.join(unmarked)}."
-    return GradeStatus.FINAL, earned, ""
+        return GradeStatus.NOT_GRADED, None, cells
+    status = GradeStatus.NEEDS_MARKING if any(cell.score is None for cell in cells.values()) else GradeStatus.FINAL
+    return status, round(sum(filter(None, scores.values())), 6), cells
 
 
 def _earned(
-    record: Record, outdated: Flag | None, marks: StudentMarks | None, policy: Policy
-) -> tuple[GradeStatus, float | None, str]:
-    result = record.result
-    if outdated or (policy.autograded_only and result.score is None):
-        return GradeStatus.NOT_GRADED, None, outdated.text if outdated else result.message
-    status, earned, note = (
-        (GradeStatus.FINAL, result.score, "") if policy.autograded_only else _with_marks(record, marks)
-    )
+    grade: FinalGrade, record: Record, outdated: Flag | None, marks: StudentMarks | None, policy: Policy
+) -> FinalGrade:
+    result, grade = record.result, replace(grade, max_score=policy.maximum(record))
+    if outdated:
+        return replace(grade, status=GradeStatus.NOT_GRADED, note=outdated.text, outdated=True)
+    if policy.autograded_only:
+        status, earned = GradeStatus.NOT_GRADED if result.score is None else GradeStatus.FINAL, result.score
+    else:
+        status, earned, cells = _with_marks(record, marks)
+        comments = {id: comment for (_, id), comment in marks.comments.items()} if marks else {}
+        grade = replace(grade, cells=cells, comments=comments)
+    grade = replace(grade, dealt_with=bool(marks and marks.has_dealt_with(result)))
     others = [source for source, work in record.work.items() if work != record.work.get(record.source or "")]
     remarks = [*map(str, result.flags), *(f"Graded from {record.source}, and not from {other}." for other in others)]
-    return status, earned, note or " ".join(remarks)
+    note = result.message if status is GradeStatus.NOT_GRADED else ""
+    if status is GradeStatus.NEEDS_MARKING:
+        note = f"Not marked yet: {', '.join(name for name, cell in grade.cells.items() if cell.score is None)}."
+    return replace(grade, status=status, earned=earned, note=note or " ".join(remarks))
+
+
+def _share_marks(grades: list[FinalGrade], marks: dict[str, StudentMarks]) -> None:
+    """A group's hand-in is marked once: a member with no mark of their own takes the one that the others agree on."""
+    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for grade in grades:
+        if (record := grade.record) and grade.receipt and grade.receipt.group:
+            groups[grade.receipt.group, grade.receipt.digest].append(record)
+    for members in groups.values():
+        entered = [marks.setdefault(record.result.student, StudentMarks(None, None)) for record in members]
+        own = [member.cells for member in entered]
+        comments = {cell: comment for member in entered for cell, comment in member.comments.items()}
+        for member in entered:
+            member.comments = comments | member.comments
+        for cell in members[0].cells:
+            key = cell.notebook, cell.id
+            given = [
+                mark
+                for record, cells in zip(members, own)
+                if (mark := cells.get(key)) and mark.manual is not None and _is_current(mark, record, cell)
+            ]
+            if len({mark.manual for mark in given}) == 1:
+                for cells in own:
+                    if (old := cells.get(key)) not in given:
+                        cells[key] = replace(given[0], extra=(old and old.extra) or given[0].extra)
 
 
 def _held_back(grade: FinalGrade, status: GradeStatus, reason: str) -> FinalGrade:
@@ -129,14 +202,14 @@ def _timed(grade: FinalGrade, receipt: Receipt | None, deadline: Deadline, why_n
 def final_grade(
     grade: FinalGrade, sources: Sources, marks: StudentMarks | None, deadline: Deadline | None, policy: Policy
 ) -> FinalGrade:
-    """Fills in a grade that so far names only its student and their record."""
+    """Fills in a grade that so far names only its student, their record and their receipt."""
     course, record = sources.terms.course, grade.record
-    assert course
     if record:
-        status, earned, note = _earned(record, sources.outdated(record), marks, policy)
-        grade = replace(grade, status=status, earned=earned, note=note, max_score=policy.maximum(record))
+        grade = _earned(grade, record, sources.outdated(record), marks, policy)
+    if course is None:
+        return grade
     folder = course.folder("submitted", grade.student, sources.terms.id)
-    receipt, why_no_time = read_receipt(folder), ""
+    receipt, why_no_time = grade.receipt, ""
     try:
         submitted = handed_in(folder, receipt, course.zone) if folder.exists() else marks and marks.timestamp
         grade = replace(grade, submitted=submitted or None)
@@ -171,44 +244,93 @@ def _students(course: Course, sources: Sources, records: dict[str, Record]) -> d
     return dict(sorted({**dict.fromkeys(waiting), **listed}.items()))
 
 
-def _identities(course: Course, assignment: str, students: list[str], roster: list[Person]) -> list[LmsIdentity]:
-    """With the ids that the roster gives them."""
-    identities = [identity_of(student, course.folder("submitted", student, assignment)) for student in students]
-    listed = {identity: roster[index] for identity, index in match(identities, roster).found.items()}
-    return [
-        replace(identity, ids=(*identity.ids, *filter(None, (person.id, *person.aliases, person.email))))
-        if (person := listed.get(identity))
-        else identity
-        for identity in identities
-    ]
+def _blank(student: str, record: Record | None, max_score: float) -> FinalGrade:
+    identity = LmsIdentity("", "", (student,))
+    return FinalGrade(
+        student, identity, GradeStatus.NOT_GRADED, max_score, "It has not been graded yet.", record=record
+    )
 
 
-def class_grades(course: Course, assignment: str, policy: Policy, roster: list[Person]) -> ClassGrades:
-    sources = Sources(Terms(course, assignment), folder := ResultsFolder(course.graded(assignment)))
-    records = {}
-    if folder.path.exists():
-        with folder.lock():
-            records = open_records(sources)
-    if not records:
-        raise UserError(f"{assignment} has no grades yet. Run `chainrule grade {assignment}` first.")
+def _enrolled(course: Course, terms: Terms, blanks: list[FinalGrade], roster: list[Person]) -> list[FinalGrade]:
+    """With their receipts, and what the roster says of them. Then the rest of the roster, who handed in nothing."""
+    kept, issued = read_class_list(course), {own[-1].student: own[-1].name for own in terms.papers.values()}
+    names, folders = issued | kept.names, [course.folder("submitted", grade.student, terms.id) for grade in blanks]
+    identities = [identity_of(grade.student, folder) for grade, folder in zip(blanks, folders)]
+    matches, grades = match(identities, roster), []
+    for grade, identity, folder in zip(blanks, identities, folders):
+        person = Person(grade.student)
+        if identity in matches.found:
+            person = roster[matches.found[identity]]
+            identity = replace(identity, ids=(*identity.ids, *person.ids))
+        name = person.name or names.get(grade.student, "")
+        grades.append(replace(grade, identity=identity, receipt=read_receipt(folder), name=name, listed_as=person.id))
+    accounted = {*matches.found.values(), *matches.doubtful}
+    present = {grade.student.casefold() for grade in blanks}
+    for index, person in enumerate(roster or [Person(id, names.get(id, "")) for id in issued or kept.students]):
+        if index not in accounted and person.id.casefold() not in present:
+            absent = FinalGrade(person.id, LmsIdentity("", "", person.ids), GradeStatus.NOT_SUBMITTED, 0)
+            grades.append(replace(absent, name=person.name, listed_as=person.id))
+    return grades
+
+
+def grades_of(sources: Sources, records: dict[str, Record], policy: Policy, roster: list[Person]) -> ClassGrades:
+    course, assignment = sources.terms.course, sources.terms.id
+    current = [record for student, record in records.items() if record.terms == sources.terms.digest(student)]
+    max_score = max(map(policy.maximum, current or records.values()), default=0)
+    dropped = {student for student, record in records.items() if record.dropped}
+    students: dict[str, Record | None] = {id: records[id] for id in sorted(records.keys() - dropped)}
+    if course is None:
+        blanks = [_blank(student, record, max_score) for student, record in students.items()]
+        grades = [final_grade(blank, sources, None, None, policy) for blank in blanks]
+        return ClassGrades(assignment, max_score, grades, dropped, [], policy)
+
     book = read_marks(course, assignment)
     deadline = deadline_of(course, assignment, book)
     if deadline and not policy.late_penalty:
         deadline = replace(deadline, policy=LatePolicy(grace_minutes=deadline.policy.grace_minutes))
-    current = [record for student, record in records.items() if record.terms == sources.terms.digest(student)]
-    max_score = max(map(policy.maximum, current or records.values()))
+    # A results folder elsewhere holds whoever was graded into it, and makes no claim to be the class.
+    if is_class := sources.folder.path.resolve() == course.graded(assignment).resolve():
+        students = _students(course, sources, records)
+    blanks = [_blank(student, record, max_score) for student, record in students.items()]
+    everyone = _enrolled(course, sources.terms, blanks, roster)
+    blanks, absent = everyone[: len(students)], everyone[len(students) :] if is_class else []
+    _share_marks(blanks, book.students)
+    grades = [final_grade(blank, sources, book.students.get(blank.student), deadline, policy) for blank in blanks]
+    missing = [replace(grade, max_score=max_score) for grade in absent if grade.student not in dropped]
 
-    students, grades = _students(course, sources, records), []
-    for (student, record), identity in zip(students.items(), _identities(course, assignment, list(students), roster)):
-        blank = FinalGrade(student, identity, GradeStatus.NOT_GRADED, max_score, "It has not been graded yet.")
-        grades.append(final_grade(replace(blank, record=record), sources, book.students.get(student), deadline, policy))
-
-    known = {id.casefold() for person in roster for id in (person.id, *person.aliases, person.email)}
-    known |= {id.casefold() for grade in grades for id in (grade.student, *grade.identity.ids)}
+    known = {id.casefold() for person in roster for id in person.ids}
+    known |= {id.casefold() for grade in everyone for id in (grade.student, *grade.identity.ids)}
     extended = deadline.extensions if deadline else {}
     notes = [f"{id} has an extension, but no work has that id." for id in extended if id not in known]
     if (missed := missed_list(course.folder("submitted"), assignment)).exists():
         notes.append(f"Some who count as not submitted may be among those that `collect` left out. See {missed}.")
     if any(record and record.cases == "public" for record in students.values()):
         notes.append("These grades come from the public cases only.")
-    return ClassGrades(assignment, max_score, grades, {id for id, record in records.items() if record.dropped}, notes)
+    superseded = records.keys() - students.keys()
+    return ClassGrades(assignment, max_score, grades, dropped, notes, policy, missing, deadline, superseded)
+
+
+def unsettled(sources: Sources, records: dict[str, Record], reason: str) -> ClassGrades:
+    """For when the marks, the deadlines or the receipts cannot be read: the results stand, but no grade is final."""
+    listed, policy, grades = {id: record for id, record in records.items() if not record.dropped}, Policy(), []
+    for student, record in sorted(listed.items()):
+        grade = _earned(_blank(student, record, 0), record, sources.outdated(record), None, policy)
+        grades.append(replace(grade, status=GradeStatus.NOT_GRADED, note=""))
+    fault = f"No grade is final until this is mended. {reason}"
+    return ClassGrades(sources.terms.id, 0, grades, set(), [fault], policy, fault=fault)
+
+
+@contextmanager
+def stored_records(course: Course, assignment: str) -> Iterator[tuple[Sources, dict[str, Record]]]:
+    """The course's own, with their folder locked."""
+    sources = Sources(Terms(course, assignment), folder := ResultsFolder(course.graded(assignment)))
+    with folder.lock() if folder.path.exists() else nullcontext():
+        if not (records := open_records(sources)):
+            raise UserError(f"{assignment} has no grades yet. Run `chainrule grade {assignment}` first.")
+        yield sources, records
+
+
+def class_grades(course: Course, assignment: str, policy: Policy, roster: list[Person]) -> ClassGrades:
+    """This writes nothing. `views.current_grades` also brings the pages up to date."""
+    with stored_records(course, assignment) as (sources, records):
+        return grades_of(sources, records, policy, roster)

@@ -1,30 +1,51 @@
-"""Final grades as a plain CSV file."""
+"""Final grades as a plain CSV file, and which of them were last exported."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 
+import msgspec
+
+from chainrule.course import Course
+from chainrule.files import write_whole
 from chainrule.grading.final import ClassGrades, FinalGrade, GradeStatus
-from chainrule.lms.match import match
-from chainrule.lms.people import LmsIdentity, Person
+from chainrule.lms.people import LmsIdentity
 from chainrule.report.table import csv_text
 
+_EXPORTED = "exported.json"
 _HEADER = "assignment student name status score max_score earned late_penalty days_late submitted due note"
 
 
-def whole_class(grades: ClassGrades, roster: list[Person], others: set[str]) -> Iterator[tuple[FinalGrade, str]]:
-    """Each grade and name, then whoever is missing: from the roster, or without one from `others`."""
-    matches = match([grade.identity for grade in grades.students], roster)
-    for grade in grades.students:
-        listed = roster[matches.found[grade.identity]].name if grade.identity in matches.found else ""
-        yield grade, listed or grade.identity.name
-    present = {grade.student for grade in grades.students} | grades.dropped
-    accounted = {*matches.found.values(), *matches.doubtful}
-    for index, person in enumerate(roster or map(Person, sorted(others))):
-        if index not in accounted and person.id not in present:
-            yield FinalGrade(person.id, LmsIdentity(""), GradeStatus.NOT_SUBMITTED, grades.max_score), person.name
+class _Exported(msgspec.Struct):
+    version: int
+    scores: dict[str, float]
 
 
-def grades_csv(classes: dict[str, list[tuple[FinalGrade, str]]], zone: tzinfo | None) -> str:
+def whole_class(grades: ClassGrades, others: set[str]) -> list[FinalGrade]:
+    """Everyone's grade. Those of `others` who are not there yet are listed as missing too."""
+    everyone = [*grades.students, *grades.missing]
+    absent = others - grades.dropped - {id for grade in everyone for id in (grade.student, grade.listed_as)}
+    status = GradeStatus.NOT_SUBMITTED
+    return everyone + [FinalGrade(id, LmsIdentity(""), status, grades.max_score) for id in sorted(absent)]
+
+
+def _scores(grades: ClassGrades) -> dict[str, float]:
+    return {grade.student: round(grade.score, 2) for grade in grades.students if grade.score is not None}
+
+
+def note_export(course: Course, grades: ClassGrades) -> None:
+    write_whole(course.graded(grades.assignment) / _EXPORTED, msgspec.json.encode(_Exported(1, _scores(grades))))
+
+
+def changed_since_export(course: Course, grades: ClassGrades) -> list[str]:
+    """Those with a final grade that the last export did not have. Nobody, if nothing is known of one."""
+    try:
+        exported = msgspec.json.decode((course.graded(grades.assignment) / _EXPORTED).read_bytes(), type=_Exported)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return []
+    scores = _scores(grades) if exported.version == 1 else {}
+    return [student for student, score in scores.items() if exported.scores.get(student) != score]
+
+
+def grades_csv(classes: dict[str, list[FinalGrade]], zone: tzinfo | None) -> str:
     def points(value: float | None) -> float | None:
         return None if value is None else float(round(value, 2))
 
@@ -33,7 +54,8 @@ def grades_csv(classes: dict[str, list[tuple[FinalGrade, str]]], zone: tzinfo | 
 
     rows: list[list[object]] = [[*_HEADER.split()]]
     for assignment, everyone in classes.items():
-        for grade, name in sorted(everyone, key=lambda pair: pair[0].student):
+        for grade in sorted(everyone, key=lambda grade: grade.student):
+            name = grade.name or grade.identity.name
             penalty = None if grade.score is None else grade.penalty
             numbers = map(points, (grade.score, grade.max_score, grade.earned, penalty))
             when = grade.days_late, time(grade.submitted), time(grade.due)

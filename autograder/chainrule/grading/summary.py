@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from statistics import mean, median
 
+from chainrule.grading.final import ClassGrades, GradeStatus
 from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import Sources
 from chainrule.report.terminal import inert
@@ -21,7 +22,7 @@ def with_progress(records: Iterable[Record], total: int) -> Iterable[Record]:
     return tqdm(records, total=total, unit=" submissions", leave=False)
 
 
-def _some(students: list[str]) -> str:
+def some_of(students: list[str]) -> str:
     return ", ".join(students[:8]) + (f" and {len(students) - 8} more" if len(students) > 8 else "")
 
 
@@ -32,12 +33,19 @@ def class_changes(before: dict[str, Record], graded: list[Record], sources: Sour
     if kept:
         yield f"This adds to the {len(kept)} graded before, who are kept: the class is now {len(kept) + len(now)}."
     if moved := sorted(student for student in now & before.keys() if before[student].source not in (source, None)):
-        yield f"The work in {source} now counts, in place of work that was graded from elsewhere, for {_some(moved)}."
+        yield f"The work in {source} now counts, in place of work that was graded from elsewhere, for {some_of(moved)}."
     own = [student for student, record in kept.items() if record.source == source]
     if gone := [student for student in own if student not in sources.digests(source)]:
-        yield f"No longer in {source}: {_some(gone)}. To take a student out of the results, use --drop ID."
+        yield f"No longer in {source}: {some_of(gone)}. To take a student out of the results, use --drop ID."
     if outdated := [student for student, record in kept.items() if sources.outdated(record)]:
-        yield f"Out of date until their work is graded again: {_some(outdated)}."
+        yield f"Out of date until their work is graded again: {some_of(outdated)}."
+
+
+def still_to_do(grades: ClassGrades) -> Iterator[str]:
+    if waiting := sum(grade.status is GradeStatus.NEEDS_MARKING for grade in grades.students):
+        yield f"That is without the written answers. {waiting} wait for `chainrule mark {grades.assignment}`."
+    if grades.fault:
+        yield grades.fault
 
 
 def summary_text(results: Results, folder: ResultsFolder, remarks: Iterable[str] = ()) -> str:

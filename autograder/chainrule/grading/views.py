@@ -1,7 +1,7 @@
 """The files about a whole class, made from its records: results.json, grades.csv, the report, and the gradebook."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -11,13 +11,16 @@ from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.cells.restore import restore
 from chainrule.gradebook.cells.source import SourceNotebook
+from chainrule.grading.final import ClassGrades, Policy, grades_of, stored_records, unsettled
 from chainrule.grading.matches import find_matches
+from chainrule.grading.pages import write_pages
 from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import Sources
 from chainrule.grading.terms import Terms
 from chainrule.grading.traits import Trait, traits_of
 from chainrule.lms.dates import read_stamp
 from chainrule.lms.filing import read_receipt
+from chainrule.lms.people import Person
 from chainrule.report.table import scores_csv
 from chainrule.result import Match, Result, Results
 from chainrule.submission.cells import read_cells
@@ -66,18 +69,34 @@ def results_of(records: Iterable[Record], sources: Sources) -> Results:
     )
 
 
-def write_class_views(results: Results, folder: ResultsFolder) -> None:
+def _write_results(results: Results, folder: ResultsFolder) -> Results:
     encoded = results.as_json()
-    if (
-        all(path.exists() for path in (folder.json, folder.report, folder.grades))
-        and folder.json.read_bytes() == encoded
-    ):
-        return
-    from chainrule.report.html import report_page
+    if not (folder.grades.exists() and folder.json.exists() and folder.json.read_bytes() == encoded):
+        write_whole(folder.grades, scores_csv(results))
+        folder.report.unlink(missing_ok=True)
+        write_whole(folder.json, encoded)
+    return results
 
-    write_whole(folder.grades, scores_csv(results))
-    write_whole(folder.report, report_page(results))
-    write_whole(folder.json, encoded)
+
+def write_views(records: dict[str, Record], sources: Sources) -> tuple[Results, ClassGrades]:
+    """After grading, with the results folder locked. A slip in course.toml must not cost the results."""
+    results = _write_results(results_of(records.values(), sources), sources.folder)
+    try:
+        grades = grades_of(sources, records, Policy(), [])
+    except UserError as error:
+        grades = unsettled(sources, records, str(error))
+    write_pages(grades, sources, lambda: results)
+    return results, grades
+
+
+def current_grades(
+    course: Course, assignment: str, policy: Policy | None = None, roster: Sequence[Person] = ()
+) -> ClassGrades:
+    """The final grades. Whatever page said otherwise is written again."""
+    with stored_records(course, assignment) as (sources, records):
+        grades = grades_of(sources, records, policy or Policy(), list(roster))
+        write_pages(grades, sources, lambda: _write_results(results_of(records.values(), sources), sources.folder))
+    return grades
 
 
 def update_gradebook(

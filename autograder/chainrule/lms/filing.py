@@ -34,6 +34,8 @@ class Receipt(msgspec.Struct, kw_only=True, frozen=True):
     sender: LmsIdentity
     """That student, even where a group handed it in."""
     group: str = ""
+    handed_in_by: LmsIdentity | None = None
+    """The group, as the download names it."""
     draft: bool = False
     """The LMS says that it was uploaded, but not handed in."""
     late: bool | None = None

@@ -130,6 +130,7 @@ def _about(share: _Share, download: Download, old: Receipt | None, listed: bool)
         student=person.id,
         sender=sender,
         group=share.group,
+        handed_in_by=share.sender if share.group else None,
         draft=bool(old and old.draft) if person.draft is None else person.draft,
         wall=person.wall,
         packed=download.packed,

@@ -24,6 +24,8 @@ class SheetGrade:
     """None unless it is final."""
     status: str
     """Shown as the reason why there is no score."""
+    feedback: str = ""
+    """In HTML, for a sheet that has a column for it."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,8 @@ class Sheet:
                 if number(row[column]) != number(text):
                     self.changes.setdefault(row.line, {})[column] = text
                     replaced += number(row[column]) is not None
+                if grade.feedback:
+                    self.changes.setdefault(row.line, {}).update(self._lms.feedback_cells(self.table, grade.feedback))
                 filled += 1
                 maxima.add(maximum)
                 continue

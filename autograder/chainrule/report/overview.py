@@ -1,12 +1,26 @@
 """What a class's results add up to: the figures on the class report."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import mean, median
 
 from chainrule.result import ExerciseResult, Result, Results
 
 _BINS = 10
+
+
+@dataclass(frozen=True)
+class ClassRow:
+    student: str
+    name: str
+    grade: str
+    """The final grade, or why there is none."""
+    final: bool
+    unmarked: list[str]
+    held_back: str
+    """Any reason but marking why it is not final."""
+    dealt_with: bool
 
 
 @dataclass(frozen=True)
@@ -28,8 +42,9 @@ class ExerciseTally:
 class MistakeTally:
     exercise: str
     id: str
-    message: str
-    students: list[str]
+    count: int
+    messages: list[tuple[str, list[str]]]
+    """Each thing that students were told, and who was. The commonest first."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +58,15 @@ class Overview:
     """The commonest first."""
     unexplained: int
     """Failed answers for which no cause was found."""
+    unmarked: dict[str, list[str]]
+    """The students who wait for a mark, by question."""
+    doubts: dict[str, str]
+    """What else needs a human, by student."""
 
 
-def _distribution(graded: list[Result]) -> list[Bin]:
+def distribution(shares: Iterable[float]) -> list[Bin]:
     """Tenths of the full score, which has a bin of its own."""
-    counts = Counter(min(int(_BINS * (result.score or 0) / (result.max_score or 1) + 1e-9), _BINS) for result in graded)
+    counts = Counter(max(0, min(int(_BINS * share + 1e-9), _BINS)) for share in shares)
     return [Bin(f"{100 * index // _BINS}%", counts[index]) for index in range(_BINS + 1)]
 
 
@@ -58,27 +77,42 @@ def _exercise(name: str, answers: list[ExerciseResult]) -> ExerciseTally:
     return ExerciseTally(name, passed, partly, len(answers) - passed - partly - not_started, not_started)
 
 
-def overview(results: Results) -> Overview:
+def _doubts(results: Results, rows: list[ClassRow]) -> dict[str, str]:
+    flagged = {result.student: " ".join(result.needs_human) for result in results.submissions}
+    doubts = {}
+    for row in rows:
+        flags = "" if row.dealt_with else flagged.get(row.student, "")
+        if doubt := flags if row.held_back in flags else f"{row.held_back} {flags}":
+            doubts[row.student] = doubt
+    return doubts
+
+
+def overview(results: Results, rows: list[ClassRow]) -> Overview:
     graded = [result for result in results.submissions if result.score is not None]
-    answers = defaultdict(list)
-    slips = defaultdict(list)
+    answers, unmarked, unexplained = defaultdict(list), defaultdict(list), 0
+    made: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for result in graded:
         for answer in result.exercises:
             answers[answer.name].append(answer)
-            if answer.status == "failed":
-                slips[answer.name, answer.mistake].append((result.student, answer.message.partition("\n")[0]))
+            if answer.status == "failed" and answer.mistake:
+                made[answer.name, answer.mistake][answer.message.partition("\n")[0]].append(result.student)
+            unexplained += answer.status == "failed" and not answer.mistake
     mistakes = [
-        MistakeTally(name, id, Counter(text for _, text in made).most_common(1)[0][0], [who for who, _ in made])
-        for (name, id), made in slips.items()
-        if id
+        MistakeTally(name, id, sum(map(len, told.values())), sorted(told.items(), key=lambda pair: -len(pair[1])))
+        for (name, id), told in made.items()
     ]
+    for row in rows:
+        for question in row.unmarked:
+            unmarked[question].append(row.student)
     scores = [result.score or 0 for result in graded] or [0]
     return Overview(
         graded,
         mean(scores),
         median(scores),
-        _distribution(graded),
+        distribution((result.score or 0) / (result.max_score or 1) for result in graded),
         [_exercise(name, given) for name, given in answers.items()],
-        sorted(mistakes, key=lambda tally: -len(tally.students)),
-        sum(len(made) for (_, id), made in slips.items() if not id),
+        sorted(mistakes, key=lambda tally: -tally.count),
+        unexplained,
+        unmarked,
+        _doubts(results, rows),
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from chainrule.errors import UserError
 from chainrule.lms.people import LmsIdentity, Person
 from chainrule.tables import Row, Table
 
@@ -34,6 +35,18 @@ class DownloadEntry:
     """Higher for a later upload. This and `late` are for an LMS that gives no time."""
 
 
+@dataclass(frozen=True)
+class FeedbackFile:
+    name: str
+    """Its path in the zip. The suffix says what it holds: .html, .ipynb, .py or .zip."""
+    shared_by: str = ""
+    """The same for all whom the LMS gives one file, where their names for it differ."""
+
+
+class Undeliverable(Exception):
+    """Why the LMS cannot take a file for this student."""
+
+
 class Adapter:
     name = ""
     loose_names = False
@@ -47,6 +60,8 @@ class Adapter:
     id_headings: tuple[str, ...] = ID_HEADINGS
     grade_heading = "(?P<title>.+)"
     """The heading of a column that takes grades, with the groups `title` and, if it is there, `maximum`."""
+    feedback_upload = ""
+    """Where the feedback goes."""
 
     # Downloads
 
@@ -107,3 +122,13 @@ class Adapter:
 
     def is_locked(self, table: Table, row: Row) -> bool:
         return False
+
+    # Feedback
+
+    def feedback_file(self, sender: LmsIdentity, origins: list[str]) -> FeedbackFile | None:
+        """From the work's names in the download, the graded file's first. None if the LMS takes no files."""
+        return None
+
+    def feedback_cells(self, table: Table, html: str) -> dict[int, str]:
+        """What puts this feedback into a row of the grade sheet, by column."""
+        raise UserError(f"{table.path} has no column for feedback. Leave out --into, and upload the zip.")

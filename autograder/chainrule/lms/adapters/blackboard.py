@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from chainrule.errors import UserError
 from chainrule.lms.adapters.base import ID_HEADINGS, Adapter, DownloadEntry
 from chainrule.lms.people import LmsIdentity, Person
 from chainrule.submission.find import printable
@@ -17,6 +18,7 @@ _ENTRY = re.compile(r"(.+?)_[^\W_]+_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))")
 
 class Blackboard(Adapter):
     name = "Blackboard"
+    feedback_upload = "Blackboard takes no files in bulk. Give its Work Offline file, with comments, as --into."
     id_headings = ("username", *ID_HEADINGS)
     grade_heading = r"(?P<title>.*?) *\[\D*(?P<maximum>\d[\d.,]*)[^\]]*\] *\|\d+"
 
@@ -47,3 +49,10 @@ class Blackboard(Adapter):
 
     def wrote(self, table: Table) -> bool:
         return "username" in table.headings and any(re.search(r"\]\s*\|\d+$", heading) for heading in table.header)
+
+    def feedback_cells(self, table: Table, html: str) -> dict[int, str]:
+        text, kind = table.column("feedback to learner", "feedback to user"), table.column("feedback format")
+        if text is None or kind is None:
+            advice = "In Work Offline, download this assignment's column alone, and include its comments."
+            raise UserError(f'{table.path} has no columns "Feedback to Learner" and "Feedback Format". {advice}')
+        return {text: html, kind: "HTML"}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from chainrule.lms.adapters.base import ID_HEADINGS, Adapter, DownloadEntry
+from chainrule.lms.adapters.base import ID_HEADINGS, Adapter, DownloadEntry, FeedbackFile
 from chainrule.lms.dates import wall_time
 from chainrule.lms.people import LmsIdentity, Person
 from chainrule.submission.find import printable
@@ -16,6 +16,7 @@ _ENTRY = re.compile(r"(\d+-\d+) - (?:(\S*\d\S*) - )?(.+?) ?- ([^-]*\d{4}[^-]*?|\
 class Brightspace(Adapter):
     name = "Brightspace"
     own_files = ("index.html",)
+    feedback_upload = 'In Brightspace, choose "Add Feedback Files", and then publish. Do so before importing grades.'
     id_headings = ("username", *ID_HEADINGS)
     grade_heading = r"(?P<title>.*?) Points Grade(?: <(?:.*?Max ?Points: ?(?P<maximum>[\d.,]+))?.*>)?"
 
@@ -40,3 +41,8 @@ class Brightspace(Adapter):
 
     def wrote(self, table: Table) -> bool:
         return not {"endoflineindicator", "orgdefinedid"}.isdisjoint(table.headings)
+
+    def feedback_file(self, sender: LmsIdentity, origins: list[str]) -> FeedbackFile:
+        """In a folder named as the download's was. A flat download has the file's own name after that."""
+        found = _ENTRY.fullmatch(origins[0])
+        return FeedbackFile(f"{origins[0][: found.end(4) if found else None]}/feedback.html", sender.mark)

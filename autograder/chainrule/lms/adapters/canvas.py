@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from chainrule.lms.adapters.base import Adapter, DownloadEntry, id_in
+from chainrule.lms.adapters.base import Adapter, DownloadEntry, FeedbackFile, Undeliverable, id_in
 from chainrule.lms.people import LmsIdentity, Person, names_agree
 from chainrule.submission.find import printable
 from chainrule.tables import Row, Table, heading_key
@@ -14,6 +14,7 @@ from chainrule.tables import Row, Table, heading_key
 _AFTER_NAME = re.compile(r"(?<![^_])(?=(anon_[A-Za-z0-9]+|\d+)_(?:(\d+)_(.+)|((?:text|link)\.html))$)")
 # What a file gets when its name is taken eight times over.
 _UUID = re.compile(r"-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=\.|$)")
+_FEEDBACK_KINDS = (".ipynb", ".py", ".zip", ".html")
 
 
 def _readings(path: Path) -> list[DownloadEntry]:
@@ -45,6 +46,7 @@ class Canvas(Adapter):
     loose_names = True
     without_times = "Canvas says only whether work is late, and that is kept."
     grade_heading = r"(?P<title>.*) \(\d+\)"
+    feedback_upload = 'In Canvas, open the assignment and choose "Re-Upload Submissions". Each upload adds a comment.'
 
     def entries(self, paths: list[Path], people: Sequence[Person]) -> list[DownloadEntry]:
         by_id = {id: person for person in people for id in (*person.ids, person.lms_id)}
@@ -71,3 +73,11 @@ class Canvas(Adapter):
         id = table.column("id")
         above = takewhile(lambda row: not row[id], table.rows)
         return next((row[column] for row in above if "pointspossible" in map(heading_key, row.cells)), "") or None
+
+    def feedback_file(self, sender: LmsIdentity, origins: list[str]) -> FeedbackFile:
+        """The student sees it under the name of their own attachment, so it has to be of the same kind."""
+        readings = (entry for origin in origins for entry in _readings(Path(origin)) if entry.sender.key == sender.key)
+        for entry in readings:
+            if entry.serial and (suffix := entry.path.suffix.lower()) in _FEEDBACK_KINDS:
+                return FeedbackFile(f"x_{sender.mark}_{entry.serial}_feedback{suffix}", str(entry.serial))
+        raise Undeliverable("Canvas returns a file under the name of an attachment, and none is of a kind that suits.")

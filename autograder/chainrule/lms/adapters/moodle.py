@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from chainrule.lms.adapters.base import EMAIL_HEADINGS, ID_HEADINGS, Adapter, DownloadEntry
+from chainrule.lms.adapters.base import EMAIL_HEADINGS, ID_HEADINGS, Adapter, DownloadEntry, FeedbackFile, Undeliverable
 from chainrule.lms.dates import wall_time
 from chainrule.lms.people import LmsIdentity, Person, ids_from_names, names_agree
 from chainrule.submission.find import printable
@@ -55,6 +55,7 @@ class Moodle(Adapter):
     name = "Moodle"
     without_times = "Give this assignment's grading worksheet, in English, as --roster. It also shows what is a draft."
     renumbers = True
+    feedback_upload = 'In Moodle, view all submissions and choose "Upload multiple feedback files in a zip".'
     grade_heading = r"(?:Assignment: )?(?P<title>.+?)(?: \(Real\))?"
     id_headings = ("username", *ID_HEADINGS, *EMAIL_HEADINGS, "participant")
 
@@ -105,3 +106,13 @@ class Moodle(Adapter):
 
     def is_locked(self, table: Table, row: Row) -> bool:
         return row[table.column("grade can be changed")].casefold() == "no"
+
+    def feedback_file(self, sender: LmsIdentity, origins: list[str]) -> FeedbackFile:
+        """Moodle splits the folder's name at underscores, and takes the second part for the number."""
+        if not sender.mark.isdecimal():
+            raise Undeliverable("Moodle's default group has no number. Give the grading worksheet as --into.")
+        return FeedbackFile(f"{sender.name.replace('_', ' ')}_{sender.mark}_assignsubmission_file_/feedback.html")
+
+    def feedback_cells(self, table: Table, html: str) -> dict[int, str]:
+        column = table.column("feedback comments")
+        return super().feedback_cells(table, html) if column is None else {column: html}
