@@ -15,4 +15,6 @@ c.GenerateFeedback.preprocessors = [
     "nbgrader.preprocessors.GetGrades",
     "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
 ]
+c.GenerateFeedback.exporter_class = "chainrule.gradebook.hooks.FinalFeedback"
+c.ExchangeFactory.release_feedback = "chainrule.gradebook.hooks.ReleaseFinalFeedback"
 c.ExportApp.plugin_class = "chainrule.gradebook.hooks.Export"

@@ -92,10 +92,14 @@ class Course:
         name = self.option(f"{step}_directory", step)
         return self.nbgrader_root / structure.format(nbgrader_step=name, student_id=student, assignment_id=assignment)
 
+    def folders(self, step: Step, assignment: str) -> dict[str, Path]:
+        """By student."""
+        return _matching(self.folder(step, "\0", assignment))
+
     def submitted(self, assignment: str) -> dict[str, Path]:
         """Each student's folder of work on an assignment."""
         excluded = re.split(r"\s*,\s*", self.option("student_id_exclude", ""))
-        found = _matching(self.folder("submitted", "\0", assignment))
+        found = self.folders("submitted", assignment)
         return {student: path for student, path in found.items() if student not in excluded}
 
     def graded(self, assignment: str = ".") -> Path:

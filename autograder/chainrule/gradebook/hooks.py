@@ -4,32 +4,47 @@ Each of nbgrader's converters makes its exporter once it has listed its work, an
 the one hook that can take work off the list, so the exporters here do that work themselves as they are made.
 """
 
+import glob
 import json
+import shutil
 import subprocess
 import sys
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from nbconvert.exporters import NotebookExporter
+import msgspec
+from nbconvert.exporters import HTMLExporter, NotebookExporter
 from nbconvert.preprocessors import Preprocessor
-from nbgrader.converters import NbGraderException
+from nbformat.v4 import new_markdown_cell
+from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.plugins import CsvExportPlugin
 
 from chainrule.authoring.manifest import read_manifest
 from chainrule.course import Course, Source
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.gradebook.autograded import VERDICT
+from chainrule.gradebook.autograded import VERDICT, without_html
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
+from chainrule.gradebook.patches import install, refuse
 from chainrule.gradebook.sources import read_source_notebooks
-from chainrule.grading.final import GradeStatus, Policy, class_grades
+from chainrule.grading.feedback import FeedbackWriter
+from chainrule.grading.final import FinalGrade, GradeStatus
+from chainrule.grading.pages import bears, grade_stamp, nbgrader_pages
+from chainrule.grading.sources import SUBMITTED
+from chainrule.grading.terms import Terms
+from chainrule.grading.views import current_grades
+from chainrule.report.feedback import Feedback, feedback_parts
 from chainrule.report.table import csv_text
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
 
-_PLACES = ["source", "release", "submitted", "autograded"]
+_PLACES = ["source", "release", "submitted", "autograded", "feedback"]
 _OPTIONS = ["root", "course_id", "db_url", "directory_structure", "student_id_exclude", "ignore"]
+
+# nbgrader imports this module as it configures a converter, which is before it starts one.
+install()
 
 
 def _course_options(converter: Any) -> dict[str, Any]:
@@ -45,22 +60,29 @@ def _chainrule(converter: Any, *arguments: str) -> tuple[int, str]:
     return done.returncode, done.stdout.strip()
 
 
-def _fail(converter: Any, message: object) -> None:
-    converter.log.error("%s", message)
-    raise NbGraderException(str(message))
+def _course(converter: Any) -> Course:
+    return Course(Path(converter.coursedir.root), {**converter.config, **_course_options(converter)})
+
+
+def _chosen(converter: Any, course: Course) -> dict[str, Path]:
+    """The source folders that nbgrader's command line names."""
+    folders = course.source_folders()
+    return {name: folder for name, folder in folders.items() if Path(name).match(converter.coursedir.assignment_id)}
 
 
 class GradeInstead(NotebookExporter):
     """`nbgrader autograde` is `chainrule grade`."""
 
+    @staticmethod
+    def needs_no_notebook(converter: Any) -> bool:
+        return True
+
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent=parent, **options)
         coursedir, settings = parent.coursedir, _course_options(parent)
         course = Course(Path(coursedir.root), settings)
-        parent.assignments.clear()
-        names = [name for name in course.source_folders() if Path(name).match(coursedir.assignment_id)]
         failures = []
-        for name in [name for name in names if course.submitted(name)] or [coursedir.assignment_id]:
+        for name in [name for name in _chosen(parent, course) if course.submitted(name)] or [coursedir.assignment_id]:
             arguments = [name, f"--student={coursedir.student_id}", f"--nbgrader={json.dumps(settings)}"]
             status, text = _chainrule(parent, "grade", *arguments, *(["--force"] if parent.force else []))
             if status:
@@ -68,18 +90,22 @@ class GradeInstead(NotebookExporter):
             else:
                 parent.log.info("%s", text)
         if failures:
-            _fail(parent, "\n".join(failures))
+            refuse(parent, "\n".join(failures))
 
 
 class BuildInstead(NotebookExporter):
     """For a lesson, `nbgrader generate_assignment` is `chainrule build`. Other assignments go nbgrader's way."""
 
+    @staticmethod
+    def needs_no_notebook(converter: Any) -> bool:
+        folders = _chosen(converter, _course(converter)).values()
+        return bool(folders) and all((folder / "exam.py").is_file() for folder in folders)
+
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent=parent, **options)
-        course = Course(Path(parent.coursedir.root), {**parent.config, **_course_options(parent)})
-        listed = {Path(folder): folder for folder in parent.assignments}
-        for name, folder in course.source_folders().items():
-            if folder not in listed:
+        course, listed = _course(parent), {Path(folder): folder for folder in parent.assignments}
+        for name, folder in _chosen(parent, course).items():
+            if listed and folder not in listed:
                 continue
             try:
                 if (source := Source(name, folder)).lesson.is_file():
@@ -95,7 +121,7 @@ class BuildInstead(NotebookExporter):
                 if not parent.no_database:
                     write_gradebook(course, name, templates, [])
             except UserError as error:
-                _fail(parent, error)
+                refuse(parent, error)
 
     def _build(self, course: Course, source: Source) -> SourceNotebook:
         converter, built = self.parent, course.released(source.id)
@@ -129,6 +155,103 @@ class HideTests(Preprocessor):
         return cell, resources
 
 
+def _final_pages(app: Any) -> dict[tuple[str, str], tuple[FinalGrade, Feedback] | None]:
+    """By assignment and student, for what chainrule has graded. None for those who are held back."""
+    course, pages = _course(app), {}
+    for name in _chosen(app, course):
+        if not course.graded(name).exists():
+            continue
+        grades = current_grades(course, name)
+        writer, graded = (
+            FeedbackWriter(Terms(course, name), grades.policy),
+            {grade.student: grade for grade in grades.students},
+        )
+        for student in sorted(graded.keys() | grades.superseded):
+            grade = graded.get(student)
+            if grade and grade.score is not None and grade.record and grade.record.source in (SUBMITTED, None):
+                pages[name, student] = grade, writer.feedback(grade)
+                continue
+            pages[name, student] = None
+            if grade and fnmatchcase(student, app.coursedir.student_id or "*"):
+                reason = grade.note if grade.score is None else "Graded from elsewhere. Use `chainrule feedback`."
+                app.log.warning("%s of %s is held back. %s", name, student, reason)
+    return pages
+
+
+class FinalFeedback(HTMLExporter):
+    """`generate_feedback` makes pages for final grades alone, with the exported scores, and renews outdated ones."""
+
+    def __init__(self, parent: Any, **options: Any) -> None:
+        super().__init__(parent=parent, **options)
+        try:
+            self._pages = _final_pages(parent)
+        except UserError as error:
+            refuse(parent, error)
+        course, listed = _course(parent), {Path(folder): folder for folder in parent.assignments}
+        for (name, student), final in self._pages.items():
+            if (folder := listed.get(course.folder("autograded", student, name))) is None:
+                continue
+            pages = nbgrader_pages(course, student, name)
+            if final is None:
+                del parent.assignments[folder]
+            if not (final and pages and all(bears(page, grade_stamp(*final)) for page in pages)):
+                # As nbgrader does for work that was handed in again.
+                shutil.rmtree(course.folder("feedback", student, name), ignore_errors=True)
+
+    def _preprocess(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
+        notebook, resources = super()._preprocess(notebook, resources)
+        about = resources["nbgrader"]
+        if not (final := self._pages.get((about["assignment"], about["student"]))):
+            return notebook, resources
+        grade, feedback = final
+        assert grade.record
+        if grade.record.result.needs_human:
+            del notebook.cells[0]  # The notice for staff, which can name a classmate.
+        scores = {cell.id: grade.cells[cell.name] for cell in grade.record.cells if cell.notebook == about["notebook"]}
+        for role in (cell.metadata.nbgrader for cell in notebook.cells if role_of(cell)):
+            counted = scores.get(role.grade_id)
+            if counted:
+                role.score = counted.score
+            role.comment = (counted and counted.comment) or grade.comments.get(role.grade_id) or role.get("comment")
+        # The penalty is the whole assignment's, so of several notebooks none bears it.
+        about["late_penalty"] = grade.penalty if len(scores) == len(grade.record.cells) else 0
+        about["score"] = sum(counted.score or 0 for counted in scores.values()) - about["late_penalty"]
+        head = next(feedback_parts(msgspec.structs.replace(feedback, about="", comments={}), markdown=True))
+        notebook.cells.insert(0, new_markdown_cell(without_html(head)))
+        resources["chainrule_stamp"] = grade_stamp(grade, feedback)
+        return notebook, resources
+
+    def from_notebook_node(self, *args: Any, **options: Any) -> tuple[str, Any]:
+        page, resources = super().from_notebook_node(*args, **options)
+        return page + resources.get("chainrule_stamp", ""), resources
+
+
+class ReleaseFinalFeedback(ExchangeReleaseFeedback):
+    """`release_feedback` passes over pages that are not final or are out of date, and work that it cannot return."""
+
+    def copy_files(self) -> None:
+        course, pattern = _course(self), self.coursedir.student_id or "*"
+        try:
+            finals = _final_pages(self)
+        except UserError as error:
+            self.fail(str(error))
+        names = _chosen(self, course) or [self.coursedir.assignment_id]
+        for name, student in ((name, student) for name in names for student in course.folders("feedback", name)):
+            folder = course.folder("feedback", student, name)
+            final, pages = finals.get((name, student)), nbgrader_pages(course, student, name)
+            if not fnmatchcase(student, pattern) or (final is None and (name, student) in finals):
+                continue
+            if final and not (pages and all(bears(page, grade_stamp(*final)) for page in pages)):
+                self.log.warning(
+                    "%s of %s is held back. Its grade has changed: generate its feedback again.", name, student
+                )
+            elif not all((folder / file).is_file() for file in ("timestamp.txt", "submission_secret.txt")):
+                self.log.warning("%s did not use `nbgrader submit`, so send them the page in %s.", student, folder)
+            else:
+                self.src_path = glob.escape(str(folder))
+                super().copy_files()
+
+
 class Export(CsvExportPlugin):
     """nbgrader's columns, quoted. The scores are `chainrule export`'s, with a blank for work that has none."""
 
@@ -142,7 +265,7 @@ class Export(CsvExportPlugin):
             submissions = {submission.student_id: submission for submission in assignment.submissions}
             # An assignment that nbgrader itself has graded keeps nbgrader's scores.
             is_ours = course.graded(assignment.name).exists()
-            grades = class_grades(course, assignment.name, Policy(), []).students if is_ours else []
+            grades = current_grades(course, assignment.name).students if is_ours else []
             finals = {grade.student: grade for grade in grades}
             for student in students:
                 submission = submissions.get(student.id)

@@ -1,9 +1,8 @@
 """What a final grade means to its student."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from chainrule.grading.final import CellScore, FinalGrade, GradeStatus, Policy
+from chainrule.grading.final import CellScore, FinalGrade, GradeStatus, Policy, issued_papers
 from chainrule.grading.records import Record
 from chainrule.grading.terms import Terms
 from chainrule.report.feedback import Feedback, FeedbackItem, FeedbackSection, out_of
@@ -49,14 +48,13 @@ def _listed(items: list[FeedbackItem]) -> str:
     return f"{names} and {len(items) - _NAMED} more" if len(items) > _NAMED else names
 
 
-@dataclass(frozen=True)
 class FeedbackWriter:
-    terms: Terms
-    policy: Policy
+    def __init__(self, terms: Terms, policy: Policy) -> None:
+        self.terms, self.policy, self._papers = terms, policy, issued_papers(terms)
 
     def _sections(self, record: Record, items: list[FeedbackItem]) -> list[FeedbackSection]:
         by_name = {item.name: item for item in items}
-        for paper in reversed(self.terms.papers.get(record.result.student.casefold(), [])):
+        for paper in reversed(self._papers.get(record.result.student.casefold(), [])):
             if paper.names == list(by_name):
                 return [
                     FeedbackSection(f"Problem {number}. {problem.title}", [by_name[name] for name in problem.names])

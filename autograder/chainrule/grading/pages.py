@@ -33,7 +33,7 @@ def grade_stamp(grade: FinalGrade, feedback: Feedback) -> str:
     return stamp_for([msgspec.structs.replace(feedback, about=""), grade.record and grade.record.work])
 
 
-def _bears(page: Path, stamp: str) -> bool:
+def bears(page: Path, stamp: str) -> bool:
     return page.is_file() and page.read_bytes().endswith(stamp.encode())
 
 
@@ -50,7 +50,7 @@ def nbgrader_pages(course: Course, student: str, assignment: str) -> list[Path]:
 def _remove_outdated(pages: list[Path], stamp: str) -> None:
     """Only those that our hook wrote, and can write again."""
     for page in pages:
-        if not _bears(page, stamp) and STAMP.encode() in page.read_bytes()[-len(stamp) :]:
+        if not bears(page, stamp) and STAMP.encode() in page.read_bytes()[-len(stamp) :]:
             page.unlink()
 
 
@@ -74,7 +74,7 @@ def write_pages(grades: ClassGrades, sources: Sources, results: Callable[[], Res
     for grade in grades.students:
         feedback = writer.feedback(grade)
         stamps += [stamp := stamp_for(feedback), grade.record.cache_key if grade.record else ""]
-        if not _bears(folder.page(grade.student), stamp):
+        if not bears(folder.page(grade.student), stamp):
             from chainrule.report.html import feedback_page
 
             if course and folder.path.resolve() == course.graded(grades.assignment).resolve():
@@ -83,7 +83,7 @@ def write_pages(grades: ClassGrades, sources: Sources, results: Callable[[], Res
     for student in grades.superseded:
         folder.page(student).unlink(missing_ok=True)
     rows, missing = list(map(_row, grades.students)), list(map(_row, grades.missing))
-    if not _bears(folder.report, stamp := stamp_for([stamps, rows, missing, grades.notes])):
+    if not bears(folder.report, stamp := stamp_for([stamps, rows, missing, grades.notes])):
         from chainrule.report.html import report_page
 
         write_whole(folder.report, report_page(results(), rows, missing, grades.notes) + stamp)

@@ -88,6 +88,33 @@ def _placed(slot: SourceCell, cell: Cell | None, elsewhere: bool) -> RestoredCel
     )
 
 
+def _misplaced(cells: list[Cell], slot_at: dict[int, SourceCell], added: set[int], place: int) -> list[Cell]:
+    """The student's own prose between the answers on either side of this place, or failing that, anywhere."""
+    answers = [index for index, slot in slot_at.items() if slot.solution]
+    start = max((index for index in answers if index < place), default=-1)
+    end = min((index for index in answers if index > place), default=len(cells))
+
+    def is_prose(index: int) -> bool:
+        cell, slot = cells[index], slot_at.get(index)
+        if slot:
+            is_text = slot.cell.kind != "code" and not slot.solution and not untouched(slot, cell)
+            return is_text and not set(cell.source.split()) <= set(slot.given.split())
+        return index in added and (cell.kind != "code" or cell.source.lstrip().startswith(("#", '"', "'")))
+
+    near = [cells[index] for index in range(start + 1, end) if is_prose(index)]
+    # A cell right below another written answer is part of that one.
+    spoken_for = {index + 1 for index in answers if slot_at[index].is_manual}
+    return near or [cells[index] for index in sorted(added - spoken_for) if cells[index].kind != "code"]
+
+
+def _found_elsewhere(answer: RestoredCell, prose: list[Cell]) -> None:
+    """Leave it to a person, who sees the text where the answer should have been."""
+    answer.unanswered = False
+    if answer.kind != "code":
+        found = (f"*Not in the answer's cell, but in cell {cell.number}:*\n\n{cell.source}" for cell in prose)
+        answer.source, answer.own = "\n\n".join(found), prose[0]
+
+
 def restore(template: SourceNotebook, cells: list[Cell]) -> list[RestoredCell]:
     """The student's cells in their order, with every role of the template among them exactly once."""
     found = recognise(template, cells)
@@ -117,4 +144,10 @@ def restore(template: SourceNotebook, cells: list[Cell]) -> list[RestoredCell]:
         else:
             restored.append(RestoredCell(cell.kind, cell.source, own=cell, runs=not is_copy(cell)))
         restored += put_back[index]
+    for answer in restored:
+        if answer.unanswered and answer.slot and answer.slot.is_manual:
+            earlier = template.slots[: template.slots.index(answer.slot) + 1]
+            place = next((found[slot] for slot in reversed(earlier) if slot in found), -1)
+            if prose := _misplaced(cells, slot_at, added, place):
+                _found_elsewhere(answer, prose)
     return restored
