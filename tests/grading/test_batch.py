@@ -1,9 +1,11 @@
 """Nothing is lost, and nothing is graded twice."""
 
 import csv
+import html
 import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -198,7 +200,19 @@ def test_an_exam_grade_rests_on_the_students_own_paper_alone(course):
     assert chainrule("grade", "midterm", returned, cwd=course).returncode == 0
     issue(["s003"])
     shutil.copy(course / "papers/notebooks/s002.ipynb", returned)
-    assert exported(course, "midterm") == {"s001": ("graded", "30", "30"), "s002": ("not graded", "", "30")}
+    assert exported(course, "midterm") == {
+        "s001": ("graded", "30", "30"),
+        "s002": ("not graded", "", "30"),
+        "s003": ("not submitted", "", "30"),
+    }
+    problems = json.loads((course / ".chainrule/exams/midterm/issued.json").read_bytes())["papers"][0]["problems"]
+    page = (course / "graded/midterm/feedback/s001.html").read_text("utf-8")
+    subtotals = re.findall(r"Problem \d+\. (.*) &ensp;<span class=.quiet.>([\d.]+)/", page)
+    assert [html.unescape(title) for title, _ in subtotals] == [problem["title"] for problem in problems]
+    assert sum(float(points) for _, points in subtotals) == 30
+    sheet = course / ".chainrule/exams/midterm/staff/answers.html"
+    links = re.findall(r'href="([^"]+)"', sheet.read_text("utf-8"))
+    assert len(links) == 6 and all((sheet.parent / link).is_file() for link in links)
 
 
 @pytest.mark.parametrize("source", ["source", "masters"])

@@ -202,7 +202,8 @@ def test_a_roster_given_later_moves_the_work(desk):
     desk.collect(pair("canvas"))
     desk.results({"101": 1.0, "102": 2.0})
     desk.collect(pair("canvas"), ROSTER)
-    assert desk.export() == {"s001": ("not graded", ""), "s002": ("not graded", "")}
+    assert desk.export() == {"s001": ("not graded", ""), "s002": ("not graded", ""), "s003": ("not submitted", "")}
+    assert sorted(page.stem for page in desk.root.glob("graded/*/feedback/*")) == ["s001", "s002"]
 
 
 def test_a_plain_nbgrader_course_keeps_its_own_places(desk):

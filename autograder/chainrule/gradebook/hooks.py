@@ -147,17 +147,20 @@ class HideTests(Preprocessor):
     enabled = True
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
+        private = cell.metadata.get("chainrule_staff_only")
         if role_of(cell) and not cell.metadata.nbgrader.get("solution"):
             markers = Markers.of(Course(Path(), self.config).option)
             cell.source, hidden = cut(cut(cell.source, markers.scheme)[0], markers.hidden)
-            if hidden and cell.cell_type == "code":
-                cell.outputs = [output for output in cell.outputs if output.get("metadata", {}).get(VERDICT)]
+            private = private or hidden
+        if private and cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("metadata", {}).get(VERDICT)]
         return cell, resources
 
 
 def _final_pages(app: Any) -> dict[tuple[str, str], tuple[FinalGrade, Feedback] | None]:
     """By assignment and student, for what chainrule has graded. None for those who are held back."""
-    course, pages = _course(app), {}
+    course = _course(app)
+    pages: dict[tuple[str, str], tuple[FinalGrade, Feedback] | None] = {}
     for name in _chosen(app, course):
         if not course.graded(name).exists():
             continue
@@ -236,7 +239,8 @@ class ReleaseFinalFeedback(ExchangeReleaseFeedback):
         except UserError as error:
             self.fail(str(error))
         names = _chosen(self, course) or [self.coursedir.assignment_id]
-        for name, student in ((name, student) for name in names for student in course.folders("feedback", name)):
+        listed = [(name, student) for name in names for student in course.folders("feedback", name)]
+        for name, student in listed:
             folder = course.folder("feedback", student, name)
             final, pages = finals.get((name, student)), nbgrader_pages(course, student, name)
             if not fnmatchcase(student, pattern) or (final is None and (name, student) in finals):

@@ -90,7 +90,7 @@ def _placed(slot: SourceCell, cell: Cell | None, elsewhere: bool) -> RestoredCel
 
 def _misplaced(cells: list[Cell], slot_at: dict[int, SourceCell], added: set[int], place: int) -> list[Cell]:
     """The student's own prose between the answers on either side of this place, or failing that, anywhere."""
-    answers = [index for index, slot in slot_at.items() if slot.solution]
+    answers = [index for index, slot in slot_at.items() if slot.solution or slot.task]
     start = max((index for index in answers if index < place), default=-1)
     end = min((index for index in answers if index > place), default=len(cells))
 
