@@ -89,7 +89,7 @@ def _placed(slot: SourceCell, cell: Cell | None, elsewhere: bool) -> RestoredCel
 
 
 def _misplaced(cells: list[Cell], slot_at: dict[int, SourceCell], added: set[int], place: int) -> list[Cell]:
-    """The student's own prose between the answers on either side of this place, or failing that, anywhere."""
+    """The student's own prose between the answers on either side of this place, or failing that, further down."""
     answers = [index for index, slot in slot_at.items() if slot.solution or slot.task]
     start = max((index for index in answers if index < place), default=-1)
     end = min((index for index in answers if index > place), default=len(cells))
@@ -104,7 +104,9 @@ def _misplaced(cells: list[Cell], slot_at: dict[int, SourceCell], added: set[int
     near = [cells[index] for index in range(start + 1, end) if is_prose(index)]
     # A cell right below another written answer is part of that one.
     spoken_for = {index + 1 for index in answers if slot_at[index].is_manual}
-    return near or [cells[index] for index in sorted(added - spoken_for) if cells[index].kind != "code"]
+    return near or [
+        cells[index] for index in sorted(added - spoken_for) if index > place and cells[index].kind != "code"
+    ]
 
 
 def _found_elsewhere(answer: RestoredCell, prose: list[Cell]) -> None:
