@@ -21,6 +21,7 @@ COMMANDS = {
     "export": "write grades as CSV, or into an LMS gradebook file",
     "feedback": "pack the final feedback for upload to the LMS",
     "reveal": "release chosen solutions after a deadline",
+    "quiz": "write a short paper for each student on their own code",
     "exam": "write a different exam paper for each student",
     "bundle": "pack a kit for students, GitHub, Classroom 50 or Gradescope",
     "demo": "simulate a class and grade it",

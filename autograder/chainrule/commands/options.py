@@ -12,3 +12,9 @@ def positive(text: str) -> int:
 
 def add_course(parser: ArgumentParser) -> None:
     parser.add_argument("--course", type=Path, metavar="DIR", help="default: the current directory or a parent")
+
+
+def add_handout(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for what is handed out")
+    parser.add_argument("--answers", type=Path, metavar="DIR", help="for staff; default: .chainrule/exams/NAME/staff")
+    parser.add_argument("--redraw", action="store_true", help="new papers even for those who have one")

@@ -11,7 +11,7 @@ import numpy as np
 
 from chainrule.exams.following import mark_numbers, tolerance
 from chainrule.exams.formula import number
-from chainrule.exams.paper import Function, Numbers, Paper, Problem
+from chainrule.exams.paper import Function, Numbers, Paper, Problem, Question
 from chainrule.exams.scoring import Script
 from chainrule.suite.compare import close
 
@@ -39,12 +39,15 @@ class Classmates:
         self._variants: dict[tuple[str, int], list[tuple[str, Problem]]] = defaultdict(list)
         for paper in papers:
             for problem in paper.problems:
-                self._variants[_kind(problem)].append((paper.student, problem))
+                if not isinstance(problem, Question):
+                    self._variants[_kind(problem)].append((paper.student, problem))
         self._keys = {kind: np.array([drawn.flat() for _, drawn in found]) for kind, found in self._variants.items()}
 
     def fits(self, script: Script) -> list[Fit]:
         fits = []
         for index, problem in enumerate(script.paper.problems):
+            if isinstance(problem, Question):
+                continue
             if isinstance(problem, Function):
                 rows, evidence = self._function(problem, script.outputs(problem))
             else:

@@ -1,12 +1,19 @@
-"""The files of an exam: what students get, and in another folder what staff keep."""
+"""Issuing an exam or a quiz: the record of its papers, what students get, and in another folder what staff keep."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
+from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
+from chainrule.exams.issuing import current
 from chainrule.exams.notebook import paper_cells, paper_notebook
 from chainrule.exams.pages import answer_sheet, paper_page
-from chainrule.exams.paper import Paper
-from chainrule.files import write_whole
+from chainrule.exams.paper import Paper, load_papers, save_papers
+from chainrule.exams.sheet import write_blank_sheet
+from chainrule.files import locked, write_whole
+from chainrule.lms.people import Person
 from chainrule.submission.cells import read_cells
 
 
@@ -29,10 +36,12 @@ def _cells_in(path: Path) -> list[tuple[str, str]]:
 
 def require_no_work_in(out: Path, issued: list[Paper], students: list[str]) -> None:
     """Someone may have answered a paper where it lay."""
+    papers = defaultdict(list)
+    for paper in issued:
+        papers[paper.student.casefold()].append(paper)
     for student in students:
         path = _notebook(out, student)
-        blanks = (paper_cells(paper) for paper in issued if paper.student.casefold() == student.casefold())
-        if path.exists() and _cells_in(path) not in blanks:
+        if path.exists() and _cells_in(path) not in map(paper_cells, papers[student.casefold()]):
             raise UserError(f"{path} is not a blank paper of this exam, and would be overwritten. Use another --out.")
 
 
@@ -51,3 +60,67 @@ def write_answers(folder: Path, papers: list[Paper]) -> None:
         write_whole(folder / "solutions" / f"{paper.student}.html", paper_page([paper], solved=True))
         write_whole(folder / "solutions" / f"{paper.student}.ipynb", paper_notebook(paper, solved=True))
     write_whole(folder / "answers.html", answer_sheet(papers))
+
+
+@dataclass(frozen=True)
+class Handout:
+    name: str
+    papers: list[Paper]
+    new: int
+    out: Path
+    sheet: Path
+    answers: Path
+    record: Path
+
+    def summary(self, remarks: Iterable[str]) -> str:
+        total = len(self.papers)
+        lines = [
+            f"{self.name}: {total} papers, {self.new} new and {total - self.new} as issued before.",
+            *remarks,
+            "",
+            f"Hand out:    {self.out / 'notebooks'}, or print {self.out / 'print-all.html'}",
+            f"Type in:     {self.sheet}, and then run: chainrule grade {self.name} {self.sheet}",
+            f"Staff only:  {self.answers / 'answers.html'}",
+            f"Back up:     {self.record} (grading needs it)",
+        ]
+        return "\n".join(lines)
+
+
+def hand_out(
+    course: Course,
+    name: str,
+    people: list[Person],
+    set_papers: Callable[[list[Person], str, list[Paper]], list[Paper]],
+    out: Path,
+    answers: Path | None = None,
+    redraw: bool = False,
+) -> Handout:
+    """`set_papers` gets those who need a paper, the course's seed, and every paper that has been issued."""
+    record = course.issued_file(name)
+    answers = answers or record.with_name("staff")
+    private = [course.root / "source", course.root / "solutions", course.folder("submitted"), course.graded()]
+    require_apart(out, [answers, record, *private])
+    for released in (course.root / "source", course.root / "assignments"):
+        require_apart(released, [answers])
+    seed = course.seed()
+    course.seed_file.parent.mkdir(mode=0o700, exist_ok=True)
+    with locked(record.parent):
+        issued = load_papers(record)
+        require_no_work_in(out, issued, [person.id for person in people])
+        known = {} if redraw else current(issued)
+        newcomers = [person for person in people if person.id.casefold() not in known]
+        unlisted = known.keys() - {person.id.casefold() for person in people}
+        for person in newcomers:
+            if twin := next((id for id in person.aliases if id.casefold() in unlisted), None):
+                raise UserError(
+                    f"{person.id} has a paper already, as {twin}. Use the kind of roster that you did before."
+                )
+        new = set_papers(newcomers, seed, issued) if newcomers else []
+        # The record goes first, so that no paper exists which cannot be graded.
+        if new:
+            save_papers(record, issued + new)
+        latest = current(issued + new)
+        papers = [latest[person.id.casefold()] for person in people]
+        write_handout(out, papers)
+        write_answers(answers, list(latest.values()))
+        return Handout(name, papers, len(new), out, write_blank_sheet(out, papers), answers, record)

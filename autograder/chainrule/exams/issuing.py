@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,8 @@ from types import ModuleType
 from chainrule.course import ENGINE
 from chainrule.errors import UserError
 from chainrule.exams.family import Family
-from chainrule.exams.markup import as_text
-from chainrule.exams.paper import Paper
+from chainrule.exams.markup import as_html
+from chainrule.exams.paper import Paper, Problem, Question
 from chainrule.exams.setting import answers_of, set_problem
 from chainrule.files import digest, digest_files
 from chainrule.lms.people import Person
@@ -23,12 +23,19 @@ _PACKAGE = "chainrule_exam"
 
 
 @dataclass(frozen=True)
-class Exam:
-    folder: Path
+class Heading:
+    """What all the papers of one exam or quiz share."""
+
+    name: str
     title: str
     instructions: str
+    definition: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exam(Heading):
+    folder: Path
     families: list[Family]
-    definition: str
 
 
 @contextmanager
@@ -56,7 +63,7 @@ def load_exam(folder: Path) -> Exam:
             if Path(family.__code__.co_filename).resolve().is_relative_to(ENGINE):
                 raise UserError(f"every student has the code of {family.__name__}, since `practice` uses it.")
     title, instructions = getattr(module, "TITLE", folder.name), getattr(module, "INSTRUCTIONS", "")
-    return Exam(folder, title, instructions, families, digest_files(folder.glob("*.py")))
+    return Exam(folder.name, title, instructions, digest_files(folder.glob("*.py")), folder=folder, families=families)
 
 
 def current(papers: list[Paper]) -> dict[str, Paper]:
@@ -64,43 +71,53 @@ def current(papers: list[Paper]) -> dict[str, Paper]:
     return {paper.student.casefold(): paper for paper in papers}
 
 
+def sittings(issued: list[Paper]) -> Counter[str]:
+    """How many papers each student has had, by their id in lower case."""
+    return Counter(paper.student.casefold() for paper in issued)
+
+
+def new_paper(heading: Heading, person: Person, sitting: int, problems: Sequence[Problem | Question]) -> Paper:
+    texts = [problem.text + "".join(getattr(problem, "listings", ())) for problem in problems]
+    return Paper(
+        code=digest([heading.name, person.id, str(sitting), *texts])[:10],
+        student=person.id,
+        name=person.name,
+        title=heading.title,
+        instructions=heading.instructions,
+        definition=heading.definition,
+        problems=list(problems),
+    )
+
+
+def _from_families(papers: list[Paper]) -> Iterator[tuple[int, Problem]]:
+    numbered = (pair for paper in papers for pair in enumerate(paper.problems))
+    return ((number, problem) for number, problem in numbered if not isinstance(problem, Question))
+
+
 def new_papers(exam: Exam, people: list[Person], seed: str, issued: list[Paper]) -> list[Paper]:
     """Problems unlike all that were issued, as far as each family has variants to spare."""
-    taken = {answers_of(problem) for paper in issued for problem in paper.problems}
-    earlier = Counter(paper.student.casefold() for paper in issued)
+    taken = {answers_of(problem) for _, problem in _from_families(issued)}
+    earlier = sittings(issued)
     papers = []
     for person in people:
-        problems, sitting = [], str(earlier[person.id.casefold()])
+        problems, sitting = [], earlier[person.id.casefold()]
         for number, family in enumerate(exam.families, 1):
-            shared = [seed, exam.folder.name, str(number)]
-            own = digest([*shared, person.id, sitting])
+            shared = [seed, exam.name, str(number)]
+            own = digest([*shared, person.id, str(sitting)])
             with _blaming(exam.folder, f"family {family.__name__}"):
                 problem = set_problem(family, own, digest(shared), f"q{number}_", taken)
                 # Text that cannot be typeset must fail now, before anything is recorded as issued.
-                as_text(
-                    "\n\n".join([exam.instructions, problem.text, *(p.about for p in getattr(problem, "parts", []))])
-                )
+                for text in (exam.instructions, problem.text, *(part.about for part in getattr(problem, "parts", []))):
+                    as_html(text)
             taken.add(answers_of(problem))
             problems.append(problem)
-        texts = [exam.folder.name, person.id, sitting, *(problem.text for problem in problems)]
-        papers.append(
-            Paper(
-                code=digest(texts)[:10],
-                student=person.id,
-                name=person.name,
-                title=exam.title,
-                instructions=exam.instructions,
-                definition=exam.definition,
-                problems=problems,
-            )
-        )
+        papers.append(new_paper(exam, person, sitting, problems))
     return papers
 
 
 def repeats(papers: list[Paper]) -> dict[str, int]:
     """For each family that ran out of variants, how many different ones these papers have."""
     variants: dict[tuple[int, str], list[bytes]] = {}
-    for paper in papers:
-        for number, problem in enumerate(paper.problems):
-            variants.setdefault((number, problem.family), []).append(answers_of(problem))
+    for number, problem in _from_families(papers):
+        variants.setdefault((number, problem.family), []).append(answers_of(problem))
     return {family: len(set(answers)) for (_, family), answers in variants.items() if len(set(answers)) < len(answers)}

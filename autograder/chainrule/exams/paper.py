@@ -1,18 +1,20 @@
 """A paper as it was issued, with all that it takes to grade it: plain data, and no seed."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
 from chainrule.errors import UserError
-from chainrule.exams.formula import run
+from chainrule.exams.formula import number, run
 from chainrule.files import write_whole
 from chainrule.suite.key import KnownMistake
 
-ISSUED_VERSION = 1
+ISSUED_VERSION = 2
+"""Version 2 only adds `Question`."""
+LETTERS = "ABCD"
 
 
 class Slip(Struct, frozen=True):
@@ -90,7 +92,37 @@ class Function(_Problem, frozen=True, kw_only=True):
         return np.concatenate([np.ravel(part) for results in self.expected for part in results])
 
 
+class Question(_Problem, frozen=True, kw_only=True):
+    """One short answer, whose key came from running code. Only the `listings` and `options` hold any of that code."""
+
+    name: str
+    points: float
+    listings: list[str]
+    ask: str
+    form: Literal["numbers", "shape", "choice"]
+    options: list[str]
+    answer: list[float]
+    """For a choice, the index of the right option."""
+    equations: list[str] = []
+    """The lesson's own, in Markdown."""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name]
+
+    @property
+    def key(self) -> str:
+        """The answer, as Python."""
+        if self.form == "choice":
+            return f'"{LETTERS[int(self.answer[0])]}"'
+        if self.form == "shape":
+            return str(tuple(map(int, self.answer)))
+        numbers = ", ".join(map(number, self.answer))
+        return f"[{numbers}]" if self.answer[1:] else numbers
+
+
 Problem = Numbers | Function
+"""What a family of an exam gives."""
 
 
 def with_sizes(args: dict[str, Any], shapes: dict[str, str]) -> dict[str, Any]:
@@ -111,11 +143,15 @@ class Paper(Struct, frozen=True, kw_only=True):
     instructions: str
     definition: str
     """A digest of the files that it was set from."""
-    problems: list[Problem]
+    problems: list[Problem | Question]
 
     @property
     def points(self) -> float:
         return round(sum(problem.points for problem in self.problems), 6)
+
+    @property
+    def is_quiz(self) -> bool:
+        return all(isinstance(problem, Question) for problem in self.problems)
 
     @property
     def names(self) -> list[str]:
@@ -133,7 +169,7 @@ def load_papers(path: Path) -> list[Paper]:
         return []
     try:
         issued = msgspec.json.decode(path.read_bytes(), type=_Issued)
-        if issued.version != ISSUED_VERSION:
+        if issued.version > ISSUED_VERSION:
             raise UserError(f"{path} has format {issued.version}, which needs a newer chainrule.")
         return msgspec.json.decode(issued.papers, type=list[Paper])
     except msgspec.DecodeError as error:

@@ -1,5 +1,6 @@
 """One piece of work against one paper. The engine runs the answers, and judges the functions."""
 
+import ast
 from collections.abc import Container
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,14 @@ import numpy as np
 from chainrule.course import Limits
 from chainrule.exams.following import mark_numbers
 from chainrule.exams.form import described, in_form
-from chainrule.exams.paper import Function, Numbers, Paper, Part, Problem, result_of
+from chainrule.exams.paper import LETTERS, Function, Numbers, Paper, Part, Problem, Question, result_of
 from chainrule.judge import verdict
 from chainrule.judge.answers import Answers, suite_items
 from chainrule.judge.criteria import Criteria
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.process import Launcher
 from chainrule.submission.work import Work
-from chainrule.suite.compare import Wrong, as_array, as_parts, require_close
+from chainrule.suite.compare import Wrong, as_array, as_parts, require, require_close
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.key import ExerciseKey
 from chainrule.suite.load import Suite
@@ -48,6 +49,24 @@ def _form_of(part: Part) -> tuple[Exercise, ExerciseKey]:
     return exercise, ExerciseKey([Case()])
 
 
+def _short_answer(question: Question) -> tuple[Exercise, ExerciseKey]:
+    def judge(got: Any, case: Case) -> None:
+        if question.form == "choice":
+            is_right = str(got).strip("(). ").upper() == LETTERS[int(question.answer[0])]
+        else:
+            try:
+                numbers = np.asarray(got, float).ravel()
+            except (TypeError, ValueError, OverflowError):
+                raise Wrong(f"This should be numbers. The answer is {question.key}.", "wrong-form") from None
+            # An eighth may be written with two decimals.
+            is_right = numbers.size == len(question.answer) and np.allclose(numbers, question.answer, 0, 0.006)
+        require(is_right, f"The answer is {question.key}.", f"quiz-{question.family}")
+
+    probe = partial(np.asarray, dtype="object")
+    exercise = Exercise(question.name, lambda draw: [], question.points, (), judge=judge, probe=probe, value=True)
+    return exercise, ExerciseKey([Case()])
+
+
 def _criteria(paper: Paper, limits: Limits) -> Criteria:
     pairs: list[tuple[Exercise, ExerciseKey]] = []
     answers: dict[str, Any] = {}
@@ -55,6 +74,9 @@ def _criteria(paper: Paper, limits: Limits) -> Criteria:
         if isinstance(problem, Function):
             pairs.append(exercise_of(problem))
             answers[problem.name] = problem.solve
+        elif isinstance(problem, Question):
+            pairs.append(_short_answer(problem))
+            answers[problem.name] = ast.literal_eval(problem.key)
         else:
             pairs += map(_form_of, problem.parts)
             answers |= {part.name: problem.answer(part)[()] for part in problem.parts}
@@ -73,8 +95,9 @@ class Script:
         self._results = {result.name: result for result in answers.as_they_stand(list(paper.names))}
         self._trials = answers.trials
         for problem in paper.problems:
-            names = [problem.name] if isinstance(problem, Function) else [part.name for part in problem.parts]
-            versions = answers.other_versions(names[-1], names)
+            names = problem.names
+            # Else a student could tick every option, each in a cell of its own.
+            versions = iter(()) if isinstance(problem, Question) else answers.other_versions(names[-1], names)
             parts = [([self._results[name]], answers.trials) for name in names]
             while not self._is_right(problem) and (other := next(versions, None)):
                 results = other.as_they_stand(names)
@@ -82,10 +105,12 @@ class Script:
                 for offered, trials in [(results, other.trials), *parts]:
                     self._take_if_better(problem, offered, trials)
 
-    def _is_right(self, problem: Problem) -> bool:
+    def _is_right(self, problem: Problem | Question) -> bool:
         return all(result.status == "passed" for result in self._marked(problem))
 
-    def _take_if_better(self, problem: Problem, offered: list[ExerciseResult], trials: dict[str, list[Trial]]) -> None:
+    def _take_if_better(
+        self, problem: Problem | Question, offered: list[ExerciseResult], trials: dict[str, list[Trial]]
+    ) -> None:
         """A part's marks can rest on the other parts, so the problem's total decides."""
         kept, before = (self._results, self._trials), sum(result.score for result in self._marked(problem))
         self._results = self._results | {result.name: result for result in offered}
@@ -93,7 +118,9 @@ class Script:
         if sum(result.score for result in self._marked(problem)) <= before:
             self._results, self._trials = kept
 
-    def _marked(self, problem: Problem, follow: bool = True) -> list[ExerciseResult]:
+    def _marked(self, problem: Problem | Question, follow: bool = True) -> list[ExerciseResult]:
+        if isinstance(problem, Question):
+            return [self._results[problem.name]]
         return [self._function(problem)] if isinstance(problem, Function) else self._numbers(problem, follow)
 
     def written(self, problem: Numbers) -> dict[str, np.ndarray]:

@@ -7,7 +7,7 @@ from functools import partial
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
 from chainrule.exams.copying import Classmates, Fit
-from chainrule.exams.paper import Function, Paper, load_papers
+from chainrule.exams.paper import Numbers, Paper, load_papers
 from chainrule.exams.scoring import Script
 from chainrule.files import digest
 from chainrule.gradebook.cells.source import SourceNotebook
@@ -50,7 +50,7 @@ class ExamJob:
     def parts(self, result: Result) -> list[GradedCell]:
         """Cells for the gradebook, so that a person can score any part, even of work that could not be read."""
         paper = (self._by_student.get(result.student.casefold()) or [self._latest])[-1]
-        asked = ([problem] if isinstance(problem, Function) else problem.parts for problem in paper.problems)
+        asked = (problem.parts if isinstance(problem, Numbers) else [problem] for problem in paper.problems)
         points = {part.name: part.max_score for part in result.exercises}
         points = points or {part.name: part.points for parts in asked for part in parts}
         return [GradedCell(name, self._exam, name, most, False) for name, most in points.items()]

@@ -1,6 +1,7 @@
 """The feedback pages and the class report. Each carries a digest of what it says, and is written when that changes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,13 +10,14 @@ import msgspec
 from chainrule.course import ENGINE, Course
 from chainrule.files import digest, digest_files, write_whole
 from chainrule.grading.feedback import FeedbackWriter
-from chainrule.grading.final import ClassGrades, FinalGrade, GradeStatus
+from chainrule.grading.final import ClassGrades, FinalGrade, GradeStatus, Policy, class_grades
 from chainrule.grading.sources import Sources
 from chainrule.report.feedback import Feedback, out_of
 from chainrule.report.overview import ClassRow
 from chainrule.result import Results
 
 STAMP = "<!-- chainrule "
+QUIZ_SUFFIX = "-quiz"
 
 
 @cache
@@ -67,6 +69,14 @@ def _row(grade: FinalGrade) -> ClassRow:
     )
 
 
+def _with_homework(rows: list[ClassRow], course: Course | None, assignment: str) -> list[ClassRow]:
+    lesson = assignment.removesuffix(QUIZ_SUFFIX)
+    if not course or lesson == assignment or not course.graded(lesson).is_dir():
+        return rows
+    homework = {grade.student: _row(grade).grade for grade in class_grades(course, lesson, Policy(), []).students}
+    return [replace(row, homework=homework.get(row.student, "none")) for row in rows]
+
+
 def write_pages(grades: ClassGrades, sources: Sources, results: Callable[[], Results]) -> None:
     """Call this with the results folder locked. `results` is slow, and is not needed if nothing has changed."""
     folder, course = sources.folder, sources.terms.course
@@ -83,6 +93,7 @@ def write_pages(grades: ClassGrades, sources: Sources, results: Callable[[], Res
     for student in grades.superseded:
         folder.page(student).unlink(missing_ok=True)
     rows, missing = list(map(_row, grades.students)), list(map(_row, grades.missing))
+    rows = _with_homework(rows, course, grades.assignment)
     if not bears(folder.report, stamp := stamp_for([stamps, rows, missing, grades.notes])):
         from chainrule.report.html import report_page
 

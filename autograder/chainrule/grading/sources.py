@@ -1,6 +1,7 @@
 """The places that work is graded from, and whether a record still speaks of the work and the terms as they are."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,6 +27,10 @@ def source_name(course: Course | None, path: Path) -> str:
     )
 
 
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".ods") and path.is_file()
+
+
 @dataclass(frozen=True)
 class Sources:
     terms: Terms
@@ -46,6 +51,17 @@ class Sources:
             submissions = [Submission(printable(student), path) for student, path in found.items()]
             # A folder with nothing but a time in it dates work that is graded from elsewhere.
             yield [work for work in submissions if os.listdir(work.path) != ["timestamp.txt"]]  # noqa: PTH208
+        elif self.terms.course and self.terms.kind == "exam" and _is_table(self.path(source)):
+            from chainrule.exams.paper import load_papers
+            from chainrule.exams.sheet import typed_scripts
+
+            papers = load_papers(self.terms.course.issued_file(self.terms.id))
+            with tempfile.TemporaryDirectory(prefix="chainrule-") as folder:
+                submissions = []
+                for student, script in typed_scripts(self.path(source), papers):
+                    submissions.append(Submission(student, Path(folder, f"{student}.py")))
+                    submissions[-1].path.write_bytes(script.encode())
+                yield submissions
         else:
             notebooks, results = self.terms.notebooks, self.folder.path.resolve()
             asked = [name for notebook in notebooks for cell in notebook.roles for name in (cell.id, *cell.defines)]

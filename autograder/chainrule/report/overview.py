@@ -21,6 +21,8 @@ class ClassRow:
     held_back: str
     """Any reason but marking why it is not final."""
     dealt_with: bool
+    homework: str = ""
+    """Beside a quiz, the grade of the assignment that it is on."""
 
 
 @dataclass(frozen=True)
