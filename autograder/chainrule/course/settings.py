@@ -30,6 +30,13 @@ class DeadlineSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     late: LatePolicy | None = None
 
 
+class WeightSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    assignments: Annotated[list[str], msgspec.Meta(min_length=1)]
+    """Names, or patterns as in a shell."""
+    weight: Annotated[float, msgspec.Meta(ge=0, le=1_000_000)]
+    drop_lowest: Annotated[int, msgspec.Meta(ge=0)] = 0
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The content of course.toml."""
 
@@ -38,6 +45,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timezone: str | None = None
     late: LatePolicy = LatePolicy()
     deadlines: dict[str, DeadlineSettings] = {}
+    weights: dict[str, WeightSettings] = {}
 
 
 def read_settings(path: Path) -> Settings:
