@@ -78,7 +78,12 @@ def test_canvas_from_download_to_both_uploads(desk):
 
 
 def test_canvas_gets_a_file_of_the_kind_that_was_handed_in(desk):
-    names = ["onesim_101_1001_data.npz", "onesim_101_1002_warmup.py", "twosim_102_1003_all.zip", "threesim_103_text.html"]
+    names = [
+        "onesim_101_1001_data.npz",
+        "onesim_101_1002_warmup.py",
+        "twosim_102_1003_all.zip",
+        "threesim_103_text.html",
+    ]
     desk.collect(dict.fromkeys(names, "x"), ROSTER)
     desk.results({"s001": 7.0, "s002": 8.0, "s003": 9.0})
     files = packed(desk)
@@ -109,7 +114,10 @@ def test_moodle_and_brightspace_get_a_page_in_the_students_folder(desk, download
     [
         (["team_2_4001_9001_w.py", "3_4003_9002_w.py"], ["x_4001_9001_feedback.py", "x_4003_9002_feedback.py"]),
         (["team 2_12_assignsubmission_file/w.py"], ["team 2_12_assignsubmission_file_/feedback.html"]),
-        (["5-9 - team_2 - Sim Two - Nov 6, 2026 410 PM/w.py"], ["5-9 - team_2 - Sim Two - Nov 6, 2026 410 PM/feedback.html"]),
+        (
+            ["5-9 - team_2 - Sim Two - Nov 6, 2026 410 PM/w.py"],
+            ["5-9 - team_2 - Sim Two - Nov 6, 2026 410 PM/feedback.html"],
+        ),
     ],
 )
 def test_a_group_gets_one_file_and_only_if_it_is_true_of_every_member(desk, download, uploads):
@@ -125,7 +133,9 @@ def test_a_group_gets_one_file_and_only_if_it_is_true_of_every_member(desk, down
 
 
 def test_moodles_default_group_is_reached_through_the_worksheet(desk):
-    desk.collect({"Alpha_12_assignsubmission_file/w.py": "x", "Default group_assignsubmission_file/w.py": "y"}, WORKSHEET)
+    desk.collect(
+        {"Alpha_12_assignsubmission_file/w.py": "x", "Default group_assignsubmission_file/w.py": "y"}, WORKSHEET
+    )
     desk.results(dict(zip(sorted(desk.work("w.py")), [7.0, 7.0, 9.0])))
     files = packed(desk, "--into", desk.write("lms.csv", WORKSHEET))
     assert files.keys() == {"Alpha_12_assignsubmission_file_/feedback.html", "s003@example.org.html"}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from itertools import chain
 from statistics import fmean
 
 from chainrule.course import Course
@@ -146,15 +147,17 @@ def read_term(course: Course, policy: Policy, roster: list[Person], now: datetim
     for grade in (grade for grades in classes.values() for grade in grades.students):
         id = grade.listed_as or grade.student
         names[id] = names.get(id) or grade.name
-    for id in (student for id in begun if id not in graded for student in course.submitted(id)):
+    waiting = {id: course.submitted(id) for id in assignments if id not in graded}
+    for id in chain.from_iterable(waiting.values()):
         names.setdefault(id, kept.names.get(id, ""))
     students = {id: TermStudent(id, names[id]) for id in sorted(names)}
 
     messages: dict[str, Counter[str]] = defaultdict(Counter)
     for id in assignments:
-        waiting = course.submitted(id) if id not in classes else {}
         for student in students.values():
-            student.grades[id] = TermGrade(GradeStatus.NOT_GRADED if student.id in waiting else Absence.TO_COME)
+            student.grades[id] = TermGrade(
+                GradeStatus.NOT_GRADED if student.id in waiting.get(id, ()) else Absence.TO_COME
+            )
         if (grades := classes.get(id)) is None:
             continue
         in_doubt = missed_list(course.folder("submitted"), id).exists()

@@ -60,7 +60,9 @@ def _lasting(term: Term) -> list[LastingMistake]:
             counts[mistake].update(assignments)
             if len(assignments) > 1:
                 repeaters[mistake].append(student)
-    found = [LastingMistake(id, term.messages[id].most_common(1)[0][0], who, counts[id]) for id, who in repeaters.items()]
+    found = [
+        LastingMistake(id, term.messages[id].most_common(1)[0][0], who, counts[id]) for id, who in repeaters.items()
+    ]
     return sorted(found, key=lambda mistake: -len(mistake.students))
 
 
