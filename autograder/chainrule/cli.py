@@ -20,6 +20,7 @@ COMMANDS = {
     "grade": "grade submissions on public and hidden cases",
     "export": "write grades as CSV, or into an LMS gradebook file",
     "feedback": "pack the final feedback for upload to the LMS",
+    "term": "write the whole term's gradebook, as a page and a CSV",
     "reveal": "release chosen solutions after a deadline",
     "quiz": "write a short paper for each student on their own code",
     "exam": "write a different exam paper for each student",

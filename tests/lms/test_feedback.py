@@ -55,15 +55,15 @@ def test_canvas_from_download_to_both_uploads(desk):
     files = {"team_2_4002_9001_warmup.ipynb": work(WRONG), "threesim_4003_9002_warmup.ipynb": work(RIGHT)}
     desk.collect(files | {"foursim_4004_9003_warmup.ipynb": "{"}, gradebook)
     assert "3 wait for `chainrule mark" in desk.run("grade", "warmup", "--unconfined")
-    assert "no final grade yet" in page(desk, "s001") and "/5" not in page(desk, "s001")
+    assert "no final grade yet" in page(desk, "4001") and "/5" not in page(desk, "4001")
     report = desk.read(f"graded/{WARMUP}/report.html")
     assert "Five, Sim" in report.partition('id="missing"')[2] and "why" in report.partition('id="unmarked"')[2]
     packed(desk, code=1)
 
-    mark_by_hand(desk.root, "s001", "why", 1.5, "Say *which* slopes. <script>alert(1)</script>")
+    mark_by_hand(desk.root, "4001", "why", 1.5, "Say *which* slopes. <script>alert(1)</script>")
     rows = csv.DictReader(io.StringIO(desk.fill(gradebook)))
     assert [row["Warmup (7)"] for row in rows] == ["5", "3.5", "3.5", "", "", ""]
-    for member in ("s001", "s002"):
+    for member in ("4001", "4002"):
         assert f"{WARMUP}: 3.5/5<" in page(desk, member) and "<em>which</em>" in page(desk, member)
         assert "<script" not in page(desk, member)
     ((name, content),) = packed(desk).items()
@@ -71,10 +71,10 @@ def test_canvas_from_download_to_both_uploads(desk):
     nbformat.validate(notebook := nbformat.reads(content, 4))
     text = "\n".join(cell.source for cell in notebook.cells)
     assert "3.5/5" in text and "Say *which* slopes." in text and "bell_prime: 0/1" in text and "<script" not in text
-    assert "s003: Needs marking" in desk.said and "s004: Not graded" in desk.said
+    assert "4003: Needs marking" in desk.said and "4004: Not graded" in desk.said
 
     desk.collect({"team_2_4002_9004_warmup.ipynb": work(RIGHT)}, gradebook)
-    assert "3.5" not in page(desk, "s001").partition("</style>")[2] and "graded again" in page(desk, "s001")
+    assert "3.5" not in page(desk, "4001").partition("</style>")[2] and "graded again" in page(desk, "4001")
 
 
 def test_canvas_gets_a_file_of_the_kind_that_was_handed_in(desk):
