@@ -62,6 +62,15 @@ def test_an_open_extension_an_excuse_and_an_exam_to_come(root):
     assert term(root, "total", "so_far")["s001"] == ("", "80")
 
 
+def test_work_that_waits_is_never_read_as_a_low_total(root):
+    store_scores(root, "hw1", {"s004": 10.0}, written=2)
+    assert term(root, "so_far", "hw1", "concerns")["s004"] == (
+        "",
+        "needs marking",
+        "Nothing handed in for hw1-quiz, hw2, hw3.",
+    )
+
+
 @pytest.mark.parametrize(
     ("more", "message"),
     [

@@ -1,6 +1,7 @@
 """What a final grade means to its student."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from chainrule.grading.final import CellScore, FinalGrade, GradeStatus, Policy, issued_papers
 from chainrule.grading.records import Record
@@ -17,7 +18,16 @@ _OUTDATED = "Your work or the assignment has changed since it was graded, and it
 _NAMED = 3
 
 
-def _items(grade: FinalGrade, record: Record, policy: Policy) -> Iterator[FeedbackItem]:
+def _questions(terms: Terms) -> Iterator[tuple[str, str]]:
+    """What each written answer was asked, as students got it."""
+    for notebook in terms.notebooks:
+        for above, slot in pairwise(notebook.slots):
+            asking = slot if slot.task else above
+            if slot.is_manual and asking.cell.kind == "markdown" and not asking.solution:
+                yield notebook.name_of(slot), asking.given
+
+
+def _items(grade: FinalGrade, record: Record, policy: Policy, questions: dict[str, str]) -> Iterator[FeedbackItem]:
     tests = {test.name: test for test in record.result.exercises}
     cells = {cell.name: cell for cell in record.cells if not (policy.autograded_only and cell.written)}
     for name in dict.fromkeys([*tests, *cells]):
@@ -29,7 +39,8 @@ def _items(grade: FinalGrade, record: Record, policy: Policy) -> Iterator[Feedba
         elif record.result.written.get(name) == "" and counted.score == 0:
             remark = "No answer was found."
         most = test.max_score if test else cells[name].points
-        yield FeedbackItem(name, counted.score, most, test, remark, counted.comment)
+        question = questions.get(name, "") if counted.by_hand else ""
+        yield FeedbackItem(name, counted.score, most, test, remark, counted.comment, question)
 
 
 def _lateness(grade: FinalGrade) -> str:
@@ -51,6 +62,7 @@ def _listed(items: list[FeedbackItem]) -> str:
 class FeedbackWriter:
     def __init__(self, terms: Terms, policy: Policy) -> None:
         self.terms, self.policy, self._papers = terms, policy, issued_papers(terms)
+        self._questions = dict(_questions(terms))
 
     def _sections(self, record: Record, items: list[FeedbackItem]) -> list[FeedbackSection]:
         by_name = {item.name: item for item in items}
@@ -79,8 +91,8 @@ class FeedbackWriter:
         if undone := [item for item in tested if item.status != "failed"]:
             yield f"Finish {_listed(undone)}."
         if tested and self.terms.kind == "lesson":
-            id = self.terms.id
-            yield f"`chainrule check {id}` tests your new answers, and `chainrule hint {id}` helps if you are stuck."
+            id, first = self.terms.id, tested[0].name
+            yield f"`chainrule check {id}` tests your new answers, and `chainrule hint {first}` gives a hint."
         elif tested and self.terms.kind == "exam":
             yield "`chainrule practice` sets fresh problems, with worked solutions."
         if commented := [item for item in lost if item.comment and not item.test]:
@@ -96,7 +108,7 @@ class FeedbackWriter:
         if record and not grade.outdated:
             about.append(record.result.file)
             notes += record.result.notes_for_student
-            items = list(_items(grade, record, self.policy))
+            items = list(_items(grade, record, self.policy, self._questions))
             if record.result.score is None and grade.score is not None:
                 notes.append("Your work was marked by hand.")
             elif not record.result.exercises and grade.score is None:

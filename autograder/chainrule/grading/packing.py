@@ -79,9 +79,9 @@ def pack(grades: ClassGrades, writer: FeedbackWriter) -> Parcel:
     for (name, first), *others in recipients.values():
         members = [first, *(grade for _, grade in others)]
         who = (first.receipt and first.receipt.group) or "Your group" if others else ""
-        pages = [writer.feedback(grade, who) for grade in members]
-        if all(page.score is not None and page == pages[0] for page in pages):
-            parcel.files[name] = _content(pages[0], name)
+        marks = [(grade.score, grade.cells, grade.comments) for grade in members]
+        if first.score is not None and marks.count(marks[0]) == len(marks):
+            parcel.files[name] = _content(writer.feedback(first, who), name)
             parcel.students += [grade.student for grade in members]
             continue
         waiting = [grade.student for grade in members if grade.score is None]

@@ -57,6 +57,12 @@ class TermStudent:
     def shares(self) -> dict[str, float]:
         return {id: grade.share for id, grade in self.grades.items() if grade.share is not None}
 
+    @property
+    def waiting(self) -> list[str]:
+        """The assignments that they handed in, and have no final grade for."""
+        handed_in = (id for id, grade in self.grades.items() if isinstance(grade.status, GradeStatus))
+        return [id for id in handed_in if self.grades[id].share is None]
+
 
 @dataclass(frozen=True)
 class Term:
@@ -68,7 +74,9 @@ class Term:
     notes: list[str]
 
     def so_far(self, student: TermStudent) -> float | None:
-        return weighted(self.groups, student.shares)
+        """None if all their work waits for a grade: what is missing would then be the whole of it."""
+        has_final = any(grade.status is GradeStatus.FINAL for grade in student.grades.values())
+        return weighted(self.groups, student.shares) if has_final or not student.waiting else None
 
     def total(self, student: TermStudent) -> float | None:
         """None while anything that counts is unsettled."""
@@ -77,7 +85,7 @@ class Term:
             return None
         grades = (student.grades[id] for group in counted for id in group.assignments)
         is_settled = all(grade.share is not None or grade.status is Absence.EXCUSED for grade in grades)
-        return self.so_far(student) if is_settled else None
+        return weighted(self.groups, student.shares) if is_settled else None
 
     def dropped(self, student: TermStudent) -> set[str]:
         shares = student.shares
@@ -87,7 +95,8 @@ class Term:
         """The signs that a student is falling behind. Unsettled grades are no evidence."""
         counted = {id for group in self.groups if group.weight for id in group.assignments}
         shares = {id: share for id, share in student.shares.items() if id in counted}
-        if (so_far := self.so_far(student)) is not None and so_far < LOW:
+        at_best = weighted(self.groups, shares | dict.fromkeys(student.waiting, 1.0)) or 0
+        if (so_far := self.so_far(student)) is not None and at_best < LOW:
             yield f"{so_far:.0%} so far."
         missing = [id for id in shares if student.grades[id].status is Absence.MISSING]
         if len(missing) > 1 or (missing and missing[-1] == list(shares)[-1]):

@@ -23,7 +23,8 @@ class FeedbackItem(Struct, frozen=True):
     test: ExerciseResult | None = None
     remark: str = ""
     comment: str = ""
-    """A marker's, in Markdown."""
+    question: str = ""
+    """This and a marker's comment are in Markdown."""
 
     @property
     def status(self) -> Status:
@@ -32,6 +33,14 @@ class FeedbackItem(Struct, frozen=True):
         if self.test and self.test.score == self.score and self.test.status != "not_graded":
             return self.test.status
         return "passed" if self.score >= self.max_score else "failed"
+
+    @property
+    def is_partly_right(self) -> bool:
+        return 0 < (self.score or 0) < self.max_score
+
+    @property
+    def sign(self) -> str:
+        return "◐" if self.is_partly_right else MARKS[self.status]
 
     @property
     def points(self) -> str:
@@ -96,8 +105,8 @@ def feedback_parts(feedback: Feedback, markdown: bool = False) -> Iterator[str]:
     for section in feedback.sections:
         paragraphs = [heading(2, f"{section.title}: {section.points}")]
         for item in section.items:
-            paragraphs += [heading(3, f"{MARKS[item.status]} {item.name}: {item.points}"), text(item.remark)]
-            paragraphs.append(item.comment)
+            paragraphs += [heading(3, f"{item.sign} {item.name}: {item.points}"), text(item.remark)]
+            paragraphs += [indent(item.question, "> ", lambda line: True), item.comment]
             if test := item.test:
                 cause, _, evidence = test.message.partition("\n")
                 paragraphs += [text(cause), indent(evidence, "    "), *map(text, test.advice)]
