@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from chainrule.gradebook.cells.source import Markers, cut
 from chainrule.grading.final import CellScore, FinalGrade, GradeStatus, Policy, issued_papers
 from chainrule.grading.records import Record
 from chainrule.grading.terms import Terms
@@ -24,7 +25,8 @@ def _questions(terms: Terms) -> Iterator[tuple[str, str]]:
         for above, slot in pairwise(notebook.slots):
             asking = slot if slot.task else above
             if slot.is_manual and asking.cell.kind == "markdown" and not asking.solution:
-                yield notebook.name_of(slot), asking.given
+                markers = Markers.of(terms.course.option) if terms.course else Markers()
+                yield notebook.name_of(slot), cut(asking.given, markers.scheme)[0]
 
 
 def _items(grade: FinalGrade, record: Record, policy: Policy, questions: dict[str, str]) -> Iterator[FeedbackItem]:
@@ -91,8 +93,7 @@ class FeedbackWriter:
         if undone := [item for item in tested if item.status != "failed"]:
             yield f"Finish {_listed(undone)}."
         if tested and self.terms.kind == "lesson":
-            id, first = self.terms.id, tested[0].name
-            yield f"`chainrule check {id}` tests your new answers, and `chainrule hint {first}` gives a hint."
+            yield f"`chainrule check` tests your new answers, and `chainrule hint {tested[0].name}` gives a hint."
         elif tested and self.terms.kind == "exam":
             yield "`chainrule practice` sets fresh problems, with worked solutions."
         if commented := [item for item in lost if item.comment and not item.test]:

@@ -224,7 +224,8 @@ def final_grade(
     if deadline:
         grade = _timed(grade, receipt, deadline, why_no_time)
     if policy.late_penalty and not (deadline and deadline.has_penalty):
-        if course.has_late_plugin and record and record.cells and (marks and marks.timestamp) != grade.submitted:
+        has_plugin = course.has_late_plugin and sources.terms.kind != "exam"
+        if has_plugin and record and record.cells and (marks and marks.timestamp) != grade.submitted:
             reason = "The late plugin has not seen this time of submission. Grade submitted/ again."
             return _held_back(grade, GradeStatus.NOT_GRADED, reason)
         return replace(grade, penalty=min(marks.penalty if marks else 0, grade.earned or 0))

@@ -10,7 +10,7 @@ from chainrule.report.feedback import Feedback
 from chainrule.report.notebook import prose
 from chainrule.report.overview import ClassRow, overview
 from chainrule.report.picture import picture
-from chainrule.report.terminal import MARKS, points
+from chainrule.report.terminal import points
 from chainrule.result import Results
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -42,7 +42,6 @@ def template(name: str) -> jinja2.Template:
     environment.filters.update(points=points, inline_code=lambda text: Markup(prose(text)))
     environment.filters.update(picture=lambda comparison: Markup(picture(comparison)))
     environment.filters.update(markdown=_markdown)
-    environment.globals.update(marks=MARKS)
     return environment.get_template(name)
 
 
