@@ -174,13 +174,19 @@ with demo():
 
 # %% [markdown]
 # **Question.** Each sigmoid on a path contributes one factor to its chain. How large can that factor be? What does
-# that mean for the first layer of a network with 20 sigmoid layers and weights of about 1?
+# that mean for the first layer of a network with 20 sigmoid layers and weights of about ±1? Answer for one unit in each
+# layer. Then, once you have read the last section, say whether it must hold for wide layers too.
 
 # %% [markdown] question="vanishing-gradient" points=2
 # ### BEGIN SOLUTION
 # The factor is σ(1 − σ), which is largest at σ = ½, where it is ¼. It is far smaller once the unit saturates. A path
 # from the first of 20 layers crosses 20 sigmoids, so with weights of about 1 its product is at most 4⁻²⁰, about 10⁻¹².
-# The early layers get almost no gradient, and hardly learn at a rate that suits the late ones.
+# With one unit in each layer that is the only path, so the early layers get almost no gradient, and hardly learn at a
+# rate that suits the late ones.
+#
+# It need not hold for wide layers, because the gradient is the sum over all paths, and each layer of n units multiplies
+# their number by n. With random signs they partly cancel, but the sum can still outgrow the small factors. In the run,
+# the gradient shrinks with 16 units in a layer and grows with 512. So the size of the weights must suit the width.
 # ### END SOLUTION
 
 # %% [markdown]
@@ -273,6 +279,28 @@ skip_dE_dW7 = dE_dout * dout_dz * dz_dh2 * dh2_dz2 * h1
 skip_dE_dh1 = dE_dout * dout_dz * (W5 + dz_dh2 * dh2_dz2 * W7)
 skip_dE_dW1 = skip_dE_dh1 * dh1_dz1 * dz1_dW1
 ### END SOLUTION
+
+# %% [markdown]
+# In a wide network there are a great many paths. Here are 20 sigmoid layers, with weights of +1 or −1 at random. Every
+# unit of the last layer is handed a slope of 1, and we follow the slopes back. Each path's product is tiny. Is their sum?
+
+# %%
+with demo():
+    rng, sizes = np.random.default_rng(1), {}
+    for width in (1, 16, 512):
+        units, links = rng.normal(size=width), []
+        for _ in range(20):
+            wires = rng.choice([-1.0, 1.0], (width, width))
+            units = 1 / (1 + np.exp(-wires @ units))
+            links.append((units * (1 - units))[:, None] * wires)  # [k, u] is the slope of unit k by unit u before it
+        slopes = [np.ones(width)]
+        for link in reversed(links):
+            slopes.append(slopes[-1] @ link)
+        sizes[f"width {width}"] = np.abs(slopes[::-1]).mean(axis=1)
+        print(f"Width {width:3}: the slopes that reach the inputs are about {sizes[f'width {width}'][0]:.0e}")
+    ax = plots.log_curves(sizes, xlabel="layer (the slopes travel from right to left)", ylabel="mean size of a slope")
+    ax.set_xticks(range(0, 21, 5))
+    plt.show()
 
 # %% [markdown]
 # **Question.** Go back to the first network, and start it with $W_1 = W_3$, $W_2 = W_4$, $b_1 = b_2$ and $W_5 = W_6$.

@@ -246,22 +246,26 @@ with demo():
     X_raw, Y_train, X_held, Y_val = train_test_split(data.X, Y, 0.2, np.random.default_rng(0))
     X_train, X_val = standardize(X_raw, X_held)
 
-    def trained(hidden, activation="relu", lr=0.1, epochs=15):
-        """A classifier with these hidden layers, its loss curve, and its accuracy on the validation set."""
+    def passes(activation):
+        """The `loss_and_grads` of a network with this activation."""
         f, f_prime = activations[activation]
 
         def loss_and_grads(layers, X_b, Y_b):
             Zs, As = forward(layers, X_b, f)
             return loss_of(Zs[-1], Y_b), backward(layers, Zs, As, slope_of(Zs[-1], Y_b), f_prime)
 
+        return loss_and_grads
+
+    def trained(hidden, activation="relu", lr=0.1, epochs=15):
+        """A classifier with these hidden layers, its loss curve, its accuracy on the validation set, and its layers."""
         rng = np.random.default_rng(1)
         start = init_layers([len(X_train), *hidden, classes], rng)
-        layers, losses = fit(start, X_train, Y_train, loss_and_grads, lr, 100, epochs, rng)
+        layers, losses = fit(start, X_train, Y_train, passes(activation), lr, 100, epochs, rng)
 
         def classify(X):
-            return predict(forward(layers, X, f)[0][-1])
+            return predict(forward(layers, X, activations[activation][0])[0][-1])
 
-        return classify, losses, accuracy(classify(X_val), predict(Y_val))
+        return classify, losses, accuracy(classify(X_val), predict(Y_val)), layers
 
     print(f"Always the commonest class: {Y_val.mean(axis=1).max():.1%}")
     print(f"No hidden layer:            {trained([])[2]:.1%}")
@@ -279,13 +283,32 @@ with demo():
 with demo():
     with np.errstate(all="ignore"):
         runs = {lr: trained([32], lr=lr) for lr in (0.001, 0.01, 0.2, 5.0)}
-    curves = {f"lr = {lr}: validation {score:.1%}": losses for lr, (_, losses, score) in runs.items()}
+    curves = {f"lr = {lr}: validation {score:.1%}": losses for lr, (_, losses, score, _) in runs.items()}
     ax = plots.loss_curves(curves, xlabel="epoch", ylabel="training loss", log=False)
     ax.set_ylim(0, 1.5 * runs[0.001][1][0])
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     ax.figure.set_figwidth(8.5)
     plt.show()
     best_lr = max(runs, key=lambda lr: runs[lr][2])
+
+# %% [markdown]
+# ### Dead units
+#
+# A huge step can do lasting harm. Suppose that it throws a ReLU's weights and bias so far that $Z_{is} < 0$ for **every**
+# sample $s$. The unit's output is then always 0, and so is its slope, so
+#
+# $$\frac{\partial L}{\partial W_{ij}} = \sum_s \frac{\partial L}{\partial A_{is}}\, f'(Z_{is})\, X_{js} = 0$$
+#
+# and likewise for its bias. No gradient will ever move it back, at any learning rate: the unit is **dead**. The network
+# has become narrower, and no error tells you so. Count them.
+
+# %%
+with demo():
+    for lr, (_, losses, _, layers) in runs.items():
+        with np.errstate(all="ignore"):
+            firing = np.mean(np.asarray(forward(layers, X_train, net.relu)[0][0]) > 0, axis=1)
+        print(f"lr = {lr:<5}  loss {losses[0]:8.2g} in the first epoch, {losses[-1]:.2f} in the last.", end="  ")
+        print(f"Of 32 ReLUs, {np.sum(firing == 0)} are dead, and {np.sum(firing > 0.01)} fire for over 1% of the samples.")
 
 # %% [markdown]
 # **Question.** Explain the shape of the curves for the smallest and the largest learning rate. You are allowed ten
@@ -295,9 +318,13 @@ with demo():
 # ### BEGIN SOLUTION
 # With the smallest rate every step goes downhill, but it is tiny, so the loss falls smoothly and is still falling at
 # the end. Progress depends roughly on the rate times the number of steps, so ten times the epochs brings it to about
-# where lr = 0.01 is now. With the largest rate the steps overshoot in the stiff directions, and the noise of the
-# minibatches is magnified too, so the weights are thrown about and the loss stays high or grows. More steps of the
-# same size do not help; only smaller ones do.
+# where lr = 0.01 is now.
+#
+# With the largest rate the first steps overshoot, each further than the last, and the loss of the first epoch is
+# enormous. Those steps kill most of the ReLUs: about 22 of the 32 end up dead, and most others hardly ever fire. With
+# so little of the network left, the loss falls, but only to a ragged plateau near 0.6, little better than always
+# guessing the commonest class. More epochs do not help: a dead unit gets no gradient, and steps of that size go on
+# killing the rest. The cure is to start again with a smaller rate.
 # ### END SOLUTION
 
 # %% [markdown]
@@ -310,7 +337,7 @@ with demo():
 with demo():
     designs = [((2,), "relu"), ((8,), "relu"), ((64,), "relu"), ((64,), "sigmoid"), ((32, 32), "relu")]
     candidates = {design: trained(*design, lr=best_lr, epochs=30) for design in designs}
-    for (hidden, activation), (_, _, score) in candidates.items():
+    for (hidden, activation), (_, _, score, _) in candidates.items():
         error = np.sqrt(score * (1 - score) / X_val.shape[1])
         print(f"hidden {str(list(hidden)):9} {activation:8} validation {score:.1%} ± {error:.1%}")
     chosen = max(candidates, key=lambda design: candidates[design][2])
@@ -404,6 +431,53 @@ with demo():
     plt.show()
 
 # %% [markdown]
+# ### On the telescope's data
+#
+# A valley is a toy. Now your two rules train a real network, and every `W` and every `b` keeps a state of its own from
+# step to step. For a fair race, all start from the same weights and see the same minibatches. A rate that suits one
+# rule does not suit another, so each tries three, and is shown at its best.
+
+# %%
+with demo():
+    rules = {  # each takes (w, g, state, t, lr), and returns w followed by its new state
+        "plain": (lambda w, g, state, t, lr: momentum_update(w, g, state[0], lr, 0.0), (0.3, 1.0, 3.0)),
+        "momentum": (lambda w, g, state, t, lr: momentum_update(w, g, state[0], lr, 0.9), (0.03, 0.1, 0.3)),
+        "Adam": (lambda w, g, state, t, lr: adam_update(w, g, *state, t, lr, 0.9, 0.999, 1e-8), (0.003, 0.01, 0.03)),
+    }
+
+    def raced(rule, lr):
+        """The loss of each epoch, and the accuracy on the validation set."""
+        rng, loss_and_grads = np.random.default_rng(1), passes("relu")
+        layers = [list(layer) for layer in init_layers([len(X_train), 32, 32, classes], rng)]
+        states = [[(np.zeros(np.shape(w)), np.zeros(np.shape(w))) for w in layer] for layer in layers]
+        t, curve = 0, []
+        for _ in range(6):
+            losses = []
+            for X_b, Y_b in minibatches(X_train, Y_train, 200, rng):
+                loss, grads = loss_and_grads([tuple(layer) for layer in layers], X_b, Y_b)
+                losses.append(loss)
+                t += 1
+                for k, part in np.ndindex(len(layers), 2):
+                    w, g = np.asarray(layers[k][part]), np.asarray(grads[k][part])
+                    layers[k][part], *states[k][part] = map(np.asarray, rule(w, g, states[k][part], t, lr))
+            curve.append(np.mean(losses))
+        return curve, accuracy(predict(forward(layers, X_val, net.relu)[0][-1]), predict(Y_val))
+
+    curves = {}
+    for name, (rule, rates) in rules.items():
+        with np.errstate(all="ignore"):
+            tries = {lr: raced(rule, lr) for lr in rates}
+        lr = min(tries, key=lambda lr: np.nan_to_num(tries[lr][0][-1], nan=np.inf))
+        curves[f"{name}, lr = {lr}"], score = tries[lr]
+        print(f"{name:>8} validation accuracy: {score:.1%}, with a training loss of {tries[lr][0][-1]:.3f} at lr = {lr}")
+    plots.loss_curves(curves, xlabel="epoch", ylabel="training loss", log=False)
+    plt.show()
+
+# %% [markdown]
+# Once each rule has its best rate, the gain on so small a network is modest: a slightly lower loss, and accuracies that
+# differ by about their error. Momentum's best rate is a tenth of the plain one, as its terminal velocity suggests. Adam
+# earns its keep where the layers' gradients differ greatly in size, as they do in a transformer.
+#
 # ## Open the box
 #
 # Every choice is made, so now, and only now, look at the test set. It is converted with the training part's means
@@ -429,8 +503,8 @@ with demo():
 # fluctuation. The test set has been used for tuning, so the number is biased high, by up to two or three standard
 # errors: a point or so, and less if the networks make much the same errors. The choice belongs on a validation set.
 #
-# The network keeps about 94% of gammas, but also passes about 25% of hadrons. For each gamma that it keeps it passes
-# some 270 hadrons, so only about 0.4% of its "gammas" are real. Accuracy depends on the mix of classes, and an
+# The network keeps about 94% of gammas, but also passes about 26% of hadrons. For each gamma that it keeps it passes
+# some 280 hadrons, so only about 0.4% of its "gammas" are real. Accuracy depends on the mix of classes, and an
 # observer would demand a much higher probability before calling a shower a gamma.
 # ### END SOLUTION
 

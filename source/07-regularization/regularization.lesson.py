@@ -263,7 +263,7 @@ with demo():
 # %% [markdown] question="loss-and-accuracy" points=2
 # ### BEGIN SOLUTION
 # Accuracy counts only which side of the boundary a sample is on. Cross-entropy also measures confidence, and charges
-# without limit for a confident error. An overfitted network makes nearly the same decisions, but its weights and
+# without limit for a confident error. An overfitted network still makes most of the same decisions, but its weights and
 # logits have grown, so each error costs more: its probabilities can no longer be trusted.
 #
 # The penalty can only make the fit to the training samples worse, so the training loss would always choose λ = 0.

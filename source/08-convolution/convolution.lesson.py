@@ -17,7 +17,7 @@
 # **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
-import time
+import timeit
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -459,21 +459,27 @@ def conv2d_fast_backward(
 # ## The race
 #
 # One small batch, forwards and backwards, both ways. The next assignment trains on about 50,000 images in all, so aim
-# for less than a millisecond for each.
+# for less than a millisecond for each. A first call also pays for setting up memory and libraries, so it is not timed.
+# After it, each way is repeated for at least a fifth of a second, and we take the mean.
 
 # %%
 with demo():
     rng = np.random.default_rng(5)
     batch, filters, upstream = rng.normal(size=(8, 1, 28, 28)), rng.normal(size=(8, 1, 5, 5)), rng.normal(size=(8, 8, 24, 24))
-    start = time.perf_counter()
-    fast = conv2d_fast_forward(batch, filters, np.ones(8), 1, 0), *conv2d_fast_backward(upstream, batch, filters, 1, 0)
-    middle = time.perf_counter()
-    slow = (
-        conv2d_forward(batch, filters, np.ones(8), 1, 0),
-        conv2d_grad_input(upstream, filters, batch.shape, 1, 0),
-        conv2d_grad_kernel(upstream, batch, filters.shape, 1, 0),
-        conv2d_grad_bias(upstream),
-    )
-    end = time.perf_counter()
-    print(f"Time for each image: {(end - middle) / 8e-3:.2f} ms at first, and {(middle - start) / 8e-3:.2f} ms with im2col.")
+
+    def with_loops():
+        return (
+            conv2d_forward(batch, filters, np.ones(8), 1, 0),
+            conv2d_grad_input(upstream, filters, batch.shape, 1, 0),
+            conv2d_grad_kernel(upstream, batch, filters.shape, 1, 0),
+            conv2d_grad_bias(upstream),
+        )
+
+    def with_im2col():
+        return conv2d_fast_forward(batch, filters, np.ones(8), 1, 0), *conv2d_fast_backward(upstream, batch, filters, 1, 0)
+
+    slow, fast = with_loops(), with_im2col()
+    for name, way in ("at first", with_loops), ("with im2col", with_im2col):
+        calls, elapsed = timeit.Timer(way).autorange()
+        print(f"Time for each image, {name}: {1000 * elapsed / calls / len(batch):.2f} ms")
     print(f"Largest difference between the two: {max(np.abs(np.subtract(*pair)).max() for pair in zip(fast, slow)):.1e}")

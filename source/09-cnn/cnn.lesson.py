@@ -20,7 +20,7 @@
 # **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
-import time
+import timeit
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
@@ -312,9 +312,14 @@ with demo():
     rng = np.random.default_rng(2)
     image_plots.gallery(simulations.jiggle(X_train[[1] * 12], rng), title="One digit, jiggled", columns=12)
     plt.show()
-    start = time.perf_counter()
-    train(new_cnn((1, 28, 28), 10, rng), cnn_forward, cnn_gradients, X_train[:40], Y_train[:, :40], [(0.1, 1)], rng)
-    needed = (time.perf_counter() - start) / 40 * len(X_train) * sum(epochs for _, epochs in schedule)
+    untrained = new_cnn((1, 28, 28), 10, rng)
+
+    def two_steps():
+        train(untrained, cnn_forward, cnn_gradients, X_train[:40], Y_train[:, :40], [(0.1, 1)], rng)
+
+    two_steps()  # a first call also pays for setting up memory and libraries, so it is not timed
+    calls, elapsed = timeit.Timer(two_steps).autorange()
+    needed = elapsed / calls / 40 * len(X_train) * sum(epochs for _, epochs in schedule)
     print(f"At this speed, training the CNN takes about {needed:.0f} s.")
     if needed > 300:
         print("That is slow. Look for Python loops over samples or channels in your pooling, im2col, col2im and relu.")
