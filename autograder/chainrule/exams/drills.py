@@ -146,4 +146,72 @@ def loss(dice: Dice) -> Derivation:
     )
 
 
-TOPICS: dict[str, Family] = {family.__name__: family for family in (network, convolution, activation, loss)}
+def recurrence(dice: Dice) -> Calculation:
+    x, y = dice.different(signed(0.2, 0.3, 0.4, 0.6, 0.8), 2), dice.array(signed(1, 2), 2)
+    h0, w = dice.pick(signed(0.3, 0.4, 0.6)), dice.pick(signed(0.6, 0.8, 1.2, 1.5))
+    forward = {"z1": "w*h0 + x1", "h1": "tanh(z1)", "z2": "w*h1 + x2", "h2": "tanh(z2)"}
+    forward["L"] = "(h1 - y1)**2/2 + (h2 - y2)**2/2"
+    return Calculation(
+        title="Two steps through time",
+        text=f"""
+            One recurrent unit uses the same weight twice, and both of its states are scored:
+
+            {" ".join(f"${step} = {formula}$" for step, formula in forward.items())}
+
+            The inputs, the first state, the weight and the targets are
+
+            $x = {x}$ $h0 = {h0}$ $w = {w}$ $y = {y}$
+
+            Work out the states, and then the gradients.
+        """,
+        given={"x": x, "h0": h0, "w": w, "y": y},
+        forward=forward,
+        asks=[
+            *(Ask(step, step, 1) for step in ("h1", "h2")),
+            *(Ask(f"d{name}", f"dL_d{name}", 1) for name in ("z2", "h1", "z1", "w")),
+        ],
+        slips=[
+            Slip("state-not-updated", "The second step gets h1, and not h0.", {"h2": "tanh(w*h0 + x2)"}),
+            Slip("state-off-by-one", "w multiplies the state before each step.", {"dL_dw": "dL_dz1*h1 + dL_dz2*h2"}),
+        ],
+    )
+
+
+def attention(dice: Dice) -> Calculation:
+    q, k = dice.pick(signed(0.2, 0.3, 0.4, 0.6)), dice.different(signed(0.5, 1, 1.5, 2), 2)
+    v, g = dice.different(signed(1, 2, 3, 4), 2), dice.pick(signed(1.5, 2, 3))
+    forward = {"s1": "q*k1", "s2": "q*k2", "a1": "sigmoid(s1 - s2)", "a2": "sigmoid(s2 - s1)", "o": "a1*v1 + a2*v2"}
+    return Calculation(
+        title="A soft look-up",
+        text=f"""
+            A query attends to two entries. There is one feature, so the scores need no scaling:
+
+            $s[j] = q*k[j]$ $a[j] = exp(s[j])/(exp(s1) + exp(s2))$ $o = a1*v1 + a2*v2$ $L = g*o$
+
+            With two keys, $a1$ is also $sigmoid(s1 - s2)$. {_legend("sigmoid")}The numbers are
+
+            $q = {q}$ $k = {k}$ $v = {v}$ $g = {g}$
+
+            Work out the weights and the output, and then the gradients.
+        """,
+        given={"q": q, "k": k, "v": v, "g": g},
+        forward={**forward, "L": "g*o"},
+        asks=[
+            Ask("a", elements("a", 2), 1),
+            Ask("o", "o", 1),
+            *(Ask(f"d{name}", elements(f"dL_d{name}", 2), 1) for name in "vas"),
+            Ask("dq", "dL_dq", 1),
+        ],
+        slips=[
+            Slip(
+                "softmax-element-by-element",
+                "A score moves both weights, and you followed it to its own only.",
+                {f"dL_ds{j}": f"dL_da{j}*a{j}*(1 - a{j})" for j in (1, 2)},
+            )
+        ],
+    )
+
+
+TOPICS: dict[str, Family] = {
+    family.__name__: family for family in (network, convolution, activation, loss, recurrence, attention)
+}
