@@ -50,7 +50,7 @@ def attention_backward(dout, Q, K, V, A):
 """
 HEADS_BY_EINSUM = """
 def multihead_attention(Q, K, V, heads, causal):
-    q, k, v = map(lambda X: X.reshape(*X.shape[:2], heads, -1), (Q, K, V))
+    q, k, v = (X.reshape(*X.shape[:2], heads, -1) for X in (Q, K, V))
     S = np.einsum("nihc,njhc->nhij", q, k) / np.sqrt(q.shape[-1])
     A = softmax(np.where(np.tril(np.ones(S.shape)) == 0, -1e30, S) if causal else S)
     return np.einsum("nhij,njhe->nihe", A, v).reshape(len(Q), Q.shape[1], -1)

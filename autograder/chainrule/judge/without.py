@@ -81,12 +81,18 @@ def _mentions(entry: str, statement: Statement, code: _Code) -> Iterator[ast.AST
         yield statement.node
 
 
+def _is_written_out(node: ast.AST) -> bool:
+    return isinstance(node, ast.Tuple | ast.List) and not any(isinstance(item, ast.Starred) for item in node.elts)
+
+
 def _loops(least: int, statement: Statement, code: _Code) -> Iterator[ast.AST]:
     def levels(node: ast.AST) -> int:
         if isinstance(node, ast.While):
             return 1
         loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
-        return sum(2 if _MANY_INDICES.search(ast.unparse(loop.iter)) else 1 for loop in loops)
+        # Going through a written-out (Q, K, V) only saves typing a line three times.
+        walked = (ast.unparse(loop.iter) for loop in loops if not _is_written_out(loop.iter))
+        return sum(2 if _MANY_INDICES.search(text) else 1 for text in walked)
 
     def search(node: ast.AST, outer: int) -> Iterator[ast.AST]:
         if (depth := outer + levels(node)) >= least:
