@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 import numpy as np
-import timeit
 
 
 def max_pool_forward(X: np.ndarray, size: int, stride: int) -> np.ndarray:

@@ -17,8 +17,6 @@
 # **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
-import timeit
-
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -464,6 +462,8 @@ def conv2d_fast_backward(
 
 # %%
 with demo():
+    import timeit
+
     rng = np.random.default_rng(5)
     batch, filters, upstream = rng.normal(size=(8, 1, 28, 28)), rng.normal(size=(8, 1, 5, 5)), rng.normal(size=(8, 8, 24, 24))
 

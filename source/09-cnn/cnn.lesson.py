@@ -20,7 +20,6 @@
 # **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
-import timeit
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
@@ -280,6 +279,8 @@ with demo():
 
 # %%
 with demo():
+    import timeit
+
     def train(layers, forward, backward, X, Y, schedule, rng):
         """`schedule` lists (learning rate, epochs). Returns the layers, and the loss of each epoch."""
 

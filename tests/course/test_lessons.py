@@ -70,8 +70,12 @@ def nats(title, text):
 
 
 PAYOFFS = {
+    "04-chain-rule": lambda text: bool(re.search(r"Width  16: .*e-0[3-9]\nWidth 512: .*e\+0[1-9]", text)),
     "05-backprop": lambda text: "XOR: 4 of 4 right" in text,
-    "06-training": lambda text: percent("Test", text) >= 85,
+    "06-training": lambda text: (
+        all(percent(title, text) >= 85 for title in ("Test", "momentum validation", "Adam validation"))
+        and int(re.findall(r"(\d+) are dead", text)[-1]) > 16
+    ),
     "09-cnn": lambda text: percent("CNN validation", text) > percent("MLP validation", text),
     "11-language": lambda text: (
         abs(nats("Learned bigrams", text) - nats("Counted bigrams", text)) < 0.01 and nats("MLP", text) < 1.85
@@ -81,7 +85,7 @@ PAYOFFS = {
         and percent("only the values learn, new lists of 12,", text) < 30
     ),
 }
-SLOW = {"11-language"}
+SLOW = {"11-language", "13-attention"}
 
 
 @pytest.mark.parametrize("id", [pytest.param(id, marks=pytest.mark.slow if id in SLOW else ()) for id in SOURCES])
