@@ -22,6 +22,8 @@ def look_up(dice: Dice) -> Calculation:
     first, second = np.dot(K, q) / 2
     if not 0.5 <= abs(first - second) <= 1.5:
         raise Degenerate("the weights are nearly equal, or saturated")
+    if not all(-0.5 <= score <= 2.5 for score in (first, second)):
+        raise Degenerate("a score's exponential is so small or large that three decimals do not suit it")
     if not 0.5 <= abs(np.average(v, weights=np.exp([first, second])) - y) <= 3:
         raise Degenerate("the error is so small or large that three decimals do not suit it")
 

@@ -193,7 +193,7 @@ def problem_text(problem: Problem) -> str:
 
 
 def practice(topic: str | None = None, seed: int | None = None) -> Drill:
-    """Show a fresh problem on network, convolution, activation or loss. The same seed gives the same problem."""
+    """Show a fresh problem on a topic, such as "network" or "attention". The same seed gives the same problem."""
     drill = Drill(fresh_problem(topic, seed))
     drill.show()
     return drill
