@@ -3,10 +3,9 @@
 Fields typed `Any` hold trees made by `chainrule.values.pack`.
 """
 
-import socket
 import struct
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
@@ -165,7 +164,15 @@ ToWorker = Load | Run | Fetch | Execute | Invoke | Returned
 FromWorker = Starting | Loaded | Ran | Executed | Invoke | Returned | Stuck
 
 
-def send(connection: socket.socket, message: Struct) -> None:
+class Connection(Protocol):
+    """As much of a socket as the messages need."""
+
+    def sendall(self, data: bytes, /) -> None: ...
+
+    def recv(self, count: int, /) -> bytes: ...
+
+
+def send(connection: Connection, message: Struct) -> None:
     data = msgspec.msgpack.encode(message)
     connection.sendall(_LENGTH.pack(len(data)) + data)
 

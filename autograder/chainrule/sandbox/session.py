@@ -153,7 +153,7 @@ class Session:
         """Have a worker ready, and start the time limit afresh."""
         while self._process is None:
             self._start()
-        self._budget = TimeBudget(self.seconds * slack, self._process.pid)
+        self._budget = TimeBudget(self.seconds * slack, self._process)
 
     def run(self, request: Run) -> Ran:
         return self.ask(request, Ran)
@@ -225,7 +225,7 @@ class Session:
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
         request: Load | None = code.request(statements, handles)
         self._process = code.launch(self._launcher)
-        self._budget = TimeBudget(_START_UP_SECONDS, self._process.pid)
+        self._budget = TimeBudget(_START_UP_SECONDS, self._process)
         announced: set[int] = set()
         current = None
         reply: Starting | Loaded
@@ -236,7 +236,7 @@ class Session:
                     current = statements[reply.step]
                     if reply.step not in announced:
                         announced.add(reply.step)
-                        self._budget = TimeBudget(self.seconds, self._process.pid)
+                        self._budget = TimeBudget(self.seconds, self._process)
         except Stopped as stop:
             if current is None:
                 raise RuntimeError("the worker did not start") from None

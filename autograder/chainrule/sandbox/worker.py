@@ -4,7 +4,6 @@ import builtins
 import os
 import random
 import signal
-import socket
 import sys
 import traceback
 from contextlib import suppress
@@ -41,7 +40,7 @@ _SMALL_QUESTION, _REMEMBERED = 2000, 2000
 
 
 class Worker:
-    def __init__(self, connection: socket.socket, namespace: dict[str, Any]) -> None:
+    def __init__(self, connection: protocol.Connection, namespace: dict[str, Any]) -> None:
         self.connection = connection
         self.namespace = namespace
         self.folder = Path.cwd()
@@ -137,7 +136,7 @@ def limit_memory(megabytes: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (held + (megabytes << 20),) * 2)
 
 
-def serve(connection: socket.socket, live: dict[str, Any] | None = None) -> None:
+def serve(connection: protocol.Connection, live: dict[str, Any] | None = None) -> None:
     """Give this process over to the student's code, which is either loaded on request or `live`."""
     worker = Worker(connection, {} if live is None else live)
     if sys.platform != "win32":

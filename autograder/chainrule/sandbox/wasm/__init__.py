@@ -1,0 +1,1 @@
+"""Workers in WebAssembly: Pyodide, under Deno, on any operating system."""
