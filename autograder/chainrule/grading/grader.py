@@ -14,6 +14,7 @@ from chainrule.errors import FAULTS, Unreadable
 from chainrule.gradebook.folder import autograded_notebooks, written_digests
 from chainrule.grading.answers import Answers, own_answers
 from chainrule.grading.job import Examined, Job, assignment_job
+from chainrule.grading.sandboxes import Sandbox, best_sandbox, wasm_launcher
 from chainrule.grading.terms import Terms
 from chainrule.grading.traits import Trait, student_traits
 from chainrule.result import Flag, Result
@@ -53,11 +54,16 @@ class Grader:
     with_notebooks: bool = False
     seed: str | None = None
     """In place of the course's."""
+    sandbox: Sandbox = field(default_factory=best_sandbox)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads a job and starts a fork server of its own."""
         terms = Terms(self.terms.course, self.terms.id)
-        return Grader, (terms, self.confined, self.secrets, self.with_notebooks, self.seed)
+        return Grader, (terms, self.confined, self.secrets, self.with_notebooks, self.seed, self.sandbox)
+
+    @property
+    def in_wasm(self) -> bool:
+        return self.confined and self.sandbox == "wasm"
 
     @cached_property
     def job(self) -> Job:
@@ -79,6 +85,8 @@ class Grader:
         if sys.platform == "win32" and not self.confined:
             return Local(next(iter(spec.suites), None), spec.limits, on_a_copy=True)
         secrets = [*spec.secrets, *self.secrets]
+        if self.in_wasm:
+            return wasm_launcher(self.terms, self.job, secrets)
         server = ForkServer(
             spec.limits, confined=self.confined, secrets=secrets, suites=spec.suites, modules=spec.modules
         )

@@ -28,7 +28,7 @@ def _start_method() -> str:
     return "fork" if sys.platform == "linux" and chosen != "spawn" else "spawn"
 
 
-def _leave_with_parent() -> None:
+def leave_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(0)
@@ -89,7 +89,7 @@ class Local:
         nothing = os.open(os.devnull, os.O_RDWR)
         for descriptor in (0, 1, 2):
             os.dup2(nothing, descriptor)
-        threading.Thread(target=_leave_with_parent, daemon=True).start()
+        threading.Thread(target=leave_with_parent, daemon=True).start()
         worker.limit_memory(self.limits.memory_mb)
         worker.serve(connection, self.live)
         os._exit(0)

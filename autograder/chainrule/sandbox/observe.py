@@ -59,7 +59,9 @@ def locate(kind: str, text: str, stack: Iterable[tuple[FrameType, int]], is_own:
 
 def fault_of(error: BaseException, is_own: IsOwn) -> Fault:
     missing = error.name if isinstance(error, NameError | ImportError) else ""
-    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    # An array too large even to address gets a ValueError, and in WebAssembly that starts at 2 GB.
+    too_big = isinstance(error, ValueError) and str(error).startswith("array is too big")
+    kind = "MemoryError" if too_big or isinstance(error, MemoryError) else type(error).__name__
     return locate(kind, str(error), traceback.walk_tb(error.__traceback__), is_own, missing or "")
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from chainrule.course import ENGINE, Limits
-from chainrule.errors import UserError
 from chainrule.sandbox.process import Process, files_to_copy
+from chainrule.sandbox.wasm.errors import WasmUnavailable
 from chainrule.sandbox.wasm.host import Host, Kind
 from chainrule.sandbox.wasm.runtime import PACKAGES, fetch_runtime
 
@@ -51,7 +51,7 @@ class WasmLauncher:
             problem = str(error)
         if problem:
             self.__exit__()
-            raise UserError(f"The WebAssembly sandbox cannot start: {problem}")
+            raise WasmUnavailable(problem)
         return host
 
     def launch(self, folder: Path | None, modules: Sequence[str] = (), may_write: bool = False) -> Process:

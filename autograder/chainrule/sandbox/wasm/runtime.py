@@ -12,9 +12,9 @@ from deno import find_deno_bin
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from chainrule.errors import UserError
 from chainrule.files import digest
 from chainrule.sandbox.wasm.bundle import bundle
+from chainrule.sandbox.wasm.errors import WasmUnavailable
 from chainrule.sandbox.wasm.host import HERE, Host, Kind
 
 _PYODIDE, _PYTHON, _PLATFORM = "314.0.8", "3.14", "pyemscripten_2026_0_wasm32"
@@ -27,9 +27,8 @@ def _run(step: str, *command: str | Path, folder: Path) -> None:
     print(f"  {step}", file=sys.stderr, flush=True)
     environment = os.environ | {"DENO_DIR": str(folder / "deno"), "DENO_NO_UPDATE_CHECK": "1"}
     if subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=2).returncode:
-        raise UserError(
-            "The WebAssembly sandbox could not be fetched, for the reason above. Nothing was graded.\n"
-            "It needs the network once, and follows your settings for pip and npm."
+        raise WasmUnavailable(
+            "it could not be fetched, for the reason above. It needs the network once, through pip and Deno."
         )
 
 
@@ -65,7 +64,7 @@ def _install(runtime: Path) -> None:
         host.start("from chainrule.sandbox.wasm.precompile import main; main()", compilers, Kind.PREPARE)
         (fetched / "library").write_bytes(host.finish())
     except OSError as error:
-        raise UserError(f"The WebAssembly sandbox does not start here. Nothing was graded. {error}") from None
+        raise WasmUnavailable(str(error)) from None
     finally:
         host.kill()
     (fetched / "library").replace(runtime / "library")
