@@ -66,7 +66,7 @@ def verdicts(source, launcher):
     reference = Work("", Program(read_cells(source.notebook)), source.private)
     found = {("reference", result.name): result for result in Scorer(lesson, reference, launcher).results()}
     assert {result.status for result in found.values()} == {"passed"}
-    imports = "import sys, numpy as np" + (", sympy as sp" if "import sympy" in source.lesson.read_text("utf-8") else "")
+    imports = "import sys, numpy as np, sympy as sp" if lesson.suite.modules else "import sys, numpy as np"
     for exercise, code in list(answers(source))[:: 1 if FULL else 3]:
         work = Work("", Program([Cell("code", imports, 1), Cell("code", dedent(code), 2)]))
         (found[code, exercise],) = Scorer(lesson, work, launcher).results([exercise])

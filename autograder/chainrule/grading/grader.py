@@ -54,16 +54,17 @@ class Grader:
     with_notebooks: bool = False
     seed: str | None = None
     """In place of the course's."""
-    sandbox: Sandbox = field(default_factory=best_sandbox)
+    sandbox: Sandbox | None = None
+    """The default is the best on the machine that grades."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads a job and starts a fork server of its own."""
         terms = Terms(self.terms.course, self.terms.id)
         return Grader, (terms, self.confined, self.secrets, self.with_notebooks, self.seed, self.sandbox)
 
-    @property
+    @cached_property
     def in_wasm(self) -> bool:
-        return self.confined and self.sandbox == "wasm"
+        return self.confined and (self.sandbox or best_sandbox()) == "wasm"
 
     @cached_property
     def job(self) -> Job:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from ctypes.util import find_library
 from importlib.util import find_spec
 from pathlib import Path
@@ -63,7 +64,6 @@ def _failures_of_solution(terms: Terms, job: Job, launcher: Launcher) -> list[st
         solution = terms.source.notebook
     else:
         return []
-    # An answer file is not part of the solution's notebook.
     items = job.examine(Submission("solution", solution), launcher).result.exercises
     return [f"{item.name}: {item.message}" for item in items if item.status in ("failed", "not_graded")]
 
@@ -74,10 +74,13 @@ def wasm_launcher(terms: Terms, job: Job, secrets: Sequence[Path]) -> Launcher:
     from chainrule.sandbox.wasm.launcher import WasmLauncher
     from chainrule.sandbox.wasm.selftest import prove_isolation
 
-    launcher = WasmLauncher(job.spec.limits, suites=job.spec.suites, modules=job.spec.modules)
-    prove_isolation(launcher, secrets)
-    if missing := _missing_libraries(terms, job, launcher):
-        raise WasmUnavailable(f"{terms.id} needs {', '.join(missing)}, which it lacks.\n{_ELSEWHERE}")
-    if failures := _failures_of_solution(terms, job, launcher):
-        raise WasmUnavailable(f"the solution of {terms.id} fails there.\n{failures[0]}\n{_ELSEWHERE}")
+    spec = job.spec
+    with ExitStack() as unless_fit:
+        launcher = unless_fit.enter_context(WasmLauncher(spec.limits, suites=spec.suites, modules=spec.modules))
+        prove_isolation(launcher, secrets)
+        if missing := _missing_libraries(terms, job, launcher):
+            raise WasmUnavailable(f"{terms.id} needs {', '.join(missing)}, which it lacks.\n{_ELSEWHERE}")
+        if failures := _failures_of_solution(terms, job, launcher):
+            raise WasmUnavailable(f"the solution of {terms.id} fails there.\n{failures[0]}\n{_ELSEWHERE}")
+        unless_fit.pop_all()
     return launcher

@@ -52,7 +52,7 @@ def install() -> None:
 
     def random_integers(low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
         drawn = randint(low, high, size, np.int64 if dtype is int else dtype)
-        return int(drawn) if dtype is int and np.isscalar(drawn) else drawn
+        return int(drawn) if dtype is int and isinstance(drawn, np.integer) else drawn
 
     def reduce_at(ufunc: Any, array: Any, indices: Any, *args: Any, **keywords: Any) -> Any:
         """The one way of indexing that refuses 64 bits."""
