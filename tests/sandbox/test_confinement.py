@@ -111,7 +111,7 @@ def test_root_without_landlock_falls_back_on_another_user(top, shared_python):
 
 def test_grading_stops_rather_than_run_unconfined(top):
     course = set_up(top / "course")
-    stopped = grade(course, landlock=False)
+    stopped = grade(course, "--sandbox", "native", landlock=False)
     assert (stopped.returncode, stopped.stdout) == (2, "")
     assert "--unconfined" in stopped.stderr
     assert not list(course.glob("graded/*/records/*"))

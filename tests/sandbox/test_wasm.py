@@ -171,7 +171,7 @@ def plain_course(root, imports):
 
     (root / "nbgrader_config.py").touch()
     write_notebook(root / "source/ps1/p.ipynb", cells("### BEGIN SOLUTION\nreturn 2 * x\n### END SOLUTION"))
-    write_notebook(root / "class/s001.ipynb", cells("%time y = x + x\nreturn y"))
+    write_notebook(root / "class/s001.ipynb", cells("y = %time x + x\nreturn y"))
     write_notebook(root / "class/s002.ipynb", cells("return x"))
     return root
 

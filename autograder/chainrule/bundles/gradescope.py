@@ -18,7 +18,7 @@ _NO_GRADE = "Gradescope needs a number here, but this 0 is not a grade."
 
 def _grade(root: Path, course: Course, assignment: str) -> Result:
     seed = (course.root / "seed.txt").read_text(encoding="utf-8")
-    grader = Grader(Terms(course, assignment), secrets=(root, root / "submission"), seed=seed)
+    grader = Grader(Terms(course, assignment), secrets=(root, root / "submission"), seed=seed, sandbox="native")
     graded = grader.grade_one(Submission("submission", root / "submission"))
     sys.stderr.write(graded.faults)
     return graded.result

@@ -41,7 +41,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="default: all cores")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
-    parser.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--sandbox", choices=["native", "wasm"], help="default: native where Linux allows it, else wasm")
+    where.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
     # How `nbgrader autograde` passes on its own command line.
     parser.add_argument("--nbgrader", type=json.loads, default={}, help=SUPPRESS)
     add_course(parser)
@@ -129,7 +131,7 @@ def run(args: Namespace) -> int:
         sources.note(source, submissions)
         private = [sources.path(source), folder.path, *(submission.path for submission in submissions[:1])]
         private += [course.folder("submitted"), course.folder("autograded"), course.graded()] if course else []
-        grader = Grader(terms, not args.unconfined, tuple(private), to_gradebook)
+        grader = Grader(terms, not args.unconfined, tuple(private), to_gradebook, sandbox=args.sandbox)
         notebooks = grader.job.templates
         with folder.lock():
             records = open_records(sources)

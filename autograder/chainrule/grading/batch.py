@@ -23,7 +23,7 @@ Executor = Callable[[Grader, list[Submission]], Generator[Graded, None, None]]
 
 
 def engine_digest() -> str:
-    code = [path for pattern in ("*.py", "*.html") for path in ENGINE.rglob(pattern)]
+    code = [path for pattern in ("*.py", "*.html", "*.js", "*.txt") for path in ENGINE.rglob(pattern)]
     return digest([digest_files(code), np.__version__, sys.version])
 
 
@@ -42,7 +42,8 @@ class Batch:
     @cached_property
     def _setup(self) -> str:
         grader = self.grader
-        return digest([engine_digest(), grader.job.spec.cache_key, repr((grader.confined, grader.with_notebooks))])
+        options = grader.confined, grader.in_wasm, grader.with_notebooks
+        return digest([engine_digest(), grader.job.spec.cache_key, repr(options)])
 
     def _cache_key(self, student: str) -> str:
         work = self.sources.digests(self.source)[student]

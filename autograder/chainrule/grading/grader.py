@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
@@ -58,9 +58,9 @@ class Grader:
     """The default is the best on the machine that grades."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process loads a job and starts a fork server of its own."""
-        terms = Terms(self.terms.course, self.terms.id)
-        return Grader, (terms, self.confined, self.secrets, self.with_notebooks, self.seed, self.sandbox)
+        """Another process loads a job and starts workers of its own."""
+        others = (getattr(self, option.name) for option in fields(self)[1:])
+        return type(self), (Terms(self.terms.course, self.terms.id), *others)
 
     @cached_property
     def in_wasm(self) -> bool:
