@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 from pathlib import Path
 
 from benchmarks.peer import plain_course
@@ -9,6 +10,7 @@ from benchmarks.timing import Timing, duration, heading, median, ratio, row, tim
 from benchmarks.work import KINDS, Class
 from chainrule.course import Course
 from chainrule.gradebook.cells.items import load_criteria
+from chainrule.grading.sandboxes import fetch_wasm
 from chainrule.judge.criteria import Criteria
 
 HEADLINE = "05-backprop"
@@ -20,12 +22,12 @@ def class_of(course: Course, id: str) -> tuple[Class, Criteria]:
     return Class(course, source), load_criteria(course.released(id))
 
 
-def _grade(root: Path, id: str, *source: Path, afresh: bool = True) -> Timing:
+def _grade(root: Path, id: str, *options: Path | str, afresh: bool = True) -> Timing:
     for folder in ("graded", "autograded") if afresh else ():
         shutil.rmtree(root / folder, ignore_errors=True)
     if afresh:
         (root / "gradebook.db").unlink(missing_ok=True)
-    return timed("chainrule", "grade", id, *source, "--json", cwd=root)
+    return timed("chainrule", "grade", id, *options, "--json", cwd=root)
 
 
 def _with_full_marks(timing: Timing) -> int:
@@ -92,3 +94,17 @@ def scale(course: Course, scratch: Path, sample: int) -> None:
         size = (course.root / "graded" / HEADLINE / "report.html").stat().st_size
         each = f"{1000 * timing.seconds / count:.1f} ms"
         row(f"{count:,}", duration(timing.seconds), each, f"{timing.megabytes:.0f} MB", f"{size >> 10} kB")
+
+
+def sandboxes(course: Course, scratch: Path, sample: int) -> None:
+    folder = class_of(course, HEADLINE)[0].write(scratch / "class", CLASS)
+    fetch_wasm()
+    heading(f"{CLASS} notebooks of {HEADLINE} in each sandbox", "Sandbox", "Time", "Against native")
+    seconds, scores = {}, {}
+    for name in ("native", "wasm"):
+        timings = [_grade(course.root, HEADLINE, folder, "--sandbox", name) for _ in range(3)]
+        seconds[name] = statistics.median(timing.seconds for timing in timings)
+        scores[name] = [result["score"] for result in json.loads(timings[0].output)["submissions"]]
+        row(name, duration(seconds[name]), ratio(seconds[name], seconds["native"]))
+    if scores["wasm"] != scores["native"]:
+        raise RuntimeError("the two sandboxes give different scores")
