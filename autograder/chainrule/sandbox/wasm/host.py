@@ -37,8 +37,8 @@ class Host:
     """During a run, this is the `Connection` to its worker."""
 
     def __init__(self, runtime: Path, memory_mb: int, library: str = "library") -> None:
-        readable = ",".join(str(path).replace(",", ",,") for path in (HERE, runtime.resolve()))
-        options = ["--no-config", "--no-lock", "--no-remote", "--no-npm", "--no-prompt", f"--allow-read={readable}"]
+        # Python's thread gives up reading once it has booted. A list of paths could not hold one with a comma.
+        options = ["--no-config", "--no-lock", "--no-remote", "--no-npm", "--no-prompt", "--allow-read"]
         environment = {"DENO_DIR": str(runtime / "deno"), "DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
