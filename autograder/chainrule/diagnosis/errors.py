@@ -9,7 +9,7 @@ from chainrule.sandbox.protocol import Fault
 from chainrule.suite.declare import Case, Exercise
 
 _SHAPE = r"(\([\d, ]{0,60}\))"
-_PRODUCT = "A product sums over the last axis of its left side and the first of its right, so those must be one index."
+_PRODUCT = "A product sums over the columns of its left side and the rows of its right, so those must be one index."
 _ONE_NUMBER = "Something that takes one number, such as `float` or a function of `math`, is given a whole array."
 _DIVISION = (
     "A size or an index has to be an integer, and this one is a float. `/` always gives a float, even for 6 / 2."
