@@ -176,6 +176,21 @@ WEIGHTS = {
         "far enough below every real score. Which value is below them all?",
         partial(masked_with, -1e4),
     ),
+    "penalty-too-small": (
+        "Your mask works for ordinary scores, but a huge hidden score still gets weight. Taking a fixed amount off "
+        "it may not be enough. Which value is below every real score?",
+        lambda S, causal: softmax(S - 1e3 * ~past(S) if causal else S),
+    ),
+    "scores-clipped": (
+        "You clip the scores, so large ones that differ get equal weights. Shift each row by a constant instead, "
+        "which leaves its softmax as it is.",
+        lambda S, causal: unshifted(np.clip(S, -50, 50), causal, 0),
+    ),
+    "mask-sized-by-first-axis": (
+        "Your mask takes its size from the first axis, which counts the queries only when there are no leading axes. "
+        "Count from the end.",
+        lambda S, causal: softmax(np.where(np.tri(len(S), dtype=bool), S, -np.inf) if causal else S),
+    ),
     "zero-taken-for-hidden": (
         "A real score of exactly 0 gets no weight from you, as if it were hidden. Decide what to hide by position, "
         "and not by value.",
@@ -953,6 +968,12 @@ def dgamma_from_raw_input(dout, X, gamma, eps):
     """Your dgamma uses X. What gamma multiplied in the forward pass was the normalised X̂."""
     dX, _, dbeta = layernorm_backward(dout, X, gamma, eps)
     return dX, (dout * X).sum(leading(X)), dbeta
+
+
+@mistake("layernorm_backward")
+def spread_path_from_raw_input(dout, X, gamma, eps):
+    """In dX, your path through σ uses X. The formula has the normalised X̂ there, both times."""
+    return three_paths(dout * gamma, X) / spread(X, eps), *layernorm_backward(dout, X, gamma, eps)[1:]
 
 
 @mistake("layernorm_backward")
