@@ -7,7 +7,7 @@ def rnn_step(x: np.ndarray, h: np.ndarray, Wx: np.ndarray, Wh: np.ndarray, b: np
     """The next state of a tanh recurrent layer.
 
     x: (m, d). h: (m, n). Wx: (n, d). Wh: (n, n), where Wh[i, k] goes from the old unit k to the new unit i.
-    b: (n,). Returns (m, n).
+    b: (n,). Pre-activations may reach ±1000. Returns (m, n).
     """
     return np.tanh(x @ Wx.T + h @ Wh.T + b)
 
@@ -89,6 +89,7 @@ def lstm_step(
     """(h_next, c_next), each (m, n): one step of an LSTM, with the gates of lstm_gates.
 
     x: (m, d). h and c: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,), in blocks of n in the order i, f, g, o.
+    Pre-activations may reach ±1000.
     """
     i, f, g, o = lstm_gates(x, h, Wx, Wh, b)
     c_next = f * c + i * g
@@ -103,7 +104,7 @@ def lstm_step_backward(
 
     dh_next and dc_next: (m, n), which already carry any mean of the loss. dc_next is what reaches c_next from later
     steps, and leaves out the path through h_next. x: (m, d). h and c: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,), in
-    blocks of n in the order i, f, g, o. Each gradient has the shape of its variable.
+    blocks of n in the order i, f, g, o. Pre-activations may reach ±1000. Each gradient has the shape of its variable.
     Derive it by hand, without finite differences or `sympy.diff`.
     """
     i, f, g, o = lstm_gates(x, h, Wx, Wh, b)

@@ -45,7 +45,7 @@ def rnn_step(x: np.ndarray, h: np.ndarray, Wx: np.ndarray, Wh: np.ndarray, b: np
     """The next state of a tanh recurrent layer.
 
     x: (m, d). h: (m, n). Wx: (n, d). Wh: (n, n), where Wh[i, k] goes from the old unit k to the new unit i.
-    b: (n,). Returns (m, n).
+    b: (n,). Pre-activations may reach ±1000. Returns (m, n).
     """
     ### BEGIN SOLUTION
     return np.tanh(x @ Wx.T + h @ Wh.T + b)
@@ -247,7 +247,7 @@ def lstm_gates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """(i, f, g, o), each (m, n): the input gate, the forget gate, the candidate and the output gate.
 
-    x: (m, d). h: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,). Their 4n rows are four blocks of n, in the order i, f, g, o.
+    x: (m, d). h: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,). Their rows are four blocks of n, in the order i, f, g, o.
     The candidate g takes tanh, and the gates take the sigmoid. Pre-activations may reach ±1000.
     """
     ### BEGIN SOLUTION
@@ -269,6 +269,7 @@ def lstm_step(
     """(h_next, c_next), each (m, n): one step of an LSTM, with the gates of lstm_gates.
 
     x: (m, d). h and c: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,), in blocks of n in the order i, f, g, o.
+    Pre-activations may reach ±1000.
     """
     ### BEGIN SOLUTION
     i, f, g, o = lstm_gates(x, h, Wx, Wh, b)
@@ -303,7 +304,7 @@ def lstm_step_backward(
 
     dh_next and dc_next: (m, n), which already carry any mean of the loss. dc_next is what reaches c_next from later
     steps, and leaves out the path through h_next. x: (m, d). h and c: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,), in
-    blocks of n in the order i, f, g, o. Each gradient has the shape of its variable.
+    blocks of n in the order i, f, g, o. Pre-activations may reach ±1000. Each gradient has the shape of its variable.
     Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
@@ -425,7 +426,7 @@ with demo():
 # 0.5⁹⁹ is about 10⁻³⁰. (The paths through h add to that, but the measured total is still only 10⁻¹⁹.) Holding, 0.993⁹⁹ is
 # about 0.5. So in the plain network and the half-open LSTM next to no gradient reaches the first symbol, and both stay at
 # chance, while the holding LSTM learns. Gates alone are not enough: they offer a path whose factor can be close to 1, but
-# it has to start out open. The control shows that the plain network can learn the puzzle when the distance is short.
+# here it has to start there. The control shows that the plain network can learn the puzzle when the distance is short.
 # ### END SOLUTION
 
 # %% [markdown]

@@ -80,12 +80,16 @@ PAYOFFS = {
     "11-language": lambda text: (
         abs(nats("Learned bigrams", text) - nats("Counted bigrams", text)) < 0.01 and nats("MLP", text) < 1.85
     ),
+    "12-recurrence": lambda text: (
+        min(percent(name, text) for name in ("holding, T = 100,", "plain, T = 5,")) > 95
+        and max(percent(name, text) for name in ("half open, T = 100,", "plain, T = 100,")) < 35
+    ),
     "13-attention": lambda text: (
         percent("all three learn, new lists of 12,", text) > 99
         and percent("only the values learn, new lists of 12,", text) < 30
     ),
 }
-SLOW = {"11-language", "13-attention"}
+SLOW = {"11-language", "12-recurrence", "13-attention"}
 
 
 @pytest.mark.parametrize("id", [pytest.param(id, marks=pytest.mark.slow if id in SLOW else ()) for id in SOURCES])
