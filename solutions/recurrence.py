@@ -75,7 +75,7 @@ def lstm_gates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """(i, f, g, o), each (m, n): the input gate, the forget gate, the candidate and the output gate.
 
-    x: (m, d). h: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,). Their 4n rows are four blocks of n, in the order i, f, g, o.
+    x: (m, d). h: (m, n). Wx: (4n, d). Wh: (4n, n). b: (4n,). Their rows are four blocks of n, in the order i, f, g, o.
     The candidate g takes tanh, and the gates take the sigmoid. Pre-activations may reach ±1000.
     """
     a_i, a_f, a_g, a_o = np.split(x @ Wx.T + h @ Wh.T + b, 4, axis=1)
