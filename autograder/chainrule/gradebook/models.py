@@ -57,6 +57,10 @@ Table(
 )
 
 
+class GradebookError(UserError):
+    """The database is busy, full or damaged."""
+
+
 def _nbgrader_folder() -> Path:
     if (spec := importlib.util.find_spec("nbgrader")) is None or spec.origin is None:
         raise UserError("The gradebook needs nbgrader. Install the kit with its `instructor` extra.")
@@ -122,4 +126,4 @@ def transaction(url: str) -> Iterator[Any]:
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
         advice = " If it comes from an older nbgrader, run `nbgrader db upgrade`." if "no such" in str(cause) else ""
-        raise UserError(f"The gradebook was left as it was: {cause}.{advice}") from None
+        raise GradebookError(f"The gradebook was left as it was: {cause}.{advice}") from None

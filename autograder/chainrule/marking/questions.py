@@ -1,0 +1,59 @@
+"""The instructor's side of an assignment: its cells for the gradebook, and each question with its model answer."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from chainrule.course import Course
+from chainrule.errors import UserError
+from chainrule.gradebook.cells.source import Markers, SourceCell, SourceNotebook, cut
+from chainrule.gradebook.sources import read_source_notebooks
+from chainrule.grading.records import Record
+from chainrule.grading.terms import Terms
+from chainrule.submission.cells import Cell, read_cells
+
+
+@dataclass(frozen=True)
+class Question:
+    """A cell that a person marks."""
+
+    name: str
+    id: str
+    points: float
+    prompt: Cell
+    model: Cell
+
+
+def gradebook_notebooks(course: Course, terms: Terms, records: Collection[Record]) -> list[SourceNotebook]:
+    """The same as `grade` files the work under, without the cost of loading a grader."""
+    if terms.kind == "nbgrader":
+        return read_source_notebooks(course, terms.id)
+    cells = {cell.name: cell for record in records for cell in record.cells}
+    if terms.kind == "exam":
+        # Papers can differ in their parts, and the gradebook has one list for all.
+        parts = [
+            SourceCell(Cell("code", "", 0), "", cell.id, grade=True, points=cell.points) for cell in cells.values()
+        ]
+        return [SourceNotebook(terms.id, parts)]
+    if not terms.source:
+        raise UserError(f"Marking needs the source of {terms.id}, which is not in {course.root}.")
+    released = course.released(terms.id).notebook
+    given = read_cells(released) if released.is_file() else []
+    return [SourceNotebook.lesson(terms.source.stem, read_cells(terms.source.notebook), given, cells)]
+
+
+def questions_in(notebooks: list[SourceNotebook], markers: Markers) -> dict[str, Question]:
+    """By name. An answer's question is the text above it, and a task is its own."""
+    questions = {}
+    for notebook in notebooks:
+        prompt = Cell("markdown", "", 0)
+        for slot in notebook.slots:
+            if slot.cell.kind != "code" and not slot.solution:
+                prompt = replace(slot.cell, source=slot.given)
+            if slot.is_manual:
+                lines = slot.cell.source.split("\n") if slot.solution else cut(slot.cell.source, markers.scheme)[1]
+                edges = (*markers.solution, *markers.scheme)
+                model = "\n".join(line for line in lines if not any(edge in line for edge in edges))
+                name = notebook.name_of(slot)
+                asked = prompt if slot.solution else replace(slot.cell, source=slot.given)
+                questions[name] = Question(name, slot.id, slot.points, asked, replace(slot.cell, source=model))
+    return questions
