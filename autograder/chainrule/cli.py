@@ -18,6 +18,7 @@ COMMANDS = {
     "audit": "measure how well the suites catch wrong answers",
     "collect": "unpack an LMS download into submitted/",
     "grade": "grade submissions on public and hidden cases",
+    "mark": "mark written answers, and all else that needs a person",
     "export": "write grades as CSV, or into an LMS gradebook file",
     "feedback": "pack the final feedback for upload to the LMS",
     "term": "write the whole term's gradebook, as a page and a CSV",

@@ -156,6 +156,9 @@ class Course:
         records = self.root.glob(".chainrule/exams/*/issued.json") if issued else ()
         return sorted({path.parent.name for path in (*self.root.glob("source/*/exam.py"), *records)})
 
+    def rubric_file(self, assignment: str) -> Path:
+        return self.root / "rubrics" / f"{assignment}.toml"
+
     def issued_file(self, exam: str) -> Path:
         return self.root / ".chainrule" / "exams" / exam / "issued.json"
 

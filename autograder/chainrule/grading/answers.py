@@ -1,6 +1,7 @@
 """What a student wrote, kept beside their record, so that it can be marked after its source is gone."""
 
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -45,15 +46,16 @@ def own_answers(restored: Restored) -> Answers:
         places = {}
         for cell in cells:
             is_given = cell.source in notebook.texts and not (cell.slot and cell.slot.solution)
-            if cell.own and cell.own.source.strip() and not is_given:
+            if cell.own and cell.source.strip() and not is_given:
                 places[cell] = len(answers.cells)
                 source = cell.source.encode(errors="replace").decode()
                 pictures = pasted_pictures(cell.own.attachments)
                 answers.cells.append(OwnCell(cell.kind, source, cell_outputs(cell, None), pictures))
         for index, cell in enumerate(cells):
             if cell.slot and cell.slot.is_manual:
-                parts = [places[part] for part in answer_cells(cells, index) if part in places]
-                answers.written[notebook.name_of(cell.slot)] = parts
+                run_on = takewhile(lambda part: part in places and not part.slot, cells[index + 1 :])  # noqa: B023
+                parts = answer_cells(cells, index) if cell.slot.task else [cell, *run_on]
+                answers.written[notebook.name_of(cell.slot)] = [places[part] for part in parts if part in places]
     return answers
 
 

@@ -35,14 +35,17 @@ def _as_it_stands(record: Record, sources: Sources) -> Result:
     return record.result
 
 
+def reference_code(terms: Terms) -> dict[str, str]:
+    """A lesson's solutions, by exercise."""
+    if not (terms.course and terms.source):
+        return {}
+    program = Program(read_cells(terms.course.solution(terms.source)))
+    return {cell.name: answer.source for cell in terms.cells if (answer := program.definition(cell.name))}
+
+
 def _reference_traits(terms: Terms) -> list[Trait]:
-    code = {}
-    if terms.course and terms.source:
-        program = Program(read_cells(terms.course.solution(terms.source)))
-        code = {cell.name: answer.source for cell in terms.cells if (answer := program.definition(cell.name))}
-    return traits_of(
-        code, {source: restore(source, [slot.cell for slot in source.slots]) for source in terms.notebooks}
-    )
+    solved = {source: restore(source, [slot.cell for slot in source.slots]) for source in terms.notebooks}
+    return traits_of(reference_code(terms), solved)
 
 
 def class_matches(records: Iterable[Record], terms: Terms) -> dict[str, list[Match]]:

@@ -156,7 +156,7 @@ class Api:
     def question(self, connection: Any, request: Request) -> Reply:
         """Its answers in piles of the same text and the same mark. The large piles come first."""
         name, marks = request.question, Marks.read(connection, self.classwork)
-        question, piles = self.classwork.questions[name], defaultdict(list)
+        question, piles = self.classwork.questions[name], defaultdict[Any, list[Any]](list)
         for id, written in self._written[name].items():
             state = marks.state(self.classwork.hand_ins[id], name)
             piles[written.pile, state.auto, state.score, state.comment].append(self._labels[id] | {"state": state})
@@ -217,7 +217,10 @@ class Api:
     def files(self, id: str) -> dict[str, Path | bytes]:
         submission = self.classwork.submission(hand_in := self._hand_in(id))
         is_there = submission and not self.classwork.has_changed(hand_in)
-        return {**self.classwork.answers(hand_in).files, **(handed_in_files(submission) if submission and is_there else {})}
+        return {
+            **self.classwork.answers(hand_in).files,
+            **(handed_in_files(submission) if submission and is_there else {}),
+        }
 
     def _html(self, hand_in: HandIn) -> dict[str, str]:
         """Each answer, by its cell's name."""
@@ -227,7 +230,11 @@ class Api:
     def work(self, connection: Any, request: Request) -> Reply:
         """One hand-in, whole."""
         hand_in, holds = self._hand_in(request.id), Holds(connection, request.page, request.by)
-        marks, result, html = Marks.read(connection, self.classwork, [hand_in]), hand_in.record.result, self._html(hand_in)
+        marks, result, html = (
+            Marks.read(connection, self.classwork, [hand_in]),
+            hand_in.record.result,
+            self._html(hand_in),
+        )
         if not (held := holds.release().get(hand_in.id)):
             holds.take(hand_in.id)
         messages = {test.name: test.message for test in result.exercises}

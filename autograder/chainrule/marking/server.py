@@ -108,7 +108,9 @@ class _File(_Guarded):
             raise HTTPError(404) from None
         kind, path = _SHOWN_TYPES.get(PurePosixPath(name).suffix.lower()), PurePosixPath(name)
         self.set_header("Content-Type", kind or "application/octet-stream")
-        self.set_header("Content-Disposition", f"{'inline' if kind else 'attachment'}; filename*=UTF-8''{quote(path.name)}")
+        self.set_header(
+            "Content-Disposition", f"{'inline' if kind else 'attachment'}; filename*=UTF-8''{quote(path.name)}"
+        )
         self.write(file if isinstance(file, bytes) else file.read_bytes())
 
 
@@ -124,6 +126,10 @@ class _Action(_Guarded):
             self.site.is_stale |= isinstance(error, Outdated)
             self.set_status(503 if isinstance(error, GradebookError) else 409 if isinstance(error, Conflict) else 400)
             reply = {"error": str(error)}
+        except Exception:
+            FAULTS.exception("The marking page failed.")
+            self.set_status(500)
+            reply = {"error": "The server failed. Its terminal says why."}
         # The transaction has been committed, so a mark is on disk before the page hears of it.
         self.set_header("Content-Type", "application/json")
         self.write(msgspec.json.encode(reply))

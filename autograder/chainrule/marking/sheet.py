@@ -106,7 +106,7 @@ def _change(marks: Marks, hand_in: HandIn, row: dict[str, str]) -> Change | None
 
 def _hand_in(classwork: Classwork, student: str, by_number: dict[float | None, list[str]]) -> HandIn:
     """Excel saves the id 00123 as 123."""
-    if student not in classwork.by_student and len(alike := by_number.get(number(student), ())) == 1:
+    if student not in classwork.by_student and len(alike := by_number.get(number(student), [])) == 1:
         student = alike[0]
     if student not in classwork.by_student:
         raise UserError(classwork.outdated.get(student, f"There is no graded work of {student!r}."))
