@@ -13,7 +13,7 @@ from chainrule.gradebook.cells.source import Markers
 from chainrule.gradebook.folder import written_digests
 from chainrule.grading.answers import Answers, OwnCell, own_answers, read_answers
 from chainrule.grading.records import GradedCell, Record, ResultsFolder
-from chainrule.grading.sources import Sources
+from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
 from chainrule.grading.views import update_gradebook
@@ -73,6 +73,7 @@ class Classwork:
             self.records = {record.result.student: record for record in records if not flags[record.result.student]}
             self.notebooks = gradebook_notebooks(course, terms, records)
             update_gradebook(course, self.id, self.notebooks, list(self.records.values()))
+            self._withdraw_replaced_notebooks()
             self._graded_at = self.folder.records.stat().st_mtime_ns
         self.questions = questions_in(self.notebooks, Markers.of(course.option))
         self.hand_ins = {hand_in.id: hand_in for hand_in in sorted(self._hand_ins(), key=lambda hand_in: hand_in.id)}
@@ -96,6 +97,14 @@ class Classwork:
                 submissions = self._open.enter_context(self.sources.open(source))
                 self.sources.note(source, submissions)
                 self._submissions |= {(source, submission.student): submission for submission in submissions}
+
+    def _withdraw_replaced_notebooks(self) -> None:
+        """Formgrader would show the work in submitted/, and its mark would count for the work that replaced that."""
+        for student, record in self.records.items():
+            if record.work.get(SUBMITTED, record.work_digest) != record.work_digest:
+                folder = self.course.folder("autograded", student, self.id)
+                for notebook in self.notebooks:
+                    (folder / f"{notebook.name}.ipynb").unlink(missing_ok=True)
 
     def _hand_ins(self) -> list[HandIn]:
         members, names = defaultdict(list), {}
