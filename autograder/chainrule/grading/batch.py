@@ -12,11 +12,13 @@ import numpy as np
 from chainrule.course import ENGINE
 from chainrule.files import digest, digest_files
 from chainrule.gradebook.folder import write_autograded
+from chainrule.grading.answers import keep_answers
 from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Graded, Grader
 from chainrule.grading.records import GradedCell, Record
 from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import graded_cells
+from chainrule.result import Result
 from chainrule.submission.find import Submission
 
 Executor = Callable[[Grader, list[Submission]], Generator[Graded, None, None]]
@@ -38,6 +40,11 @@ class Batch:
     @cached_property
     def _cells(self) -> list[GradedCell]:
         return graded_cells(self.grader.job.templates)
+
+    def _cells_of(self, result: Result) -> list[GradedCell]:
+        """An exam has no notebook, and each paper has parts of its own."""
+        parts = getattr(self.grader.job, "parts", None)
+        return parts(result) if parts else self._cells
 
     @cached_property
     def _setup(self) -> str:
@@ -73,7 +80,7 @@ class Batch:
         record = Record(
             assignment=terms.id,
             result=graded.result,
-            cells=self._cells,
+            cells=self._cells_of(graded.result),
             cases=self.grader.job.spec.cases,
             terms=terms.digest(student) or "",
             source=self.source,
@@ -84,6 +91,7 @@ class Batch:
         # The views go first, so that after a kill none is taken for this record's.
         for view in (folder.page(student), *self._autograded(student)):
             view.unlink(missing_ok=True)
+        keep_answers(folder.answers_file(student), graded.answers, record, submission)
         folder.save(record)
         self.records[student] = record
         if graded.faults:

@@ -149,7 +149,11 @@ class Classwork:
                     cells = restore(notebook, work.program.cells)
                     if written_digests({notebook: cells}).items() <= graded:
                         restored[notebook] = cells
-        return own_answers(restored)
+        answers = own_answers(restored)
+        for cell in answers.cells:
+            if cell.kind == "code":
+                cell.outputs.append({"output_type": "stream", "text": "(Run `chainrule grade` again to see outputs.)"})
+        return answers
 
     def written(self, hand_in: HandIn) -> dict[str, list[OwnCell]]:
         """The answers that can be shown, by question."""
