@@ -12,6 +12,9 @@ from chainrule.exams.formula import names_in, substitute
 Rule = Callable[[str, str, str], str | None]
 """(a step's formula, an input, the gradient by the step) gives that input's term, or None if it is element-wise."""
 
+# `parse_expr` would import all of these again for each formula.
+_SYMPY = {name: getattr(sp, name) for name in sp.__all__}
+
 
 class sigmoid(sp.Function):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
@@ -27,6 +30,7 @@ class _Printer(StrPrinter):
         return sorted(expr.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
 
 
+@lru_cache(maxsize=1024)
 def _expression(formula: str) -> sp.Expr:
     # Only an author's formulas come here. The sum of an array has the slope 1 by each element.
     known = {name: sp.Symbol(name) for name in names_in(formula)} | {
@@ -34,7 +38,7 @@ def _expression(formula: str) -> sp.Expr:
         "total": sp.Id,
         "ceil": sp.ceiling,
     }
-    return sp.parse_expr(formula, known)
+    return sp.parse_expr(formula, known, global_dict=_SYMPY)
 
 
 @lru_cache(maxsize=8192)

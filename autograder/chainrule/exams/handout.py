@@ -1,12 +1,15 @@
 """Issuing an exam or a quiz: the record of its papers, what students get, and in another folder what staff keep."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
+from chainrule.exams.cores import on_all_cores
 from chainrule.exams.issuing import current
 from chainrule.exams.notebook import paper_cells, paper_notebook
 from chainrule.exams.pages import answer_sheet, paper_page
@@ -45,21 +48,26 @@ def require_no_work_in(out: Path, issued: list[Paper], students: list[str]) -> N
             raise UserError(f"{path} is not a blank paper of this exam, and would be overwritten. Use another --out.")
 
 
-def write_handout(out: Path, papers: list[Paper]) -> None:
-    for paper in papers:
-        write_whole(_notebook(out, paper.student), paper_notebook(paper))
-        write_whole(out / "pages" / f"{paper.student}.html", paper_page([paper]))
-    write_whole(out / "print-all.html", paper_page(papers))
-
-
-def write_answers(folder: Path, papers: list[Paper]) -> None:
+def _write_files(out: Path, papers: list[Paper], answers: Path, everyones: list[Paper]) -> None:
+    """Students get the `papers`, and staff the solutions of `everyones`."""
     # A folder of our own making is kept out of Git, wherever it is put.
-    if not folder.exists():
-        write_whole(folder / ".gitignore", "*\n")
-    for paper in papers:
-        write_whole(folder / "solutions" / f"{paper.student}.html", paper_page([paper], solved=True))
-        write_whole(folder / "solutions" / f"{paper.student}.ipynb", paper_notebook(paper, solved=True))
-    write_whole(folder / "answers.html", answer_sheet(papers))
+    if not answers.exists():
+        write_whole(answers / ".gitignore", "*\n")
+    handed_out = {paper.student for paper in papers}
+
+    def write(paper: Paper) -> None:
+        if paper.student in handed_out:
+            write_whole(_notebook(out, paper.student), paper_notebook(paper))
+            write_whole(out / "pages" / f"{paper.student}.html", paper_page([paper]))
+        write_whole(answers / "solutions" / f"{paper.student}.html", paper_page([paper], solved=True))
+        write_whole(answers / "solutions" / f"{paper.student}.ipynb", paper_notebook(paper, solved=True))
+
+    tasks = [
+        lambda: write_whole(out / "print-all.html", paper_page(papers)),
+        lambda: write_whole(answers / "answers.html", answer_sheet(everyones)),
+        *(partial(write, paper) for paper in everyones),
+    ]
+    on_all_cores(operator.call, tasks)
 
 
 @dataclass(frozen=True)
@@ -121,6 +129,5 @@ def hand_out(
             save_papers(record, issued + new)
         latest = current(issued + new)
         papers = [latest[person.id.casefold()] for person in people]
-        write_handout(out, papers)
-        write_answers(answers, list(latest.values()))
+        _write_files(out, papers, answers, list(latest.values()))
         return Handout(name, papers, len(new), out, write_blank_sheet(out, papers), answers, record)

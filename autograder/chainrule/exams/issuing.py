@@ -2,15 +2,17 @@
 
 import sys
 import traceback
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 
 from chainrule.course import ENGINE
 from chainrule.errors import UserError
+from chainrule.exams.cores import on_all_cores
 from chainrule.exams.family import Family
 from chainrule.exams.markup import as_html
 from chainrule.exams.paper import Paper, Problem, Question
@@ -96,23 +98,29 @@ def _from_families(papers: list[Paper]) -> Iterator[tuple[int, Problem]]:
 
 def new_papers(exam: Exam, people: list[Person], seed: str, issued: list[Paper]) -> list[Paper]:
     """Problems unlike all that were issued, as far as each family has variants to spare."""
-    taken = {answers_of(problem) for _, problem in _from_families(issued)}
     earlier = sittings(issued)
-    papers = []
-    for person in people:
-        problems, sitting = [], earlier[person.id.casefold()]
-        for number, family in enumerate(exam.families, 1):
+
+    def problems_of(family: Family) -> dict[tuple[str, int], Problem]:
+        """By student and number, since an exam can list a family twice."""
+        taken, problems = {answers_of(problem) for _, problem in _from_families(issued)}, {}
+        numbers = [number for number, listed in enumerate(exam.families, 1) if listed is family]
+        for person, number in product(people, numbers):
             shared = [seed, exam.name, str(number)]
-            own = digest([*shared, person.id, str(sitting)])
+            own = digest([*shared, person.id, str(earlier[person.id.casefold()])])
             with _blaming(exam.folder, f"family {family.__name__}"):
-                problem = set_problem(family, own, digest(shared), f"q{number}_", taken)
+                problem = problems[person.id, number] = set_problem(family, own, digest(shared), f"q{number}_", taken)
                 # Text that cannot be typeset must fail now, before anything is recorded as issued.
                 for text in (exam.instructions, problem.text, *(part.about for part in getattr(problem, "parts", []))):
                     as_html(text)
             taken.add(answers_of(problem))
-            problems.append(problem)
-        papers.append(new_paper(exam, person, sitting, problems))
-    return papers
+        return problems
+
+    drawn = ChainMap(*on_all_cores(problems_of, list(dict.fromkeys(exam.families))))
+    numbers = range(1, len(exam.families) + 1)
+    return [
+        new_paper(exam, person, earlier[person.id.casefold()], [drawn[person.id, number] for number in numbers])
+        for person in people
+    ]
 
 
 def repeats(papers: list[Paper]) -> dict[str, int]:

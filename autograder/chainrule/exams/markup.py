@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from html import escape
 
 from chainrule.exams.notation import MATHML, TEX, TEXT, Notation, typeset
@@ -63,6 +64,7 @@ def _mathml(equation: str) -> str:
     return "<span>" + "<wbr>".join(f'<math displaystyle="true">{side}</math>' for side in sides) + "</span>"
 
 
+@lru_cache(maxsize=8192)
 def as_html(text: str) -> str:
     lines = []
     for paragraph in _paragraphs(text):

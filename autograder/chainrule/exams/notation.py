@@ -3,9 +3,9 @@
 import ast
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from chainrule.exams.formula import BadFormula, names_in, number, parse
+from chainrule.exams.formula import BadFormula, by_pattern, number, parse
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _DERIVATIVE = re.compile(r"d(\w+?)_d(\w+)")
@@ -15,7 +15,7 @@ _LETTERS = {name: letter for letter, name in _TEX_OF.items()}
 _FUNCTION_NAMES = {"log": "ln", "atan": "arctan"}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Notation:
     """Templates for the % operator."""
 
@@ -104,6 +104,7 @@ MATHML = Notation(
 )
 
 
+@lru_cache(maxsize=1024)
 def _name(name: str, n: Notation) -> str:
     """dL_dw1 is a derivative, and w1 and A_prev have subscripts."""
     if derivative := _DERIVATIVE.fullmatch(name):
@@ -123,9 +124,20 @@ def _first(node: ast.expr) -> ast.expr:
     return _first(node.operand) if isinstance(node, ast.UnaryOp) else node
 
 
+def _is_signed(node: ast.expr) -> bool:
+    """Whether it is written with a minus in front. Few can be, and writing one out is slow."""
+    first = node
+    while isinstance(first, ast.BinOp):
+        first = first.left
+    return isinstance(first, ast.UnaryOp) and ast.unparse(node).startswith("-")
+
+
 def _is_array(node: ast.expr) -> bool:
-    indexed = any(isinstance(inner, ast.Subscript) for inner in ast.walk(node))
-    return not indexed and any(map(_ARRAY.fullmatch, names_in(ast.unparse(node))))
+    if isinstance(node, ast.Constant):
+        return False
+    inner = list(ast.walk(node))
+    indexed = any(isinstance(part, ast.Subscript) for part in inner)
+    return not indexed and any(isinstance(part, ast.Name) and _ARRAY.fullmatch(part.id) for part in inner)
 
 
 def _listed(nodes: list[ast.expr], n: Notation) -> str:
@@ -138,7 +150,7 @@ def _write(node: ast.expr, n: Notation) -> tuple[str, int]:
 
     def part(child: ast.expr, needed: int = _SUM, leading: bool = True) -> str:
         text, binding = _write(child, n)
-        signed = not leading and ast.unparse(child).startswith("-")
+        signed = not leading and _is_signed(child)
         return n.brackets % text if binding < needed or signed else text
 
     match node:
@@ -198,6 +210,14 @@ def _mixed(side: ast.expr, op: ast.operator) -> bool:
 
 @lru_cache(maxsize=8192)
 def typeset(formula: str, notation: Notation) -> str:
+    try:
+        return by_pattern(partial(_typeset, notation), [formula], number)
+    except BadFormula:
+        return _typeset(notation, formula)  # The same error, but with the author's own numbers in it.
+
+
+@lru_cache(maxsize=8192)
+def _typeset(notation: Notation, formula: str) -> str:
     text = _write(parse(formula), notation)[0]
     if notation is TEX:
         return re.sub("[αβγησℓ∂]", lambda x: f"\\{_TEX_OF[x[0]]} ", text).replace("−", "-").replace("⊙", r"\odot")

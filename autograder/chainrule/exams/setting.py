@@ -12,7 +12,7 @@ from chainrule.errors import UserError
 from chainrule.exams.calculus import Link, added, backward, chain, gradient_name
 from chainrule.exams.family import Ask, Calculation, Degenerate, Derivation, Dice, Family, elements
 from chainrule.exams.following import FollowThrough, tolerance, worked
-from chainrule.exams.formula import inline, names_in, run
+from chainrule.exams.formula import affected, inline, names_in, run
 from chainrule.exams.markup import equation_text
 from chainrule.exams.paper import Function, Numbers, Part, Problem, Slip, result_of, with_sizes
 from chainrule.files import digest
@@ -62,13 +62,16 @@ def set_problem(family: Family, seed: str, cases_seed: str, prefix: str = "", ta
 
 
 def _prove(forward: Mapping[str, str], given: Mapping[str, Any], by: str, derived: Any) -> None:
+    """`given` holds the value of every step too, so that only those after `by` are worked out again."""
     *_, last = forward
-    shape = np.shape(given.get(by, 0))
+    shape = np.shape(0 if by in forward else given[by])
+    steps = affected(forward, [by])
+    fixed = {name: value for name, value in given.items() if name not in steps}
 
     def nudged(index: tuple[int, ...], step: float) -> Any:
         nudge = np.zeros(shape)
         nudge[index] = step
-        return np.sum(run(forward, given, {by: nudge})[last])
+        return np.sum(run(steps, fixed, {by: nudge})[last])
 
     differences = central_differences(nudged, shape, _STEP)
     if np.shape(derived) != differences.shape or not close(np.asarray(derived), differences).all():
@@ -109,7 +112,7 @@ def _numbers(spec: Calculation, prefix: str, common: dict[str, Any]) -> Numbers:
     fields = {"given": given, "steps": steps, "values": values, "parts": parts, "decimals": spec.decimals, **common}
     _require_sound(Numbers(solution="", **fields), by, spec.slips)
     for step, name in by.items():
-        _prove(spec.forward, given, name, values[step])
+        _prove(spec.forward, everything, name, values[step])
 
     def line(step: str) -> str:
         start = chain(links[step], last) if step in links else ""
@@ -201,16 +204,18 @@ def _function(spec: Derivation, prefix: str, common: dict[str, Any], cases_seed:
     # Every variant gets the same inputs, so that an answer can be compared with classmates' keys.
     cases = list(spec.cases(Draw(int(digest([cases_seed]), 16), _no_solutions)))
     givens = [with_sizes(case.args, dict(spec.shapes)) for case in cases]
+    usual = [run(steps, given) for given in givens]
 
     def results(changes: Mapping[str, str]) -> list[list[Any]]:
-        runs = (run(steps | dict(changes), given) for given in givens)
+        changed = affected(steps | dict(changes), changes)
+        runs = (run(changed, values) for values in usual)
         return [[values[step] for step in returns.values()] for values in runs]
 
     expected = results({})
     if not all(np.isfinite(part).all() and np.abs(part).max() > 1e-2 for case in expected for part in case):
         raise Degenerate("a result is about zero, or is not finite")
     for by, derived in zip(spec.returns.values(), expected[0]):
-        _prove(spec.forward, givens[0], by, derived)
+        _prove(spec.forward, usual[0], by, derived)
     mistakes = []
     for slip in (*spec.slips, *_chain_slips(spec.forward, links)):
         if not slip.formulas.keys() <= steps.keys():

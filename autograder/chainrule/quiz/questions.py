@@ -36,14 +36,16 @@ class Level:
     effort: range
     """Steps of arithmetic that the answer takes."""
     lines: int
+    width: int
     operations: int
     """The fewest that the code may have."""
 
     def allows(self, excerpt: Excerpt) -> bool:
-        return len(excerpt.lines) <= self.lines and excerpt.operations >= self.operations
+        fits = len(excerpt.lines) <= self.lines and max(map(len, excerpt.lines)) <= self.width
+        return fits and excerpt.operations >= self.operations
 
 
-EVEN, ANY = Level(range(8, 33), 7, 2), Level(range(2, 61), 12, 1)
+EVEN, ANY = Level(range(8, 33), 7, 90, 2), Level(range(2, 61), 12, 130, 1)
 
 
 def _question(kind: str, title: str, excerpt: Excerpt, given: str, ask: str, **fields: Any) -> Question:
@@ -110,7 +112,7 @@ def formula(bench: Bench, sample: Sample, level: Level, specification: str) -> Q
             text, ask = "The lesson asks for this function.", f"what should `{excerpt.call}{path}` be?"
         else:
             text = f"The lesson asks you to derive `{excerpt.origin}` from the latest equations on this paper."
-            ask = "which need not fit each other, what number should your formula give?"
+            ask = "chosen for easy arithmetic even where the network could not have them, what is it?"
         ask, listings = f"With these values, {ask} {_how_many(part)}", list(filter(None, [specification, given]))
         fields = {"text": text, "listings": listings, "form": "numbers", "answer": part.ravel().tolist()}
         return _question("formula", "Use the formula", excerpt, given, ask, **fields)
@@ -224,6 +226,8 @@ def _numbers(ran: Ran | None, transpose: bool = False) -> np.ndarray | None:
 
 def convention(bench: Bench, sample: Sample, level: Level) -> Question | None:
     excerpt, arrays = sample.excerpt, arrays_in(sample.variables)
+    if level is EVEN and len(excerpt.lines[1]) > level.width:
+        return None
     if len(excerpt.own_lines) > 1 or excerpt.helpers or max((array.ndim for array in arrays), default=0) != 2:
         return None
     index = excerpt.own_lines[0]
