@@ -8,8 +8,10 @@ import nbformat
 import numpy as np
 import pytest
 
+from chainrule.exams.formula import as_numpy, inline
 from chainrule.exams.notebook import answer_code
 from chainrule.exams.paper import load_papers
+from chainrule.report.table import csv_text
 from support import ROOT, chainrule, copy_course, graded, notebook
 
 NAME = "<script>alert(1)</script> `$x$` *Zoë*"
@@ -241,7 +243,7 @@ def test_the_manuals_own_exam_is_set_graded_and_exported(course):
     hand_in(course / "submitted", {"s001/quiz/s001.ipynb": right, "s002/quiz/s002.ipynb": right})
     done = chainrule("grade", "quiz", "--json", cwd=course)
     assert [each["score"] for each in json.loads(done.stdout)["submissions"]] == [6, 0], done.stderr
-    assert "quiz,s001,,graded,6,6," in chainrule("export", "quiz", "--out", "-", cwd=course).stdout
+    assert f"quiz,s001,{NAME},graded,6,6," in chainrule("export", "quiz", "--out", "-", cwd=course).stdout
 
 
 def test_answers_are_never_put_where_they_would_be_released(root):
@@ -268,3 +270,18 @@ def test_later_rough_work_costs_nothing(root, tmp_path):
     for name, work in {"kept": through_f, "mended": mended}.items():
         results = graded("midterm", hand_in(tmp_path / name, {"s001.ipynb": notebook(*work)}), cwd=root)
         assert results["s001"]["score"] == paper.points, lost(results["s001"])
+
+
+def test_a_printed_exam_is_graded_from_the_sheet_and_a_record_of_version_1(course):
+    assert issue(course, ["s001"]).returncode == 0
+    record = course / ".chainrule/exams/midterm/issued.json"
+    record.write_bytes(record.read_bytes().replace(b'{"version":2', b'{"version":1', 1))
+    cells = {"id": "s001"}
+    for problem in papers_of(course)["s001"].problems:
+        code = answer_code(problem, solved=True)
+        cells |= {problem.name: code} if code.startswith("def") else dict(re.findall("(.*) = (.*)", code))
+    activation = papers_of(course)["s001"].problems[1]
+    cells[activation.name] = as_numpy(inline(activation.steps, *activation.returns.values())).replace("np.", "")
+    (course / "typed.csv").write_text(csv_text([cells.keys(), cells.values()]), "utf-8")
+    done = chainrule("grade", "midterm", "typed.csv", "--json", cwd=course)
+    assert [result["score"] for result in json.loads(done.stdout)["submissions"]] == [30], done.stderr

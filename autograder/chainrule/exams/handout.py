@@ -1,6 +1,5 @@
 """Issuing an exam or a quiz: the record of its papers, what students get, and in another folder what staff keep."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -62,12 +61,12 @@ def _write_files(out: Path, papers: list[Paper], answers: Path, everyones: list[
         write_whole(answers / "solutions" / f"{paper.student}.html", paper_page([paper], solved=True))
         write_whole(answers / "solutions" / f"{paper.student}.ipynb", paper_notebook(paper, solved=True))
 
-    tasks = [
+    tasks: list[Callable[[], None]] = [
         lambda: write_whole(out / "print-all.html", paper_page(papers)),
         lambda: write_whole(answers / "answers.html", answer_sheet(everyones)),
         *(partial(write, paper) for paper in everyones),
     ]
-    on_all_cores(operator.call, tasks)
+    on_all_cores(lambda task: task(), tasks)
 
 
 @dataclass(frozen=True)
