@@ -199,7 +199,7 @@ def test_typed_answers_are_graded_beside_the_homework_and_go_stale_by_the_row(ro
     assert scores == dict.fromkeys(WORK, 10) | {"blank": 4}
     assert "· homework" in (root / f"graded/{LESSON}-quiz/report.html").read_text("utf-8")
 
-    save()
+    save(blank=["02-Jan", "", "", "", ""])
     rows = csv.DictReader(chainrule("export", f"{LESSON}-quiz", "--out", "-", cwd=root).stdout.splitlines())
     assert {row["student"]: row["score"] for row in rows if row["score"] != "10"}.keys() - {"absent"} == {"blank"}
 

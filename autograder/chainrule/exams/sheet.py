@@ -87,8 +87,11 @@ def _paper(table: Table, row: Row, by_code: dict[str, Paper], latest: dict[str, 
     return latest[id.casefold()].student, paper
 
 
-def typed_scripts(path: Path, papers: list[Paper]) -> Iterator[tuple[str, str]]:
-    """Each student who has anything typed in, and their answers as Python."""
+def typed_scripts(path: Path, papers: list[Paper], strict: bool = True) -> Iterator[tuple[str, str]]:
+    """Each student who has anything typed in, and their answers as Python.
+
+    Unless `strict`, a bad cell only changes its own row, so that it cannot hide a change to another.
+    """
     table = read_table(path, "id")
     by_code, latest = {paper.code: paper for paper in papers}, {paper.student.casefold(): paper for paper in papers}
     columns = {name: table.column(name) for name in {name for paper in papers for name in paper.names}}
@@ -104,6 +107,9 @@ def typed_scripts(path: Path, papers: list[Paper]) -> Iterator[tuple[str, str]]:
                 try:
                     script.append(_statement(problem, name, text := row[table.require(name)]))
                 except ValueError as error:
+                    if not strict:
+                        script.append(repr(text))
+                        continue
                     advice = "A spreadsheet may have changed it. For an answer that cannot be read, type a dash."
                     raise table.error(row, f"{name} is {text!r}, and should be {error}. {advice}") from None
         yield student, "\n".join(script) + "\n"

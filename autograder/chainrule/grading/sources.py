@@ -44,8 +44,8 @@ class Sources:
         return course.folder("submitted") if source == SUBMITTED else course.root / source
 
     @contextmanager
-    def open(self, source: str) -> Iterator[list[Submission]]:
-        """Raises `UserError` if it is not there."""
+    def open(self, source: str, strict: bool = True) -> Iterator[list[Submission]]:
+        """Raises `UserError` if it is not there, or if it is a sheet with a bad cell and this is `strict`."""
         if source == SUBMITTED:
             found = self.terms.course.submitted(self.terms.id) if self.terms.course else {}
             submissions = [Submission(printable(student), path) for student, path in found.items()]
@@ -58,7 +58,7 @@ class Sources:
             papers = load_papers(self.terms.course.issued_file(self.terms.id))
             with tempfile.TemporaryDirectory(prefix="chainrule-") as folder:
                 submissions = []
-                for student, script in typed_scripts(self.path(source), papers):
+                for student, script in typed_scripts(self.path(source), papers, strict):
                     submissions.append(Submission(student, Path(folder, f"{student}.py")))
                     submissions[-1].path.write_bytes(script.encode())
                 yield submissions
@@ -78,7 +78,7 @@ class Sources:
         """Each student's work there. Grades outlive a source that has been deleted."""
         if source not in self._digests:
             try:
-                with self.open(source) as submissions:
+                with self.open(source, strict=False) as submissions:
                     self.note(source, submissions)
             except UserError:
                 self._digests[source] = {}

@@ -109,6 +109,8 @@ class Bench:
             wanted.setdefault(excerpt.line, []).extend(excerpt.variables)
         args, source = list(self.random.choice(cases).args.values()), excerpts[0].listing.source
         seen = self.trace("survey", source, name.partition(".")[0], exercise.probe, args, wanted)
+        if seen is None:  # It hung or crashed, which is waited for once.
+            excerpts.clear()
         for excerpt in excerpts:
             try:
                 variables = {variable: seen[excerpt.line][variable] for variable in excerpt.variables}
