@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 
 from chainrule.course import Course
 from chainrule.exams.paper import load_papers
+from chainrule.values import pack
 from support import ROOT, chainrule, copy_course
 
 LESSON = "05-backprop"
@@ -73,7 +74,7 @@ def value_of(expression, lines, given, change=None):
     if change:
         number, text = change
         lines[number - 1] = re.match(" *", lines[number - 1])[0] + text
-    namespace = {"np": np, "self": SimpleNamespace()}
+    namespace = {"np": np, "pack": pack, "self": SimpleNamespace()}
     exec("\n".join([*lines, given]), namespace)
     with np.errstate(all="ignore"):
         return eval(expression, namespace)
@@ -81,9 +82,10 @@ def value_of(expression, lines, given, change=None):
 
 def filled(given):
     def array(match):
-        return f"np.random.default_rng({match.start()}).uniform(1, 2, {match[1]})"
+        draw = {None: "uniform(1, 2", "integers": "integers(0, 2", "booleans": "choice([False, True]"}[match[1]]
+        return f"np.random.default_rng({match.start()}).{draw}, {match[2]})"
 
-    return re.sub(r"an array of shape (\([^)]*\))", array, given)
+    return re.sub(r"an array(?: of (\w+))? of shape (\([^)]*\))", array, given)
 
 
 def right_options(question, lines):
@@ -129,7 +131,7 @@ def check_key(question, solution):
         number = int(re.search(r"line (\d+)\?", question.ask)[1])
         spied = lines[number - 1].strip().replace(asked[1], f"(seen.append({asked[1]}) or seen[-1])")
         given = f"seen = []\n{filled(question.listings[1])}"
-        seen = value_of(f"(list(np.ravel(np.array([{asked[0]}], object))), seen)[1]", lines, given, (number, spied))
+        seen = value_of(f"(pack({asked[0]}), seen)[1]", lines, given, (number, spied))
         assert {array.shape for array in seen} == {tuple(question.answer)}
     elif (verdicts := right_options(question, lines)) is not None:
         assert verdicts == [index == question.answer[0] for index in range(4)]

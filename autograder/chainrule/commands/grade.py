@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from chainrule.commands.options import add_course, positive
+from chainrule.commands.options import add_confinement, add_course, positive
 from chainrule.course import Course, find_course
 from chainrule.errors import UserError
 from chainrule.grading.batch import Batch, Executor
@@ -41,9 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="default: all cores")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("--sandbox", choices=["native", "wasm"], help="default: native where Linux allows it, else wasm")
-    where.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
+    add_confinement(parser)
     # How `nbgrader autograde` passes on its own command line.
     parser.add_argument("--nbgrader", type=json.loads, default={}, help=SUPPRESS)
     add_course(parser)

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 
-from chainrule.commands.options import add_course, add_handout, positive
+from chainrule.commands.options import add_confinement, add_course, add_handout, positive
 from chainrule.course import require_course
 from chainrule.errors import UserError
 from chainrule.exams.handout import hand_out
@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--roster", type=Path, metavar="FILE", help="adds names, and those who handed nothing in")
     add_handout(parser)
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="default: all cores")
-    parser.add_argument("--unconfined", action="store_true", help="run students' code with your own rights")
+    add_confinement(parser)
     add_course(parser)
 
 
@@ -62,7 +62,9 @@ def run(args: Namespace) -> int:
         def set_papers(newcomers: list[Person], seed: str, issued: list[Paper]) -> list[Paper]:
             earlier = sittings(issued)
             seeds = {one.id: digest([seed, heading.name, one.id, str(earlier[one.id.casefold()])]) for one in newcomers}
-            setter = Setter(terms, not args.unconfined, work.places, seeds=seeds, results=work.results)
+            setter = Setter(
+                terms, not args.unconfined, work.places, sandbox=args.sandbox, seeds=seeds, results=work.results
+            )
             lesson, problems = setter.lesson, dict[str, list[Question]]()
             for done in grade_locally(
                 setter, [work.submissions[id] for id in seeds if id in work.submissions], args.jobs

@@ -148,7 +148,8 @@ def _as_code(value: Any, indent: int, shapes_only: bool) -> str:
     """Raises ValueError for what cannot be written on a paper."""
     if isinstance(value, np.ndarray | np.generic):
         if shapes_only and is_given_by_shape(value):
-            return f"an array of shape {value.shape}"
+            kind = {"f": "", "b": " of booleans"}.get(value.dtype.kind, " of integers")
+            return f"an array{kind} of shape {value.shape}"
         return f"np.array({_rows(value.tolist(), indent + len('np.array('))})"
     if type(value) in (list, tuple):
         between = f",\n{' ' * (indent + 1)}" if arrays_in(value) else ", "
