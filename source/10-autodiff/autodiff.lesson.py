@@ -18,6 +18,8 @@
 # **No function may change its arguments**, nor the arrays inside them: the caller still needs them.
 
 # %%
+from collections.abc import Callable
+
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -32,6 +34,32 @@ from chainrule.teaching.graphs import draw_tape
 # you have a **tape**: a list of nodes `(op, parents)`, where `parents` holds the positions of the operands. A second
 # list, `values`, keeps what each node came to.
 #
+# Here is every operation that our engine knows. Each has a forward function, and beside it a backward rule, which you
+# are about to write. To teach the engine a new operation, you add one line.
+
+# %%
+def summing(axis: int | None) -> tuple[Callable, Callable]:
+    return lambda a: np.add.reduce(a, axis), lambda dout, a: [sum_backward(dout, a, axis)]
+
+
+def operation(op: str) -> tuple[Callable, Callable]:
+    """(forward, backward). Forward takes the operands. Backward takes dout too, and returns a gradient for each."""
+    return {
+        "add": (np.add, lambda dout, a, b: add_backward(dout, a, b)),
+        "multiply": (np.multiply, lambda dout, a, b: multiply_backward(dout, a, b)),
+        "divide": (np.divide, lambda dout, a, b: divide_backward(dout, a, b)),
+        "matmul": (np.matmul, lambda dout, a, b: matmul_backward(dout, a, b)),
+        "negative": (np.negative, lambda dout, a: [elementwise_backward(dout, a, "negative")]),
+        "exp": (np.exp, lambda dout, a: [elementwise_backward(dout, a, "exp")]),
+        "log": (np.log, lambda dout, a: [elementwise_backward(dout, a, "log")]),
+        "tanh": (np.tanh, lambda dout, a: [elementwise_backward(dout, a, "tanh")]),
+        "sum": summing(None),
+        "sum_axis0": summing(0),
+        "sum_axis1": summing(1),
+    }[op]
+
+
+# %% [markdown]
 # The class below does the recording. A `Node` behaves like an array, but each operator also adds a line to the tape.
 # Read it: there is no calculus in it.
 
@@ -45,28 +73,29 @@ with demo():
             tape.append((op, parents))
             values.append(self.value)
 
-        def record(self, op, function, *operands):
-            nodes = [each if isinstance(each, Node) else Node(self.tape, self.values, each) for each in operands]
-            value = function(*(node.value for node in nodes))
+        def record(self, op, *operands):
+            nodes = [operand if isinstance(operand, Node) else Node(self.tape, self.values, operand) for operand in operands]
+            forward, _ = operation(op)
+            value = forward(*(node.value for node in nodes))
             return Node(self.tape, self.values, value, op, tuple(node.index for node in nodes))
 
-        def __add__(self, other): return self.record("add", np.add, self, other)
-        def __mul__(self, other): return self.record("multiply", np.multiply, self, other)
-        def __truediv__(self, other): return self.record("divide", np.divide, self, other)
-        def __rtruediv__(self, other): return self.record("divide", np.divide, other, self)
-        def __matmul__(self, other): return self.record("matmul", np.matmul, self, other)
-        def __rmatmul__(self, other): return self.record("matmul", np.matmul, other, self)
-        def __neg__(self): return self.record("negative", np.negative, self)
+        def __add__(self, other): return self.record("add", self, other)
+        def __mul__(self, other): return self.record("multiply", self, other)
+        def __truediv__(self, other): return self.record("divide", self, other)
+        def __rtruediv__(self, other): return self.record("divide", other, self)
+        def __matmul__(self, other): return self.record("matmul", self, other)
+        def __rmatmul__(self, other): return self.record("matmul", other, self)
+        def __neg__(self): return self.record("negative", self)
         def __sub__(self, other): return self + -other
         def __rsub__(self, other): return -self + other
-        def exp(self): return self.record("exp", np.exp, self)
-        def log(self): return self.record("log", np.log, self)
-        def tanh(self): return self.record("tanh", np.tanh, self)
+        def exp(self): return self.record("exp", self)
+        def log(self): return self.record("log", self)
+        def tanh(self): return self.record("tanh", self)
         __radd__, __rmul__ = __add__, __mul__
 
         def sum(self, axis=None):
             op = "sum" if axis is None else f"sum_axis{range(self.value.ndim)[axis]}"  # -1 is the last axis
-            return self.record(op, lambda a: a.sum(axis), self)
+            return self.record(op, self)
 
     tape, values = [], []
     x, y = Node(tape, values, 0.5), Node(tape, values, 2.0)
@@ -98,13 +127,8 @@ def elementwise_backward(dout: np.ndarray, a: np.ndarray, op: str) -> np.ndarray
     Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
-    if op == "negative":
-        return -dout
-    if op == "exp":
-        return dout * np.exp(a)
-    if op == "log":
-        return dout / a
-    return dout * (1 - np.tanh(a) ** 2)
+    slopes = {"negative": lambda a: -1, "exp": np.exp, "log": lambda a: 1 / a, "tanh": lambda a: 1 - np.tanh(a) ** 2}
+    return dout * slopes[op](a)
     ### END SOLUTION
 
 
@@ -222,20 +246,13 @@ def matmul_backward(dout: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.
 # Each term is what one of your rules returns. So a node's gradient is complete once all of its users have been dealt
 # with, and the tape has a useful property: a node's users always come after it.
 #
-# `pull_back` is written for you, and only picks the right rule. The sweep is yours.
+# `pull_back` is written for you, and only looks up the operation's rule. The sweep is yours.
 
 # %%
 def pull_back(op: str, dout: np.ndarray, operands: list[np.ndarray]) -> tuple[np.ndarray, ...]:
     """One operation's contribution to the gradient of each operand, given the values of those operands."""
-    binary = {"add": add_backward, "multiply": multiply_backward, "divide": divide_backward, "matmul": matmul_backward}
-    dout = np.asarray(dout)
-    if op in binary:
-        shares = binary[op](dout, *operands)
-        return np.asarray(shares[0]), np.asarray(shares[1])
-    if op.startswith("sum"):
-        axis = None if op == "sum" else int(op.removeprefix("sum_axis"))
-        return (np.asarray(sum_backward(dout, operands[0], axis)),)
-    return (np.asarray(elementwise_backward(dout, operands[0], op)),)
+    _, backward = operation(op)
+    return tuple(map(np.asarray, backward(np.asarray(dout), *operands)))
 
 
 def backpropagate(tape: list[tuple[str, tuple[int, ...]]], values: list[np.ndarray]) -> list[np.ndarray]:
