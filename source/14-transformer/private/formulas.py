@@ -3,6 +3,8 @@
 A step that is handed an upstream gradient dout is the gradient of the scalar sum(dout * out).
 """
 
+from functools import partial
+
 import numpy as np
 import sympy as sp
 
@@ -55,59 +57,82 @@ def Linear_backward(s, W, b, X_before, X, dout):
 
 
 def MLP_forward(s, W1, b1, W2, b2, X):
-    hidden = each(lambda z: sp.Max(0, z, evaluate=False), Linear_forward(s, W1, b1, X))
-    return Linear_forward(s, W2, b2, hidden)
+    """No case is at a kink, so near it each neuron is either z or 0. SymPy is far quicker with those than with Max."""
+    Z = Linear_forward(s, W1, b1, X)
+    return Linear_forward(s, W2, b2, np.where(s.at(Z) > 0, Z, 0))
 
 
 def MLP_backward(s, W1, b1, W2, b2, X, dout):
     return _gradients(s, dout, MLP_forward(s, W1, b1, W2, b2, X), X, W1, b1, W2, b2)
 
 
+# As one expression each, the next two layers are too large for SymPy. So it takes them a step at a time.
+
+
+def _in_steps(s, X, steps):
+    """Each step is (weights, function). Returns (weights, input, output) for each, with fresh symbols in between."""
+    taken = []
+    for weights, function in steps:
+        before = s.symbols("between", s.at(X))
+        taken.append((weights, before, X := function(before)))
+    return taken
+
+
+def _back_through(s, taken, dout):
+    """The gradient for the input, and those for each step's weights. SymPy's result for one step is the next's dout."""
+    grads = []
+    for weights, before, after in reversed(taken):
+        dX, *of_weights = _gradients(s, dout, after, before, *weights)
+        grads.insert(0, of_weights)
+        dout = s.symbols("upstream", s.at(dX.derive()))
+    return dX, grads
+
+
+def _attention_steps(s, W_qkv, b_qkv, W_out, b_out, heads):
+    def look_up(R):
+        d = len(b_out)
+        merged = np.empty((*R.shape[:2], d), object)
+        for features in np.arange(d).reshape(heads, -1):
+            merged[..., features] = _attend(*(R[..., third * d + features] for third in range(3)), lambda i: i)[0]
+        return merged
+
+    project, mix = partial(Linear_forward, s, W_qkv, b_qkv), partial(Linear_forward, s, W_out, b_out)
+    return [((W_qkv, b_qkv), project), ((), look_up), ((W_out, b_out), mix)]
+
+
 def SelfAttention_forward(s, W_qkv, b_qkv, W_out, b_out, heads, X):
-    R, d = Linear_forward(s, W_qkv, b_qkv, X), X.shape[-1]
-    merged = np.empty(X.shape, object)
-    for features in np.arange(d).reshape(heads, -1):
-        merged[..., features] = _attend(*(R[..., third * d + features] for third in range(3)), lambda i: i)[0]
-    return Linear_forward(s, W_out, b_out, merged)
+    return _in_steps(s, X, _attention_steps(s, W_qkv, b_qkv, W_out, b_out, heads))[-1][2]
 
 
 def SelfAttention_backward(s, W_qkv, b_qkv, W_out, b_out, heads, X, dout):
-    out = SelfAttention_forward(s, W_qkv, b_qkv, W_out, b_out, heads, X)
-    return _gradients(s, dout, out, X, W_qkv, b_qkv, W_out, b_out)
+    taken = _in_steps(s, X, _attention_steps(s, W_qkv, b_qkv, W_out, b_out, heads))
+    dX, (of_project, _, of_mix) = _back_through(s, taken, dout)
+    return dX, *of_project, *of_mix
 
 
-def _block_steps(s, norm1, attention, norm2, mlp, heads, X):
-    """(weights, input, output) for each layer, with fresh symbols in between. Rows 0 and 1 are stream and branch.
+def _block_steps(s, norm1, attention, norm2, mlp, heads):
+    """While a branch is under way, its features stand after the stream's d."""
+    d, eps = len(norm1[0]), sp.Rational(1, 100_000)
 
-    Written as one expression, the block would be too large for SymPy.
-    """
-    eps = sp.Rational(1, 100_000)
-    layers = [
-        (norm1, lambda stream, _: [stream, layernorm_forward(s, stream, *norm1, eps)]),
-        (attention, lambda stream, branch: [stream + SelfAttention_forward(s, *attention, heads, branch), branch]),
-        (norm2, lambda stream, _: [stream, layernorm_forward(s, stream, *norm2, eps)]),
-        (mlp, lambda stream, branch: [stream + MLP_forward(s, *mlp, branch), branch]),
-    ]
-    state, steps = np.array([X, X]), []
-    for weights, layer in layers:
-        before = s.symbols("state", s.at(state))
-        state = np.array(layer(*before))
-        steps.append((weights, before, state))
-    return steps
+    def fork(norm):
+        return norm, lambda stream: np.dstack([stream, layernorm_forward(s, stream, *norm, eps)])
+
+    def on_branch(weights, function):
+        return weights, lambda both: np.dstack([both[..., :d], function(both[..., d:])])
+
+    join = (), lambda both: both[..., :d] + both[..., d:]
+    attending = [on_branch(*step) for step in _attention_steps(s, *attention, heads)]
+    return [fork(norm1), *attending, join, fork(norm2), on_branch(mlp, partial(MLP_forward, s, *mlp)), join]
 
 
-def Block_forward(s, *arguments):
-    return _block_steps(s, *arguments)[-1][2][0]
+def Block_forward(s, norm1, attention, norm2, mlp, heads, X):
+    return _in_steps(s, X, _block_steps(s, norm1, attention, norm2, mlp, heads))[-1][2]
 
 
 def Block_backward(s, norm1, attention, norm2, mlp, heads, X, dout):
-    """SymPy differentiates one layer at a time, and its result is the upstream gradient of the layer before."""
-    upstream, grads = np.array([dout, 0 * dout]), []
-    for weights, before, after in reversed(_block_steps(s, norm1, attention, norm2, mlp, heads, X)):
-        dX, of_state, *of_weights = _gradients(s, upstream, after, before[0], before, *weights)
-        grads.insert(0, of_weights)
-        upstream = s.symbols("upstream", s.at(of_state.derive()))
-    return dX, *grads
+    taken = _in_steps(s, X, _block_steps(s, norm1, attention, norm2, mlp, heads))
+    dX, (dnorm1, of_project, _, of_mix, _, dnorm2, dmlp, _) = _back_through(s, taken, dout)
+    return dX, dnorm1, of_project + of_mix, dnorm2, dmlp
 
 
 def adamw_update(s, w, g, m, v, t, lr, beta1, beta2, eps, decay):
