@@ -17,7 +17,7 @@ PASTE = ["Paste your own from 13-attention, with the functions that it calls. It
 
 
 def lookups(draw):
-    for shape in (1, 1, 2, 3), (1, 1, 3, 2), (2, 3, 4, 5):
+    for shape in (1, 2, 3), (1, 1, 3, 2), (2, 3, 4, 5):
         yield {name: draw.normal(*shape, scale=1) for name in "QKV"}
 
 
