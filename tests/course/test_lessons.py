@@ -38,7 +38,8 @@ def test_references_pass_under_200_seeds(id):
 @pytest.mark.parametrize("id", SOURCES)
 def test_every_gradient_has_a_formula(id):
     gradient = re.compile(r"(^|_)(grads?|prime|backward)($|_)|^d\w+_d\w+$")
-    assert set(filter(gradient.search, criteria(id).names)) <= load_private(SOURCES[id], "formulas").keys()
+    names = {name.replace(".", "_") for name in criteria(id).names}
+    assert set(filter(gradient.search, names)) <= load_private(SOURCES[id], "formulas").keys()
 
 
 def execute(path):
@@ -88,8 +89,9 @@ PAYOFFS = {
         percent("all three learn, new lists of 12,", text) > 99
         and percent("only the values learn, new lists of 12,", text) < 30
     ),
+    "14-transformer": lambda text: nats("Transformer validation loss", text) < 1.65 and "At temperature 0.8" in text,
 }
-SLOW = {"11-language", "12-recurrence", "13-attention"}
+SLOW = {"11-language", "12-recurrence", "13-attention", "14-transformer"}
 
 
 @pytest.mark.parametrize("id", [pytest.param(id, marks=pytest.mark.slow if id in SLOW else ()) for id in SOURCES])
