@@ -8,7 +8,8 @@ import zipfile
 import nbformat
 import pytest
 
-from nbgrader_support import QUESTION, RIGHT, WARMUP, WRONG, answered, append, mark_by_hand
+from chainrule.report.table import csv_text
+from nbgrader_support import QUESTION, RIGHT, WARMUP, WRONG, answered, append, mark_by_hand, write_notebook
 
 ROSTER = "id,name\ns001,Sim One\ns002,Sim Two\ns003,Sim Three\n"
 TEAMS = "id,name,group\ns001,Sim One,team_2\ns002,Sim Two,team_2\ns003,Sim Three,3\n"
@@ -52,7 +53,10 @@ def test_canvas_from_download_to_both_uploads(desk):
 
     gradebook = "Student,ID,SIS Login ID,Section,Group,Warmup (7)\nPoints Possible,,,,,5\n"
     gradebook += "".join(f'"{name}, Sim",400{n},s00{n},A,{group},\n' for n, name, group in STUDENTS)
-    files = {"team_2_4002_9001_warmup.ipynb": work(WRONG), "threesim_4003_9002_warmup.ipynb": work(RIGHT)}
+    files = {
+        "team_2_4002_9001_warmup.ipynb": work(WRONG),
+        "threesim_4003_9002_warmup.ipynb": work(RIGHT | {"why": "They vanish."}),
+    }
     desk.collect(files | {"foursim_4004_9003_warmup.ipynb": "{"}, gradebook)
     assert "3 wait for `chainrule mark" in desk.run("grade", "warmup", "--unconfined")
     assert "no final grade yet" in page(desk, "4001") and "/5" not in page(desk, "4001")
@@ -60,7 +64,15 @@ def test_canvas_from_download_to_both_uploads(desk):
     assert "Five, Sim" in report.partition('id="missing"')[2] and "why" in report.partition('id="unmarked"')[2]
     packed(desk, code=1)
 
-    mark_by_hand(desk.root, "4001", "why", 1.5, "Say *which* slopes. <script>alert(1)</script>")
+    desk.run("mark", "warmup", "--sheet", "marks.csv")
+    first, *_ = csv.DictReader(io.StringIO(desk.read("marks.csv").lstrip("\ufeff")))
+    comment = "Say *which* slopes. <script>alert(1)</script>"
+    desk.run(
+        "mark",
+        "warmup",
+        "--read",
+        desk.write("marks.csv", csv_text([first, (first | {"score": "1.5", "comment": comment}).values()])),
+    )
     rows = csv.DictReader(io.StringIO(desk.fill(gradebook)))
     assert [row["Warmup (7)"] for row in rows] == ["5", "3.5", "3.5", "", "", ""]
     for member in ("4001", "4002"):
@@ -75,6 +87,18 @@ def test_canvas_from_download_to_both_uploads(desk):
 
     desk.collect({"team_2_4002_9004_warmup.ipynb": work(RIGHT)}, gradebook)
     assert "3.5" not in page(desk, "4001").partition("</style>")[2] and "graded again" in page(desk, "4001")
+
+
+def test_a_mark_given_to_one_member_in_formgrader_counts_for_the_group(desk):
+    append(desk.root / f"source/{WARMUP}/warmup.lesson.py", QUESTION)
+    desk.run("build", "warmup")
+    write_notebook(path := desk.root / "w.ipynb", answered(desk.root / f"assignments/{WARMUP}/warmup.ipynb", RIGHT))
+    desk.collect(dict.fromkeys(["team_2_4001_9001_w.ipynb", "3_4003_9002_w.ipynb"], path.read_text("utf-8")), TEAMS)
+    desk.run("grade", "warmup", "--unconfined")
+    mark_by_hand(desk.root, "s001", "why", 1.5)
+    assert desk.export() == {"s001": ("graded", "4.5"), "s002": ("graded", "4.5"), "s003": ("needs marking", "")}
+    mark_by_hand(desk.root, "s002", "why", 1)
+    assert [desk.export()[member][1] for member in ("s001", "s002")] == ["4.5", "4"]
 
 
 def test_canvas_gets_a_file_of_the_kind_that_was_handed_in(desk):
