@@ -154,7 +154,8 @@ class SelfAttention:
 class Block:
     def __init__(self, norm1: tuple, attention: tuple, norm2: tuple, mlp: tuple, heads: int) -> None:
         """Each tuple holds one layer's weights, in the order of that layer's constructor."""
-        self.norm1, self.attention = LayerNorm(*norm1), SelfAttention(*attention, heads)
+        W_qkv, b_qkv, W_out, b_out = attention
+        self.norm1, self.attention = LayerNorm(*norm1), SelfAttention(W_qkv, b_qkv, W_out, b_out, heads)
         self.norm2, self.mlp = LayerNorm(*norm2), MLP(*mlp)
 
     def forward(self, X: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def summing(axis: int | None) -> tuple[Callable, Callable]:
 
 def operation(op: str) -> tuple[Callable, Callable]:
     """(forward, backward). Forward takes the operands. Backward takes dout too, and returns a gradient for each."""
-    return {
+    operations: dict[str, tuple[Callable, Callable]] = {
         "add": (np.add, lambda dout, a, b: add_backward(dout, a, b)),
         "multiply": (np.multiply, lambda dout, a, b: multiply_backward(dout, a, b)),
         "divide": (np.divide, lambda dout, a, b: divide_backward(dout, a, b)),
@@ -56,7 +56,8 @@ def operation(op: str) -> tuple[Callable, Callable]:
         "sum": summing(None),
         "sum_axis0": summing(0),
         "sum_axis1": summing(1),
-    }[op]
+    }
+    return operations[op]
 
 
 # %% [markdown]
@@ -127,7 +128,12 @@ def elementwise_backward(dout: np.ndarray, a: np.ndarray, op: str) -> np.ndarray
     Derive it by hand, without finite differences or `sympy.diff`.
     """
     ### BEGIN SOLUTION
-    slopes = {"negative": lambda a: -1, "exp": np.exp, "log": lambda a: 1 / a, "tanh": lambda a: 1 - np.tanh(a) ** 2}
+    slopes = {
+        "negative": lambda a: -1,
+        "exp": lambda a: np.exp(a),
+        "log": lambda a: 1 / a,
+        "tanh": lambda a: 1 - np.tanh(a) ** 2,
+    }
     return dout * slopes[op](a)
     ### END SOLUTION
 
