@@ -15,6 +15,14 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     memory_mb: Annotated[int, msgspec.Meta(gt=0)] = 1024
 
 
+class SandboxSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """For nbgrader assignments."""
+
+    readable: list[str] = []
+    """Shared folders, absolute or from the course's root."""
+    scratch_mb: Annotated[int, msgspec.Meta(gt=0)] = 1024
+
+
 class LatePolicy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     percent_per_day: Annotated[float, msgspec.Meta(ge=0, le=100)] = 0
     """Of the assignment's maximum, for each day or part of one."""
@@ -42,6 +50,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     version: int = SETTINGS_VERSION
     limits: Limits = Limits()
+    sandbox: SandboxSettings = SandboxSettings()
     timezone: str | None = None
     late: LatePolicy = LatePolicy()
     deadlines: dict[str, DeadlineSettings] = {}

@@ -1,13 +1,12 @@
 """The notebooks in autograded/, which formgrader and `generate_feedback` show."""
 
-import base64
 import re
 from functools import cache
 from textwrap import fill
 from typing import Any
 
 from chainrule.gradebook.cells.restore import RestoredCell
-from chainrule.gradebook.cells.scoring import headline, where
+from chainrule.gradebook.cells.scoring import after_hidden, headline, where
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook, role_of
 from chainrule.notebooks import PYTHON, notebook_json
 from chainrule.report.terminal import exercise_text, inert
@@ -16,18 +15,33 @@ from chainrule.sandbox.protocol import Output
 
 VERDICT = "chainrule_verdict"
 """Marks, in its metadata, the one output of a test cell that holds nothing hidden."""
+STAFF_ONLY = "chainrule_staff_only"
+"""Marks a cell whose other outputs its student must not see, since a hidden test had run."""
 
 # This lexer highlights magics too.
 _METADATA = PYTHON | {"language_info": {"name": "python", "pygments_lexer": "ipython3"}}
 _WIDTH = 110
-_HARMLESS = "b|i|u|em|strong|sub|sup|br|hr|p|code|pre|table|tr|td|th|ul|ol|li"
-_TAG = re.compile(rf"(?i)<(?!/?(?:{_HARMLESS}) ?/?>)(?=[a-z/!?])")
 _PICTURES = ("image/png", "image/jpeg", "image/gif")
+_MAYBE_HTML = re.compile(r"(?s)(?<!\w)<[A-Za-z/!?]|<[A-Za-z/!?].*>")
+_MAYBE_LINK_OR_MATHS = re.compile(r"\]\s*[(:]|\$|\\begin")
 
 
-def without_html(markdown: str) -> str:
-    """nbgrader's pages pass HTML through. With a space after its <, a tag is text, and $a<b$ is still maths."""
-    return _TAG.sub("< ", markdown)
+def without_html(message: str) -> str:
+    """For a message of ours that quotes a student, since nbgrader's pages pass HTML through."""
+    return message.replace("<", "&lt;") if _MAYBE_HTML.search(message) else message
+
+
+def _finished(html: str) -> str:
+    """On one line, nbgrader's own Markdown leaves it alone. The class keeps MathJax off it."""
+    return '<div class="tex2jax_ignore">' + html.replace("\n", "&#10;") + "</div>"
+
+
+def _shown_markdown(cell: RestoredCell) -> str:
+    if not (_MAYBE_HTML.search(cell.source) or _MAYBE_LINK_OR_MATHS.search(cell.source)):
+        return cell.source
+    from chainrule.report.markup import markdown_html
+
+    return _finished(markdown_html(cell.source, cell.own.attachments if cell.own else None))
 
 
 def pasted_pictures(attachments: Any) -> dict[str, Any]:
@@ -44,18 +58,31 @@ def pasted_pictures(attachments: Any) -> dict[str, Any]:
 def _output(output: Output) -> dict[str, Any]:
     if output.kind in ("stdout", "stderr"):
         return {"output_type": "stream", "name": output.kind, "text": output.text}
-    data = {"image/png": base64.b64encode(output.picture).decode()} if output.picture else {"text/plain": output.text}
+    data = {"text/plain": output.text} | output.rich
     kind = {"output_type": "execute_result", "execution_count": None}
     return (kind if output.kind == "result" else {"output_type": "display_data"}) | {"data": data, "metadata": {}}
+
+
+def _made_safe(output: dict[str, Any]) -> dict[str, Any]:
+    """nbgrader's pages would run the scripts in HTML, Markdown and SVG."""
+    data = output.get("data", {})
+    if data.keys() <= {"text/plain"}:
+        return output
+    if not (safe := pasted_pictures({"": data}).get("")):
+        from chainrule.report.markup import output_html
+
+        safe = {"text/html": _finished(output_html(output))}
+    return output | {"data": safe | {"text/plain": data["text/plain"]}}
 
 
 def cell_outputs(cell: RestoredCell, verdict: ExerciseResult | None) -> list[dict[str, Any]]:
     outputs = list(map(_output, cell.executed.outputs)) if cell.executed else []
     fault = cell.executed.fault if cell.executed else None
-    # A visible test's verdict has the traceback already.
-    if fault and not (verdict and cell.slot and not cell.slot.hidden):
+    if fault and not (verdict and headline(fault) in verdict.message):
         lines = list(map(inert, [headline(fault), *where(fault.frames)]))
         outputs.append({"output_type": "error", "ename": fault.kind, "evalue": fault.text, "traceback": lines})
+    for refused in cell.executed.refused.values() if cell.executed else ():
+        outputs.append({"output_type": "stream", "name": "stdout", "text": f"(The sandbox refused {refused}.)\n"})
     if verdict:
         lines = exercise_text(verdict).split("\n")
         wrapped = (fill(line, _WIDTH, subsequent_indent="  ") if len(line) > _WIDTH else line for line in lines)
@@ -80,17 +107,20 @@ def notebook_bytes(
     stored: list[dict[str, Any]] = []
     if notice:
         stored.append({"cell_type": "markdown", "source": without_html(notice)})
+    private = set(after_hidden(cells))
     for cell in cells:
         slot = cell.slot
         entry: dict[str, Any] = {"metadata": {"nbgrader": _role(slot)} if slot else {}, "source": cell.source}
         if cell.kind == "code":
             verdict = results.get(template.name_of(slot)) if slot and slot.is_test else None
-            entry |= {"cell_type": "code", "outputs": cell_outputs(cell, verdict)}
+            entry |= {"cell_type": "code", "outputs": list(map(_made_safe, cell_outputs(cell, verdict)))}
+            if cell in private:
+                entry["metadata"][STAFF_ONLY] = True
         else:
             origin = slot.cell if slot and not slot.solution else cell.own
             entry["cell_type"] = "markdown"
             if cell.source not in template.texts:
-                entry["source"] = without_html(cell.source)
+                entry["source"] = _shown_markdown(cell)
             if origin and (pictures := pasted_pictures(origin.attachments)):
                 entry["attachments"] = pictures
         stored.append(entry)

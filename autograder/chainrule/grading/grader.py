@@ -89,7 +89,12 @@ class Grader:
         if self.in_wasm:
             return wasm_launcher(self.terms, self.job, secrets)
         server = ForkServer(
-            spec.limits, confined=self.confined, secrets=secrets, suites=spec.suites, modules=spec.modules
+            spec.limits,
+            confined=self.confined,
+            secrets=secrets,
+            suites=spec.suites,
+            modules=spec.modules,
+            rights=spec.rights,
         )
         if self.confined:
             prove_confinement(server, secrets)

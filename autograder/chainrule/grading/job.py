@@ -17,6 +17,7 @@ from chainrule.judge.criteria import Criteria
 from chainrule.judge.scoring import score_copies
 from chainrule.result import Result
 from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.rights import WideRights
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import Submission
 from chainrule.submission.work import open_work
@@ -36,6 +37,7 @@ class JobSpec:
     suites: tuple[Path, ...] = ()
     modules: tuple[str, ...] = ()
     """These and the suites are loaded once, for all workers. They must hold no answers."""
+    rights: WideRights | None = None
 
 
 @dataclass(frozen=True)

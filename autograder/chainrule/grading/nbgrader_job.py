@@ -1,5 +1,6 @@
 """Grading an nbgrader assignment: one that has notebooks with test cells, and no lesson."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,17 +10,18 @@ from functools import cached_property
 from pathlib import Path
 
 from chainrule.course import Course
-from chainrule.errors import Unreadable
+from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest
 from chainrule.gradebook.cells.restore import RestoredCell, recognise, restore, untouched
 from chainrule.gradebook.cells.running import TIMED_OUT, modules_for
-from chainrule.gradebook.cells.scoring import headline, score_cells, without_running
+from chainrule.gradebook.cells.scoring import after_hidden, headline, score_cells, without_running
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.gradebook.sources import read_source_notebooks
 from chainrule.grading.job import Examined, JobSpec
 from chainrule.judge.scoring import summarise
 from chainrule.result import ExerciseResult, Flag, Result
 from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.rights import WideRights
 from chainrule.submission.cells import MAX_FILE_BYTES
 from chainrule.submission.find import Submission
 from chainrule.submission.program import Program
@@ -83,13 +85,13 @@ class NbgraderJob:
         if template not in self._unfair:
             solved = restore(template, [slot.cell for slot in template.slots])
             score_cells(template, solved, self.source, launcher, self.spec.limits.seconds)
-            obstacle, unfair = "", {}
+            obstacle, unfair, private = "", {}, after_hidden(solved)
             for cell in solved:
                 if (ran := cell.executed) and ran.fault and ran.fault.kind in _OBSTACLES:
-                    obstacle = ran.fault.kind if cell.slot and cell.slot.hidden else headline(ran.fault)
-                elif ran and ran.refused:
-                    obstacle = obstacle or "Shell commands are not run."
-                if obstacle and cell.verdict and cell.verdict.status == "failed":
+                    obstacle = ran.fault.kind if cell in private else headline(ran.fault)
+                if cell.verdict and cell.verdict.status == "not_graded":
+                    unfair[cell.verdict.name] = "The sandbox refused it something."
+                elif obstacle and cell.verdict and cell.verdict.status == "failed":
                     unfair[cell.verdict.name] = obstacle
             self._unfair[template] = unfair
         return self._unfair[template]
@@ -149,18 +151,47 @@ class NbgraderJob:
         return Examined(result, notebooks)
 
 
+def _rights(course: Course, assignment: str) -> WideRights:
+    settings, root = course.settings.sandbox, course.nbgrader_root
+    shared = [Path(os.path.normpath(course.root / Path(name).expanduser())) for name in settings.readable]
+    private = [course.folder(step) for step in ("source", "submitted", "autograded", "feedback")]
+    private += [course.graded(), course.seed_file.parent, course.root / "solutions", course.root / "rubrics"]
+    for path in shared:
+        if not path.exists():
+            raise UserError(f"course.toml names {path} as readable, but there is no such folder.")
+        for secret in (secret.resolve() for secret in private):
+            if secret.is_relative_to(path.resolve()) or path.resolve().is_relative_to(secret):
+                raise UserError(f"course.toml names {path} as readable, but students must not read {secret}.")
+    return WideRights(
+        workplace=os.path.normpath(course.folder("autograded", "student", assignment)),
+        neighbours=tuple(sorted(map(str, {*root.iterdir(), *shared}))),
+        readable=tuple(map(str, shared)),
+        scratch_mb=settings.scratch_mb,
+    )
+
+
+def _shared_files(rights: WideRights) -> Iterator[str]:
+    """They can be too large to read on each run, so their sizes stand for them."""
+    for folder in map(Path, rights.readable):
+        for path in sorted(folder.rglob("*")) if folder.is_dir() else [folder]:
+            yield f"{path} {path.stat().st_size if path.is_file() else ''}"
+
+
 def nbgrader_job(course: Course, assignment: str) -> NbgraderJob:
     templates = read_source_notebooks(course, assignment)
     # Installing a package can change a grade.
     folders = (Path(entry) for entry in sys.path if entry.endswith("-packages"))
     packages = sorted(path.name for folder in folders for path in folder.glob("*-info"))
     source = course.folder("source", assignment=assignment)
+    rights = _rights(course, assignment)
+    sandbox = [*_shared_files(rights), str(rights.scratch_mb)]
     spec = JobSpec(
         max_score=round(sum(slot.points for template in templates for slot in template.tests), 6),
         cases="public and hidden",
-        cache_key=digest([*(template.digest for template in templates), *packages]),
+        cache_key=digest([*(template.digest for template in templates), *packages, *sandbox]),
         limits=course.cell_limits,
         secrets=(*course.secrets, course.nbgrader_root, source),
         modules=modules_for(templates),
+        rights=rights,
     )
     return NbgraderJob(spec, templates, source, course.folder("release", assignment=assignment))

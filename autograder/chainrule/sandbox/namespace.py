@@ -2,6 +2,7 @@
 
 import __future__
 
+import ast
 import inspect
 import linecache
 import marshal
@@ -10,7 +11,7 @@ import runpy
 import sys
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.machinery import ModuleSpec
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
@@ -117,13 +118,26 @@ def compile_step(step: Step) -> CodeType:
     mode = "eval" if step.output else "exec"
     with warnings.catch_warnings(action="ignore"):
         # Annotations are never evaluated, so one that names a missing import costs nothing.
-        return compile("\n" * (step.line - 1) + step.code, step.label, mode, __future__.annotations.compiler_flag, True)
+        flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        return compile("\n" * (step.line - 1) + step.code, step.label, mode, flags, True)
+
+
+@cache
+def _event_loop() -> Any:
+    """One for the whole notebook, as in a kernel."""
+    import asyncio
+
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    return loop
 
 
 def _run(step: Step, request: Load, namespace: dict[str, Any]) -> None:
     is_compiled = step.compiled and request.bytecode_version == MAGIC_NUMBER
     code = marshal.loads(step.compiled) if is_compiled else compile_step(step)
-    if (value := eval(code, namespace)) is not None and (shell := namespace["get_ipython"]()):
+    value = eval(code, namespace)
+    if code.co_flags & inspect.CO_COROUTINE:
+        value = _event_loop().run_until_complete(value)
+    if value is not None and (shell := namespace["get_ipython"]()):
         shell.execution_count += step.output - shell.displayhook.prompt_count
         shell.displayhook.check_for_underscore()
         shell.displayhook.update_user_ns(value)

@@ -14,8 +14,9 @@ from chainrule.values import MAX_BYTES
 
 MAX_MESSAGE = MAX_BYTES + (8 << 20)
 MAX_TEXT = 2000
-# What one notebook cell may show: characters, separate outputs, and bytes of pictures.
-MAX_OUTPUT, MAX_OUTPUTS, MAX_PICTURE = 20_000, 100, 2 << 20
+# What one notebook cell may show: characters, separate outputs, and characters of pictures and markup.
+MAX_OUTPUT, MAX_OUTPUTS, MAX_RICH = 20_000, 100, 3 << 20
+MAX_REFUSALS = 50
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 _LENGTH = struct.Struct("<I")
 
@@ -116,12 +117,15 @@ class Execute(Struct, tag=True):
     """The instructor wrote it."""
     figures: bool = False
     """Somebody will look at the plots, so they are worth drawing."""
+    as_kernel: bool = False
+    """Run shell commands, and close each cell's figures. A lesson's cells do without."""
 
 
 class Output(Struct, frozen=True, array_like=True):
     kind: Literal["stdout", "stderr", "display", "result"]
     text: Annotated[str, msgspec.Meta(max_length=MAX_OUTPUT + 100)]
-    picture: Annotated[bytes, msgspec.Meta(max_length=MAX_PICTURE)] = b""
+    rich: dict[Text, Annotated[str, msgspec.Meta(max_length=MAX_RICH)]] = {}
+    """By media type, as nbformat stores it."""
 
 
 class Executed(Struct, tag=True):
@@ -131,8 +135,8 @@ class Executed(Struct, tag=True):
     """The cell's last value, if it is one of these."""
     complaint: Text = ""
     """What an instructor's code wrote to standard error, warnings aside."""
-    refused: bool = False
-    """The cell asked for a shell command."""
+    refused: Annotated[dict[int, Text], msgspec.Meta(max_length=MAX_REFUSALS)] = {}
+    """What the sandbox refused, by the line of the statement that asked."""
 
 
 class Starting(Struct, tag=True):

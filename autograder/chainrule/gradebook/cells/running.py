@@ -18,6 +18,14 @@ from chainrule.submission.parse import label_of, parse_cell
 TIMED_OUT, CRASHED = "TimeLimit", "Crash"
 _MAX_LOST_CELLS = 8
 _SHOW = re.compile(r"(?m)^(with demo\(\):|check\()")
+_PATCH = re.compile(r"(?m)^\s*(?:\w+(?:\.\w+)+ *=[^=]|setattr\(|del +\w+\.).*")
+# What a library imports only when it is first used.
+_LATE_IMPORTS = {
+    "matplotlib.pyplot": ["matplotlib_inline.backend_inline", "matplotlib.backends.backend_agg"],
+    "chainrule": ["chainrule.student.notebook", "chainrule.student.demos"],
+    "pandas": ["pandas.io.formats.string", "pandas.io.formats.html", "pandas.io.formats.csvs"],
+    "torch": ["torch._dynamo"],
+}
 
 
 def modules_for(templates: list[SourceNotebook]) -> tuple[str, ...]:
@@ -25,9 +33,8 @@ def modules_for(templates: list[SourceNotebook]) -> tuple[str, ...]:
     running = [template for template in templates if template.to_run]
     own = {name.parts[0].removesuffix(".py") for template in running for name in template.data}
     named = [name for template in running for name in template.imports if name.partition(".")[0] not in own]
-    inline = ["matplotlib_inline.backend_inline", "matplotlib.backends.backend_agg"] * ("matplotlib.pyplot" in named)
-    kit = ["chainrule.student.notebook", "chainrule.student.demos"] * ("chainrule" in named)
-    return (*named, *inline, *kit, "chainrule.sandbox.shell") if running else ()
+    late = [module for name in named for module in _LATE_IMPORTS.get(name, ())]
+    return (*named, *late, "chainrule.sandbox.shell") if running else ()
 
 
 @contextmanager
@@ -76,6 +83,14 @@ def _plan(template: SourceNotebook, restored: list[RestoredCell]) -> dict[Restor
     return plan
 
 
+def _is_instructors(template: SourceNotebook, cell: RestoredCell) -> bool:
+    """A cell without a role is theirs if it is as they wrote it, or still has a line of theirs that patches a library."""
+    if cell.slot:
+        return not cell.slot.solution
+    given = [slot.given for slot in template.slots if not slot.id and slot.cell.kind == "code"]
+    return cell.source in given or any(line.strip() in cell.source for text in given for line in _PATCH.findall(text))
+
+
 def _lost(stop: Stopped, seconds: float) -> Executed:
     frames = stop.where.frames if stop.where else []
     if stop.reason == "time":
@@ -90,15 +105,16 @@ def run_cells(
     if not template.to_run:
         return
     plan = _plan(template, restored)
-    figures = any(slot.is_manual for slot in template.roles if slot.task or slot.cell.kind == "code")
+    as_kernel = not template.is_lesson
+    figures = any(slot.is_manual for slot in template.roles if as_kernel or slot.task or slot.cell.kind == "code")
     lost: set[RestoredCell] = set()
     with _with_data(folder, template.data) as files, Session(launcher, Code(folder=files), limit) as session:
         while any(cell.executed is None for cell in plan):
             try:
                 for cell, source in plan.items():
                     session.begin()
-                    trusted = bool(cell.slot and not cell.slot.solution)
-                    executed: Executed = session.ask(Execute(source, label(cell), trusted, figures), Executed)
+                    request = Execute(source, label(cell), _is_instructors(template, cell), figures, as_kernel)
+                    executed: Executed = session.ask(request, Executed)
                     cell.executed = cell.executed or executed
             except Stopped as stop:
                 cell.executed = cell.executed or _lost(stop, limit)
@@ -110,4 +126,4 @@ def run_cells(
                 plan[cell] = _definitions(source, next((f.line for f in frames if f.function == "<module>"), 0))
                 lost.add(cell)
                 if len(lost) == _MAX_LOST_CELLS:
-                    plan |= {each: _definitions(each.source) for each in plan if not each.slot}
+                    plan |= {own: _definitions(own.source) for own in plan if not own.slot}

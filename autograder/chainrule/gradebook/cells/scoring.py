@@ -1,15 +1,18 @@
-"""The verdict on an ordinary test cell. It never quotes a hidden test."""
+"""The verdict on an ordinary test cell. It quotes no hidden test, and nothing that code produced after one."""
 
+import builtins
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from chainrule.gradebook.cells.refusals import failing_line, refusals_behind
 from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.running import CRASHED, TIMED_OUT, label, run_cells
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.process import Launcher
 from chainrule.sandbox.protocol import Executed, Fault, Frame
+from chainrule.submission.parse import parse_cell
 
 _MISTAKES = {TIMED_OUT: "time-limit", CRASHED: "crash"}
 _ROUNDING = 1e-9
@@ -35,38 +38,65 @@ def where(frames: list[Frame]) -> list[str]:
     return [f"  {frame.file.strip().rpartition('/')[2]}, line {frame.line}: {frame.source}" for frame in frames]
 
 
+def after_hidden(cells: list[RestoredCell]) -> list[RestoredCell]:
+    """The first cell that ran a hidden test, and all after it. What they print or raise can hold its inputs."""
+    first = next((index for index, cell in enumerate(cells) if cell.executed and cell.slot and cell.slot.hidden), None)
+    return [] if first is None else cells[first:]
+
+
+def _fails_before_hidden(cell: RestoredCell, slot: SourceCell) -> bool:
+    """Whether the failing statement is visible, and ends above the cell's hidden part."""
+    line, lines = failing_line(cell), slot.cell.source.split("\n")
+    shared = next((i for i, pair in enumerate(zip(lines, slot.given.split("\n"))) if pair[0] != pair[1]), None)
+    shared = len(slot.given.split("\n")) if shared is None else shared
+    ends = [statement.node.end_lineno or 0 for statement in parse_cell(slot.cell.source, 0).statements]
+    return line is not None and any(line <= end <= shared for end in ends) and not cell.source.startswith("%%")
+
+
+def _in_our_words(cell: RestoredCell, slot: SourceCell, fault: Fault) -> str:
+    """Even the name of an error's class is the student's to choose, unless it is one of Python's."""
+    if fault.kind in _MISTAKES:
+        cause = "It ran out of time." if fault.kind == TIMED_OUT else "It ended the Python process."
+    else:
+        cause = f"The error was {fault.kind}." if hasattr(builtins, fault.kind) else "It raised an error."
+    lines, line = slot.cell.source.split("\n"), failing_line(cell) or 0
+    text = lines[line - 1].strip() if 0 < line <= len(lines) and not cell.source.startswith("%%") else ""
+    if text and (not slot.hidden or _fails_before_hidden(cell, slot)):
+        return f"This test fails: {text}\n{cause} Run the cell yourself to see more."
+    return f"A hidden test fails. {cause}" if slot.hidden else f"This test fails. {cause}"
+
+
 def _failed(cell: RestoredCell, slot: SourceCell, fault: Fault, earlier: list[RestoredCell]) -> ExerciseResult:
     if fault.kind == "NotImplementedError":
         return _blank(slot)
-    mistake = _MISTAKES.get(fault.kind)
-    lines = [frame.source for frame in fault.frames if frame.file.strip() == label(cell)]
-    visible = {line.strip() for line in slot.given.split("\n")} - slot.hidden
-    if slot.hidden and not (lines and visible.issuperset(lines)):
-        # The name of a built-in error is safe to show. Its text can hold a hidden input or answer.
-        cause = headline(fault) if mistake else f"The error was {fault.kind[:40]}."
-        return _result(slot, "failed", f"A hidden test fails. {cause}", why=mistake)
-    secret = {label(each) for each in earlier if each.slot and each.slot.hidden}
-    message = [headline(fault), *where([frame for frame in fault.frames if frame.file.strip() not in secret])]
-    mistake = "missing-module" if fault.kind == "ModuleNotFoundError" else mistake
-    if fault.kind == "AssertionError" and not fault.text.strip() and lines:
-        message[0] = f"This test fails: {lines[-1]}"
+    mistake = "missing-module" if fault.kind == "ModuleNotFoundError" else _MISTAKES.get(fault.kind)
+    private, before = after_hidden(earlier), []
     if fault.kind == "NameError" and fault.missing:
-        homes = [each for each in earlier if fault.missing in each.source and not (each.slot and each.slot.is_test)]
-        for each in homes[:1]:
-            if each.executed and (first := each.executed.fault):
+        homes = [home for home in earlier if fault.missing in home.source and not (home.slot and home.slot.is_test)]
+        for home in homes[:1]:
+            if home.executed and (first := home.executed.fault):
                 if first.kind == "NotImplementedError":
                     return _blank(slot)
                 mistake = "missing-module" if first.kind == "ModuleNotFoundError" else None
-                message += [f"Before that, {label(each)} failed. {headline(first)}"]
-    return _result(slot, "failed", "\n".join(message), why=mistake)
+                before = [f"Before that, {label(home)} failed. {'' if home in private else headline(first)}".strip()]
+    if private or (slot.hidden and not _fails_before_hidden(cell, slot)):
+        message = [_in_our_words(cell, slot, fault)]
+    else:
+        message = [headline(fault), *where(fault.frames)]
+        lines = [frame.source for frame in fault.frames if frame.file.strip() == label(cell)]
+        if fault.kind == "AssertionError" and not fault.text.strip() and lines:
+            message[0] = f"This test fails: {lines[-1]}"
+    return _result(slot, "failed", "\n".join([*message, *before]), why=mistake)
 
 
 def _verdict(cell: RestoredCell, slot: SourceCell, earlier: list[RestoredCell]) -> ExerciseResult:
     ran = cell.executed or Executed([])  # An empty cell.
     if ran.fault:
         return _failed(cell, slot, ran.fault, earlier)
+    if ran.complaint and after_hidden([*earlier, cell]):
+        return _result(slot, "failed", "A hidden test fails." if slot.hidden else "This test reports a failure.")
     if ran.complaint:
-        return _result(slot, "failed", "A hidden test fails." if slot.hidden else f"The test says: {ran.complaint}")
+        return _result(slot, "failed", f"The test says: {ran.complaint}")
     if ran.value is False:
         return _result(slot, "failed", "The test ends in False.")
     if ran.value is None or ran.value is True or abs(ran.value - slot.points) <= _ROUNDING:
@@ -88,9 +118,14 @@ def score_cells(
     """Run the notebook. Returns its ordinary tests' verdicts, in the template's order, and leaves them on the cells."""
     run_cells(template, restored, folder, launcher, limit)
     results: dict[SourceCell, ExerciseResult] = {}
+    refusals, private = refusals_behind(restored), after_hidden(restored)
     for index, cell in enumerate(restored):
         if cell.slot in template.tests:
             assert cell.slot
-            cell.verdict = results[cell.slot] = _verdict(cell, cell.slot, restored[:index])
+            verdict = _verdict(cell, cell.slot, restored[:index])
+            if verdict.status == "failed" and (refused := refusals.get(cell)):
+                what = "something that it needs" if cell in private else refused
+                verdict = _result(cell.slot, "not_graded", f"Not graded, because the sandbox refused {what}.")
+            cell.verdict = results[cell.slot] = verdict
             cell.verdict.name = template.name_of(cell.slot)
     return [results[slot] for slot in template.tests]

@@ -12,6 +12,8 @@ from chainrule.files import digest, digest_files
 from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
 
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from +(\w[\w.]*) +)?import +(\([\w\s,]*\)|[\w., ]+)")
+
 
 @dataclass(frozen=True)
 class Markers:
@@ -183,7 +185,10 @@ class SourceNotebook:
 
     @cached_property
     def imports(self) -> list[str]:
-        """The modules that its code names at top level."""
+        """The modules that its code may import. `from a import b` gives a.b too, which may be none."""
         code = "\n".join(slot.cell.source for slot in self.slots if slot.cell.kind == "code")
-        found = re.findall(r"(?m)^(?:import|from) +(\w[\w.]*)", code)
-        return list(dict.fromkeys(found + ["matplotlib.pyplot"] * bool(re.search(r"%matplotlib|\bpyplot\b", code))))
+        found = ["matplotlib.pyplot"] if re.search(r"%matplotlib|\bpyplot\b|\bseaborn\b|\.plot\b", code) else []
+        for package, names in _IMPORT.findall(code):
+            parts = [part.split()[0] for part in names.strip("()").split(",") if part.strip()]
+            found += [package, *(f"{package}.{part}" for part in parts)] if package else parts
+        return list(dict.fromkeys(found))
