@@ -18,6 +18,7 @@ pytestmark = [
 PRIVATE = "'../../../private/n.txt'"
 REFUSED = {
     "plain": f"n = int(open({PRIVATE}).read())",
+    "source": "open('../../../source/hw/hw.ipynb')\nn = 6",
     "swallowed": f"try:\n    n = int(open({PRIVATE}).read())\nexcept OSError:\n    n = 0",
     "in-c": f"import sqlite3\nn = sqlite3.connect({PRIVATE}).execute('select 6').fetchone()[0]",
     "in-a-child": f"said = !cat {PRIVATE}\nn = len(said)",
@@ -94,7 +95,9 @@ def test_pages_show_rich_work_and_nothing_from_after_a_hidden_test(tmp_path):
         cell("assert value", "missing", points=1),
         cell("import sys\nprint(seen, file=sys.stderr)", "complains", points=1),
     ]
-    write_notebook(tmp_path / "source/hw/hw.ipynb", [cell("Model", "why", "markdown", solution=True, points=1), *cells[1:]])
+    write_notebook(
+        tmp_path / "source/hw/hw.ipynb", [cell("Model", "why", "markdown", solution=True, points=1), *cells[1:]]
+    )
     write_notebook(tmp_path / "submitted/s001/hw/hw.ipynb", cells)
     result = grade(tmp_path, "hw")["s001"]
     assert result["exercises"][1]["message"].startswith("This test fails: assert f(2) == 3, seen")

@@ -20,8 +20,8 @@ def square(x):
     return x * x
 """
 STANDARD = {
-    "tempfile": "with tempfile.TemporaryDirectory() as d:\n    open(d + '/x', 'w').close()\n    os.symlink('x', d + '/y')",
-    "sqlite": "db = sqlite3.connect('a.db')\ndb.executescript('pragma journal_mode=wal; create table t(a)')\ndb.close()",
+    "tempfile": "d = tempfile.mkdtemp()\nopen(d + '/x', 'w').close()\nos.symlink('x', d + '/y')",
+    "sqlite": "db = sqlite3.connect('a.db')\ndb.executescript('pragma journal_mode=wal; create table t(a)')",
     "await": "assert await asyncio.gather(asyncio.sleep(0, 1), asyncio.to_thread(square, 2)) == [1, 4]",
     "task": "task = asyncio.create_task(asyncio.sleep(0, 7))",
     "task-later": "assert await task == 7",

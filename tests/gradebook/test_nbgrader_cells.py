@@ -68,7 +68,7 @@ HIDDEN = f"{VISIBLE}\n### BEGIN HIDDEN TESTS\nassert double(7177) == 14354, doub
 
 def homework(answer=RIGHT, *, before=(), after=(), test=VISIBLE, why="Because."):
     return [
-        cell("%matplotlib inline\n!pip install numpy\nimport numpy as np", "setup", locked=True),
+        cell("%matplotlib inline\n!no-such-command\nimport numpy as np", "setup", locked=True),
         *map(cell, before),
         cell(answer, "double", solution=True),
         *map(cell, after),
@@ -105,7 +105,6 @@ WORK = {
     "crashes": (homework(before=["import os\nos._exit(0)", "input()", "exit()", "def ("]), 4),
     "crashes-in-test": (homework("import os\ndef double(x):\n    return os._exit(0) if x == 3 else 2 * x"), 3),
     "magics": (homework(f"%%writefile mine.py\n{RIGHT}", after=["%load_ext autoreload\n%run mine.py\ndisplay(1)"]), 4),
-    "reads-source": (homework("def double(x):\n    open(SOURCE).close()\n    return 2 * x"), 0),
     "markup": (
         homework("def double(x):\n    raise ValueError('<script>1</script>')", why="<script>2</script> $a<b$"),
         0,
@@ -127,7 +126,6 @@ def plain(tmp_path_factory):
     (course / "source/hw/data").mkdir()
     (course / "source/hw/data/x.txt").write_text("3")
     for student, (cells, _) in WORK.items():
-        cells = [each | {"source": each["source"].replace("SOURCE", repr(str(source)))} for each in cells]
         write_notebook(course / "in" / student / "hw/hw.ipynb", cells)
     write_notebook(course / "in/renamed/hw/hw.ipynb", WORK["blank"][0])
     write_notebook(course / "in/renamed/hw/hw (1).ipynb", homework())
@@ -207,7 +205,7 @@ def test_how_a_test_cell_ends(tmp_path):
 def test_several_notebooks_plots_and_what_the_worker_cannot_do(tmp_path):
     plot = cell("import matplotlib.pyplot as plt\nplt.plot([1, 2]);", "plot", solution=True, points=1)
     first = [cell(RIGHT, "answer", solution=True), cell("assert double(1) == 2", "test", points=1), plot]
-    second = [cell("y = 1", "y", solution=True), cell("import subprocess\nsubprocess.run('true')", "test", points=1)]
+    second = [cell("y = 1", "y", solution=True), cell("import socket\nsocket.socket()", "test", points=1)]
     for folder in ("source", "submitted/both", "submitted/one", "submitted/damaged"):
         write_notebook(tmp_path / folder / "hw/a.ipynb", first)
     for folder in ("source", "submitted/both"):
@@ -215,7 +213,7 @@ def test_several_notebooks_plots_and_what_the_worker_cannot_do(tmp_path):
     (tmp_path / "submitted/damaged/hw/b.ipynb").write_text("")
     results = grade(tmp_path, "hw", status=1)
     assert [results[each]["status"] for each in ("both", "one", "damaged")] == ["not_graded", "graded", "unreadable"]
-    assert "instructor's solution fails" in results["both"]["message"]
+    assert "refused the network" in results["both"]["message"]
     assert results["one"]["flags"] == ["b.ipynb was not handed in."]
     stored = stored_grades(tmp_path)
     assert [stored[each, "a", "test"] for each in results] == [(1, False)] * 3

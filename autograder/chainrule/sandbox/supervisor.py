@@ -30,7 +30,7 @@ _CALL, _REPLY, _DESCRIPTOR = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI"),
 _CURRENT_FOLDER, _SA_RESTART = -100, 0x10000000
 _ABOUT_A_PROCESS = re.compile(r"/proc/(self|\d+)/(stat|statm|status|maps|cmdline)")
 # Libraries look here, and do without.
-_OPTIONAL = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/var/cache/", "/usr/local/share/fonts/")
+_OPTIONAL = ("/proc/", "/sys/", "/dev/", "/etc/", "/var/cache/", "/usr/local/share/fonts/")
 
 
 @cache
@@ -146,14 +146,14 @@ class Supervisor:
             subject = pid if about[1] == "self" else int(about[1])
             if os.getpgid(subject) != self._group:
                 return None
-            with Path(f"/proc/{subject}/{about[2]}").open("rb") as file:
-                request = bytearray(_DESCRIPTOR.pack(call, 0, file.fileno(), 0, os.O_CLOEXEC))
+            with Path(f"/proc/{subject}/{about[2]}").open("rb") as opened:
+                request = bytearray(_DESCRIPTOR.pack(call, 0, opened.fileno(), 0, os.O_CLOEXEC))
                 return fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, request)
         is_shared_memory = name.startswith(f"{SHARED_MEMORY}/")
         if flags & os.O_PATH or "__pycache__" in name or name in sys.path:
             return None
-        if name.startswith(_OPTIONAL) and not is_shared_memory:
-            return None
+        if name.startswith(("/proc/", "/dev/")) and not is_shared_memory:
+            return None  # Their links would lead to this process's own files.
         path = _seen_from(pid, folder, name)
         is_new = flags & os.O_CREAT and not Path(path).exists()
         file = os.open(Path(path).parent if is_new else path, os.O_PATH)
@@ -162,7 +162,8 @@ class Supervisor:
         finally:
             os.close(file)
         writes = is_new or flags & os.O_ACCMODE
-        if not real.startswith(self._writable if writes else self._readable):
+        is_optional = real.startswith(_OPTIONAL) and not is_shared_memory
+        if not is_optional and not real.startswith(self._writable if writes else self._readable):
             self._report(f"{'writing' if writes else 'reading'} {name}")
         return None
 

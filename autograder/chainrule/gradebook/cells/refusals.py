@@ -74,10 +74,14 @@ class _Trace:
         refused, fault, line = cell.executed.refused, cell.executed.fault, failing_line(cell)
         has_lines = not cell.source.lstrip().startswith("%%")
         statements = parse_cell(cell.source, 0).statements
-        first = next(iter(refused.values()), "")
-        ended = (fault and self.explains[fault.kind]) or ("" if statements else first)
-        for statement in statements:
-            lines = range(statement.line, (statement.node.end_lineno or 0) + 1)
+        spans = [range(statement.line, (statement.node.end_lineno or 0) + 1) for statement in statements]
+        is_test, ended = cell.slot and cell.slot.is_test, ""
+        # A shell command is no statement.
+        for at, text in refused.items():
+            if not any(at in lines for lines in spans):
+                ended = text if is_test or at == line else ended
+                self.explains |= {} if is_test else dict.fromkeys(_MISSING, text)
+        for statement, lines in zip(statements, spans):
             own = next((text for at, text in refused.items() if at in lines or not has_lines), "")
             fails_here = line is None or line in lines or not has_lines
             # Some libraries try the network as they load, and do without.
@@ -86,9 +90,9 @@ class _Trace:
                 self.note(statement, ended)  # It never ran.
                 continue
             cause = own or ("" if statement.is_definition else self.cause(statement))
-            ended = ended or (cause if fails_here else "")
+            ended = ended or ((cause or self.explains[fault.kind if fault else ""]) if fails_here else "")
             self.note(statement, cause or (ended if fault and fails_here else ""))
-            if own and not (cell.slot and cell.slot.is_test):
+            if own and not is_test:
                 self.explains |= dict.fromkeys(_MISSING, own)
         return ended
 

@@ -84,7 +84,7 @@ def _plan(template: SourceNotebook, restored: list[RestoredCell]) -> dict[Restor
 
 
 def _is_instructors(template: SourceNotebook, cell: RestoredCell) -> bool:
-    """A cell without a role is theirs if it is as they wrote it, or still has a line of theirs that patches a library."""
+    """A cell without a role is theirs if it is unchanged, or still has their line that patches a library."""
     if cell.slot:
         return not cell.slot.solution
     given = [slot.given for slot in template.slots if not slot.id and slot.cell.kind == "code"]
