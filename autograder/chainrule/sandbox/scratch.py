@@ -75,7 +75,7 @@ def members(group: int) -> list[int]:
     return found
 
 
-def _bytes_held(folder: Path, processes: list[int]) -> int:
+def bytes_held(folder: Path, processes: list[int]) -> int:
     """With the files that are deleted, but still open."""
     sizes = {}
     for parent, folders, files in os.walk(folder):
@@ -100,7 +100,7 @@ def watch_size(folder: Path, megabytes: int, group: int, ended: threading.Event)
     while not ended.wait(0.05):
         with suppress(OSError):
             try:
-                held = _bytes_held(folder, processes := members(group))
+                held = bytes_held(folder, processes := members(group))
             except RecursionError:
                 held = sys.maxsize
             if held > 4 * megabytes << 20:
