@@ -8,10 +8,11 @@ from pathlib import Path
 from benchmarks.checking import checking
 from benchmarks.commands import commands
 from benchmarks.grading import CLASS, assignments, headline, sandboxes, scale
+from benchmarks.libraries import libraries
 from benchmarks.work import ROOT
 from chainrule.course import Course
 
-PARTS = {part.__name__: part for part in (headline, assignments, checking, scale, sandboxes, commands)}
+PARTS = {part.__name__: part for part in (headline, assignments, checking, scale, sandboxes, libraries, commands)}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")

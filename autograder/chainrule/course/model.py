@@ -128,7 +128,7 @@ class Course:
     def cell_limits(self) -> Limits:
         """What each cell of an nbgrader assignment may use."""
         seconds = self.option("Execute.timeout", self.option("ExecutePreprocessor.timeout", _CELL_SECONDS))
-        memory = self.settings.limits.memory_mb if self.has_settings else _CELL_MEMORY_MB
+        memory = _CELL_MEMORY_MB if self.settings.limits is Settings().limits else self.settings.limits.memory_mb
         return Limits(seconds if seconds and seconds > 0 else float("inf"), memory)
 
     def ignores(self, relative: Path) -> bool:
