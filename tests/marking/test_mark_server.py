@@ -7,17 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chainrule.errors import UserError
-from chainrule.marking.questions import Question
+from chainrule.gradebook.cells.source import Markers
+from chainrule.grading.terms import Terms
+from chainrule.marking.questions import Question, questions_in
 from chainrule.marking.rubric import read_rubrics
 from chainrule.marking.similar import similar_order
-from marking_support import RUBRIC, essay, fetch, finals, hand_in, post, serving
-from nbgrader_support import grade, gradebook
+from marking_support import RUBRIC, essay, fetch, finals, hand_in, make_course, post, serving
+from nbgrader_support import cell, grade, gradebook
+from support import COURSE, ROOT
 
 
-def change(link, student, cell, **mark):
+def change(link, student, name, **mark):
     (id,) = (listed["id"] for listed in post(link, "overview")["handIns"] if listed["name"] == student)
-    (state,) = (shown["state"] for shown in post(link, "work", id=id)["cells"] if shown["name"] == cell)
-    return {"hand_in": id, "cell": cell, "version": state["version"], **mark}
+    (state,) = (shown["state"] for shown in post(link, "work", id=id)["cells"] if shown["name"] == name)
+    return {"hand_in": id, "cell": name, "version": state["version"], **mark}
 
 
 def test_only_the_secret_link_on_a_known_host_is_answered(root):
@@ -105,3 +108,47 @@ def test_answers_on_one_theme_come_together():
     ]
     ordered = [themes[index] for index in similar_order(texts)]
     assert sum(one != other for one, other in zip(ordered, ordered[1:])) < 15  # At random there are 200.
+
+
+@pytest.mark.slow
+def test_a_flag_that_is_dealt_with_comes_back_only_for_new_reasons(root):
+    def is_flagged():
+        (listed,) = (listed for listed in post(link, "overview")["handIns"] if listed["name"] == "s004")
+        return listed["id"], listed["queues"].get("flags")
+
+    hand_in(root, "s004", essay("YOUR ANSWER HERE", "def double(x):\n    raise NotImplementedError()"))
+    grade(root, "ps1")
+    with serving(root) as (_, link):
+        id, flagged = is_flagged()
+        assert flagged
+        post(link, "flag", id=id, done=True, note="Asked them.")
+        grade(root, "ps1", "--force")
+        assert is_flagged() == (id, False)
+        assert post(link, "work", id=id)["history"][-1]["comment"] == "Asked them."
+        work = root / "submitted" / "s004" / "ps1" / "essay.ipynb"
+        work.rename(work.with_stem("other"))
+        grade(root, "ps1")
+        assert is_flagged() == (id, True)
+
+
+@pytest.mark.slow
+def test_code_is_shown_with_its_plot_and_a_task_with_the_students_own_cells(tmp_path):
+    def cells(plot, *own):
+        task = cell("Explore.", "explore", "markdown", points=1, task=True, locked=True)
+        return essay("Because.", "double = lambda x: 2 * x", cell(plot, "plot", points=2, solution=True), task, *own)
+
+    root = make_course(tmp_path, cells("pass"))
+    plot = "import matplotlib.pyplot as plt\nplt.plot([0, 1, 4])"
+    hand_in(root, "s001", cells(plot, cell("My own idea.", kind="markdown")))
+    grade(root, "ps1")
+    with serving(root) as (_, link):
+        id = change(link, "s001", "plot")["hand_in"]
+        shown = {name: post(link, "deal", question=name, ids=[id])["html"][id] for name in ("plot", "explore")}
+    assert "data:image/png" in shown["plot"] and "My own idea." not in shown["plot"]
+    assert "My own idea." in shown["explore"]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("rubrics/*.toml")), ids=lambda path: path.stem)
+def test_a_shipped_rubric_covers_its_lessons_questions(path):
+    questions = questions_in(Terms(COURSE, path.stem).notebooks, Markers())
+    assert read_rubrics(path, questions).keys() == questions.keys()

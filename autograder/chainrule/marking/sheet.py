@@ -100,7 +100,9 @@ def _change(marks: Marks, hand_in: HandIn, row: dict[str, str]) -> Change | None
         return None
     if state.score is not None and not state.waiting and state.via != "sheet":
         raise UserError(f"{state.marker or 'Someone in formgrader'} has given this {state.score:g} in the meantime.")
-    marks.replacements(change := Change(hand_in.id, name, state.version, score, comment=row["comment"]))
+    # Formgrader may have got a comment since the sheet was written.
+    comment = row["comment"] or (state.comment if (state.score, state.lapsed) == (None, None) else "")
+    marks.replacements(change := Change(hand_in.id, name, state.version, score, comment=comment))
     return change
 
 
@@ -138,6 +140,8 @@ def read_sheet(classwork: Classwork, path: Path, marker: str) -> Iterator[str]:
                     if (old := marks.state(hand_in, change.cell)).score is not None:
                         was = f"{old.score:g} from {old.marker or 'formgrader'}"
                         replaced.append(f"{row['student']}, {change.cell}: {change.score:g} replaces {was}.")
+                    elif old.lapsed is None and old.comment not in change.comment:
+                        replaced.append(f"{row['student']}, {change.cell}: this replaces the comment {old.comment!r}.")
             except UserError as error:
                 problems.append(str(table.error(stored, f"{row['student']}, {row['question']}: {error}")))
         if problems:
