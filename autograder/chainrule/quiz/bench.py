@@ -19,11 +19,12 @@ from chainrule.sandbox.protocol import Run
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.suite.declare import Exercise
 from chainrule.trials import read_outcomes
 from chainrule.values import find_function, name_function, pack, unpack
 
-_SECONDS, _MAX_STOPS = 1, 3
+_SECONDS, _MAX_TIMEOUTS = 1, 3
 _MAX_LINES, _MAX_WIDTH = 12, 130
 Tracer = Callable[..., Any]
 """Calls a function of `tracer` by its name, and gives None if that fails."""
@@ -43,17 +44,19 @@ def _tracer_code() -> Program:
 
 @contextmanager
 def in_a_worker(launcher: Launcher) -> Iterator[Tracer]:
-    program, stops = _tracer_code(), 0
+    program, timeouts = _tracer_code(), 0
 
     def call(name: str, *args: Any) -> Any:
-        nonlocal stops
+        nonlocal timeouts
         try:
-            if stops < _MAX_STOPS:
+            if timeouts < _MAX_TIMEOUTS:
                 session.begin()
                 reply = session.run(Run(name, msgspec.msgpack.encode([pack(list(args), name_function)])))
                 return unpack(read_outcomes(reply.outcomes, 1)[0].value)
-        except (Stopped, ValueError):
-            stops += 1
+        except Stopped as stop:
+            timeouts += stop.reason == "time"
+        except ValueError:
+            session.close()
         return None
 
     with Session(launcher, Code(program.statements, banned=BANNED), _SECONDS) as session:
@@ -108,7 +111,7 @@ class Bench:
         for excerpt in excerpts:
             wanted.setdefault(excerpt.line, []).extend(excerpt.variables)
         args, source = list(self.random.choice(cases).args.values()), excerpts[0].listing.source
-        seen = self.trace("survey", source, name.partition(".")[0], exercise.probe, args, wanted)
+        seen = self.trace("survey", source, global_of(name), exercise.probe, args, wanted)
         if seen is None:  # It hung or crashed, which is waited for once.
             excerpts.clear()
         for excerpt in excerpts:

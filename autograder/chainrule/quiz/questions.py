@@ -180,6 +180,11 @@ def _outputs(bench: Bench, excerpt: Excerpt, given: str, path: str, usual: np.nd
     return found
 
 
+def _of_the_shape(usual: np.ndarray, outputs: dict[Change, np.ndarray]) -> list[Change]:
+    """An output of another shape could be picked out without any arithmetic."""
+    return [change for change, part in outputs.items() if part.shape == usual.shape]
+
+
 def _line(change: Change) -> str:
     return f"line {change[0] + 1}:  {change[1]}"
 
@@ -189,9 +194,10 @@ def changed_output(bench: Bench, sample: Sample, level: Level) -> Question | Non
     for given, path, usual in _by_hand(bench, sample, level):
         if len(outputs := _outputs(bench, excerpt, given, path, usual)) < _OPTIONS - 1:
             break
-        # An output of another shape could be picked out without any arithmetic.
-        (change, right), *others = sorted(outputs.items(), key=lambda pair: pair[1].shape != usual.shape)
-        wrong = [_written(part) for part in (usual, *(part for _, part in others[: _OPTIONS - 2]))]
+        if not (alike := _of_the_shape(usual, outputs)):
+            break
+        change, *others = list(dict.fromkeys([*alike, *outputs]))[: _OPTIONS - 1]
+        right, wrong = outputs[change], [_written(part) for part in (usual, *map(outputs.get, others))]
         ask = f"Line {change[0] + 1} is changed as shown. With these values, what is `{excerpt.call}{path}` now?"
         given = f"# line {change[0] + 1} is now\n{change[1]}\n\n{given}"
         fields = _choice(bench, _written(right), wrong)
@@ -204,7 +210,9 @@ def line_at_fault(bench: Bench, sample: Sample, level: Level) -> Question | None
     for given, path, usual in _by_hand(bench, sample, level):
         if len(outputs := _outputs(bench, excerpt, given, path, usual)) < _OPTIONS:
             break
-        culprit = bench.random.choice(list(outputs))
+        if not (alike := _of_the_shape(usual, outputs))[1:]:
+            break
+        culprit = bench.random.choice(alike)
         ask = (
             f"With these values, `{excerpt.call}{path}` is `{_written(usual)}`. After one line is changed, it is"
             f" `{_written(outputs[culprit])}`. Which change was it?"

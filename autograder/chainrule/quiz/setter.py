@@ -76,7 +76,9 @@ class Lesson:
         given = {ast.dump(function) for code in definitions for _, function in functions_in(plain(code))}
         specifications = {name: "" for name, exercise in exercises.items() if exercise.value}
         for name, function in (found for code in definitions for found in functions_in(code)):
-            if name in exercises and not exercises[name].judge and (text := ast.get_docstring(function)):
+            # What a method keeps on `self` is the reference's own choice.
+            is_fixed = name in exercises and not (exercises[name].judge or exercises[name].calls)
+            if is_fixed and (text := ast.get_docstring(function)):
                 heading = f"def {function.name}({', '.join(argument.arg for argument in function.args.args)}):"
                 specifications[name] = "\n    ".join([heading, *filter(None, f'"""{text}"""'.split("\n"))])
         equations = {name: _equations_before(name, handout) for name in exercises if exercises[name].value}
@@ -104,7 +106,7 @@ def _on_own_code(bench: Bench, names: list[str]) -> list[Question]:
 
     # The kinds that few functions allow choose first.
     found = {kind: question for kind in reversed(KINDS) if (question := ask(kind))}
-    more = filter(None, map(ask, sorted(found, key=_ABOUT_SHAPES.__contains__) * 2))
+    more = filter(None, map(ask, sorted(reversed(found), key=_ABOUT_SHAPES.__contains__) * 2))
     chosen = [found[kind] for kind in KINDS if kind in found]
     while len(chosen) < len(KINDS) and (question := next(more, None)):
         chosen.append(question)
