@@ -73,6 +73,10 @@ def run(args: Namespace) -> int:
                     faults[done.result.student] = done.result.message
                 if isinstance(done, Set):
                     problems[done.result.student] = done.questions
+            # An issued paper stays, so a fault that is not one student's must not fill the class's with formulas.
+            if len(faults) > max(1, len(problems) / 2):
+                reason = next(iter(faults.values()))
+                raise UserError(f"Nothing was issued: the code of {len(faults)} students could not be used ({reason}).")
             for id in seeds.keys() - problems.keys():
                 problems[id] = numbered(on_formulas(lesson, len(KINDS), Random(seeds[id])))
             return [new_paper(heading, one, earlier[one.id.casefold()], problems[one.id]) for one in newcomers]

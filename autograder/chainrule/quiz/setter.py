@@ -106,7 +106,7 @@ def _on_own_code(bench: Bench, names: list[str]) -> list[Question]:
 
     # The kinds that few functions allow choose first.
     found = {kind: question for kind in reversed(KINDS) if (question := ask(kind))}
-    more = filter(None, map(ask, sorted(reversed(found), key=_ABOUT_SHAPES.__contains__) * 2))
+    more = filter(None, map(ask, sorted(filter(found.get, KINDS), key=_ABOUT_SHAPES.__contains__) * 2))
     chosen = [found[kind] for kind in KINDS if kind in found]
     while len(chosen) < len(KINDS) and (question := next(more, None)):
         chosen.append(question)
@@ -145,12 +145,12 @@ class Set(Graded):
     questions: list[Question] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Setter(Grader):
     """A grader in all but what it makes of the work, so that it is confined and shared among cores in the same way."""
 
-    seeds: Mapping[str, str]
-    results: Mapping[str, Result]
+    seeds: Mapping[str, str] = field(default_factory=dict)
+    results: Mapping[str, Result] = field(default_factory=dict)
     """Of those whose work has been graded."""
 
     @cached_property
