@@ -8,7 +8,7 @@ import pytest
 
 from chainrule.sandbox import landlock
 from nbgrader_support import cell, write_notebook
-from support import chainrule
+from support import chainrule, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
 
@@ -89,7 +89,9 @@ def shortfalls(root, probes):
     write_course(root, probes)
     results = json.loads(chainrule("grade", "hw", "--json", cwd=root).stdout)["submissions"][0]["exercises"]
     assert len(results) == len(probes)
-    return {test["name"]: (test["status"], test["message"]) for test in results if test["score"] != 1}
+    return {
+        test["name"].removeprefix("hw/"): (test["status"], test["message"]) for test in results if test["score"] != 1
+    }
 
 
 def test_the_standard_library_and_ipython(tmp_path):
@@ -98,12 +100,32 @@ def test_the_standard_library_and_ipython(tmp_path):
 
 def test_pools_work_or_are_not_graded(tmp_path, has_own_mounts):
     found = shortfalls(tmp_path, POOLS | LOCAL_SOCKETS)
-    excused = set() if has_own_mounts else set(POOLS)
+    excused = set() if has_own_mounts else {"spawn"}
     excused |= set() if has_own_mounts and landlock.version() >= landlock.GUARDS_SOCKETS else set(LOCAL_SOCKETS)
     assert {name: status for name, (status, _) in found.items()} == dict.fromkeys(excused, "not_graded"), found
 
 
 @pytest.mark.slow
-def test_installed_libraries(tmp_path):
+def test_installed_libraries(tmp_path, has_own_mounts):
     installed = [probes for needs, probes in LIBRARIES.items() if all(map(find_spec, needs.split()))]
+    if find_spec("torch") and has_own_mounts and landlock.version() >= landlock.GUARDS_SOCKETS:
+        installed.append(LOADER)
     assert shortfalls(tmp_path, {name: code for probes in installed for name, code in probes.items()}) == {}
+
+
+# As a container's default filter does.
+NO_MOUNTS = """
+import errno, os, sys, pyseccomp
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.ERRNO(errno.EPERM), "unshare")
+rules.load()
+os.execv(sys.executable, [sys.executable, "-m", "chainrule", "grade", "hw", "--json"])
+"""
+
+
+def test_without_mounts_forked_pools_work_and_the_disk_is_bounded(tmp_path):
+    fill = "for n in range(50):\n    open(str(n), 'wb').write(os.urandom(4 << 20))\n    time.sleep(0.1)"
+    write_course(tmp_path, {"pool": POOLS["pool"], "futures": POOLS["futures"], "fill": fill})
+    (tmp_path / "course.toml").write_text("[sandbox]\nscratch_mb = 10")
+    (result,) = json.loads(run(sys.executable, "-c", NO_MOUNTS, cwd=tmp_path).stdout)["submissions"]
+    assert [test["status"] for test in result["exercises"]] == ["passed", "passed", "not_graded"]

@@ -88,7 +88,7 @@ def test_an_nbgrader_assignments_copies_and_modules(tmp_path):
         for student, result in grade(tmp_path, "hw", "--unconfined").items()
     }
     assert found == {
-        "blank": ("hw.ipynb", 0, ["nothing-started"]),
+        "blank": ("hw.ipynb", 0, []),
         "copies": ("hw (1).ipynb", 1, ["rival-copy"]),
         "edited": ("hw.ipynb", 1, ["replaced-module"]),
     }

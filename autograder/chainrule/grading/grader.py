@@ -103,7 +103,7 @@ class Grader:
     def _graded(self, examined: Examined, faults: str = "") -> Graded:
         result = examined.result
         result.written = written_digests(examined.notebooks)
-        if result.exercises and not result.started:
+        if result.exercises and not result.started and self.terms.kind != "nbgrader":
             text = f"Nothing in {result.file} is started. It may be the wrong file, or an unsaved one."
             result.flags.append(Flag("nothing-started", text))
         notebooks = self.job.templates if self.with_notebooks else []

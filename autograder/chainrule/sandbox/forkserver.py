@@ -146,7 +146,7 @@ class ForkServer:
         with theirs:
             socket.send_fds(self._control, [" ".join([scratch.name, *modules]).encode()], [theirs.fileno()])
             pid = int(self._control.recv(4096))
-        ending = ExitStack()
+        ending, clock = ExitStack(), None
         ending.callback(self._control.send, b".")
         if self._confined and not private:
             ending.callback((ended := threading.Event()).set)
@@ -154,9 +154,10 @@ class ForkServer:
             threading.Thread(target=watch_size, args=(scratch, megabytes, pid, ended), daemon=True).start()
         if self._confined and self.rights and (descriptors := socket.recv_fds(ours, 1, 2)[1]):
             from chainrule.sandbox.confine import has_local_sockets
-            from chainrule.sandbox.supervisor import Supervisor
+            from chainrule.sandbox.supervisor import GroupClock, Supervisor
 
+            clock = GroupClock(pid)
             sockets = has_local_sockets(self.rights, private)
             ending.callback(Supervisor(descriptors, pid, scratch, self._readable, private, sockets).stop)
         ending.callback(os.kill, pid, signal.SIGKILL)
-        return Process(ours, pid, lambda: os.kill(pid, signal.SIGUSR1), ending.close)
+        return Process(ours, pid, lambda: os.kill(pid, signal.SIGUSR1), ending.close, clock)

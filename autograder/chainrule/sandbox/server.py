@@ -15,7 +15,7 @@ import msgspec
 
 from chainrule.sandbox import worker
 from chainrule.sandbox.rights import SCRATCH_MB, WideRights, mirrored
-from chainrule.sandbox.scratch import Scratch
+from chainrule.sandbox.scratch import SHARED_MEMORY, Scratch
 from chainrule.suite.load import load_suite
 
 READY, READY_IN_PRIVATE = b"ready", b"ready in private"
@@ -79,6 +79,10 @@ def main() -> None:
     megabytes = setup.rights.scratch_mb if setup.rights else SCRATCH_MB
     scratch = Scratch(Path(setup.scratch), megabytes, setup.confined, shared_memory=bool(setup.rights))
     try:
+        if setup.confined and setup.rights and SHARED_MEMORY not in scratch.mounts:
+            from chainrule.sandbox.semaphores import do_without_shared_memory
+
+            do_without_shared_memory()
         _import(*_WARM, *setup.modules)
         for suite in setup.suites:
             load_suite(Path(suite))

@@ -13,6 +13,7 @@ import socket
 import struct
 import sys
 import threading
+import time
 from contextlib import suppress
 from ctypes import c_int
 from functools import cache
@@ -101,7 +102,10 @@ class Supervisor:
             if first != socket.AF_UNIX:
                 raise self._refuse("the network")
             if not (self._sockets and arguments[1] & 0xF == socket.SOCK_STREAM):
-                raise OSError(errno.EPERM, "libc tries one to look up a user, so this is not reported")
+                # libc tries a non-blocking one to look up a user, and does without.
+                if not arguments[1] & socket.SOCK_NONBLOCK:
+                    self._report("a local socket")
+                raise OSError(errno.EPERM, "a local socket")
         elif name == "rt_sigaction":
             _restart_calls(pid, arguments[1])
         else:
@@ -166,6 +170,28 @@ class Supervisor:
         if not is_optional and not real.startswith(self._writable if writes else self._readable):
             self._report(f"{'writing' if writes else 'reading'} {name}")
         return None
+
+
+class GroupClock:
+    """The time that a worker and its children have computed, or all slept. Waiting for a free core is not counted."""
+
+    def __init__(self, group: int) -> None:
+        self._group, self._seconds, self._checked = group, 0.0, time.monotonic()
+        self._ticks: dict[str, int] = {}
+
+    def __call__(self) -> float:
+        ticks, runnable = {}, False
+        for pid in members(self._group):
+            with suppress(OSError, IndexError):
+                for task in Path(f"/proc/{pid}/task").iterdir():
+                    stat = (task / "stat").read_bytes().rpartition(b")")[2].split()
+                    ticks[task.name] = int(stat[11]) + int(stat[12])
+                    runnable = runnable or stat[0] in b"RD"
+        computed = sum(max(count - self._ticks.get(task, 0), 0) for task, count in ticks.items()) / 100
+        now = time.monotonic()
+        self._seconds += computed if runnable else max(computed, now - self._checked)
+        self._ticks, self._checked = ticks, now
+        return self._seconds
 
 
 def _text_at(pid: int, address: int) -> str:
