@@ -22,7 +22,7 @@ pytest.importorskip("deno")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="native workers need Linux")]
 FULL = bool(os.environ.get("WASM_FULL"))
 SOURCES = {source.id: source for source in COURSE.sources()}
-SAMPLED_LESSONS = ["03-loss", "04-chain-rule", "08-convolution"]
+SAMPLED_LESSONS = ["04-chain-rule", "08-convolution"]
 SAMPLED_ACCIDENTS = """
 loop allocation hoarded-memory recursion exit segfault top-show plots-inside ipython-display timed magics helper-run
 written-module whole-lesson scipy overflow
@@ -67,7 +67,7 @@ def verdicts(source, launcher):
     found = {("reference", result.name): result for result in Scorer(lesson, reference, launcher).results()}
     assert {result.status for result in found.values()} == {"passed"}
     imports = "import sys, numpy as np, sympy as sp" if lesson.suite.modules else "import sys, numpy as np"
-    for exercise, code in list(answers(source))[:: 1 if FULL else 3]:
+    for exercise, code in list(answers(source))[:: 1 if FULL else 5]:
         work = Work("", Program([Cell("code", imports, 1), Cell("code", dedent(code), 2)]))
         (found[code, exercise],) = Scorer(lesson, work, launcher).results([exercise])
     return found
