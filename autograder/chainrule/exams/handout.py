@@ -8,7 +8,6 @@ from pathlib import Path
 
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
-from chainrule.exams.cores import on_all_cores
 from chainrule.exams.issuing import current
 from chainrule.exams.notebook import paper_cells, paper_notebook
 from chainrule.exams.pages import answer_sheet, paper_page
@@ -16,6 +15,7 @@ from chainrule.exams.paper import Paper, load_papers, save_papers
 from chainrule.exams.sheet import write_blank_sheet
 from chainrule.files import locked, write_whole
 from chainrule.lms.people import Person
+from chainrule.sandbox.cores import on_all_cores
 from chainrule.submission.cells import read_cells
 
 

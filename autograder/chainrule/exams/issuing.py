@@ -12,13 +12,13 @@ from types import ModuleType
 
 from chainrule.course import ENGINE
 from chainrule.errors import UserError
-from chainrule.exams.cores import on_all_cores
 from chainrule.exams.family import Family
 from chainrule.exams.markup import as_html
 from chainrule.exams.paper import Paper, Problem, Question
 from chainrule.exams.setting import answers_of, set_problem
 from chainrule.files import digest, digest_files
 from chainrule.lms.people import Person
+from chainrule.sandbox.cores import on_all_cores
 from chainrule.suite.load import run_module
 
 _PACKAGE = "chainrule_exam"
