@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow lint audit bench
 
 demo: $(VENV)/.base
 	@$(BIN)/chainrule demo
@@ -21,6 +21,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/chainrule build --check
+
+audit: $(VENV)/.dev
+	$(BIN)/chainrule audit
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks

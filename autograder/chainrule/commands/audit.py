@@ -8,6 +8,7 @@ from chainrule.authoring.audit import AUDIT_VERSION, audit
 from chainrule.commands.options import add_course
 from chainrule.course import pick_id, require_course
 from chainrule.report.terminal import emit
+from chainrule.sandbox.cores import on_all_cores
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,13 +30,13 @@ def run(args: Namespace) -> int:
 
     audits = []
     say(audit_text.header(width))
-    for id in ids:
-        audits.append(audit(course, sources[id]))
-        say(audit_text.row(id, width, audits[-1:]))
+    for done in on_all_cores(lambda id: audit(course, sources[id]), ids):
+        audits.append(done)
+        say(audit_text.row(done.assignment, width, [done]))
     if len(audits) > 1:
         say(audit_text.row("all", width, audits))
     say("\n".join(audit_text.remarks(audits)))
     if args.json:
         report = {"version": AUDIT_VERSION, "totals": audit_text.totals(audits), "assignments": audits}
         sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
-    return int(not all(each.sound for each in audits))
+    return int(not all(done.sound for done in audits))

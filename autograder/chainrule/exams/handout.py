@@ -66,7 +66,7 @@ def _write_files(out: Path, papers: list[Paper], answers: Path, everyones: list[
         lambda: write_whole(answers / "answers.html", answer_sheet(everyones)),
         *(partial(write, paper) for paper in everyones),
     ]
-    on_all_cores(lambda task: task(), tasks)
+    list(on_all_cores(lambda task: task(), tasks))
 
 
 @dataclass(frozen=True)

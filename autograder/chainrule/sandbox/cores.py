@@ -1,10 +1,10 @@
-"""Sharing the setting and typesetting of papers among the cores."""
+"""Sharing our own work, such as papers to set or suites to audit, among the cores."""
 
 import gc
 import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
@@ -28,10 +28,11 @@ def _run(index: int) -> Any:
     return _task(index)
 
 
-def on_all_cores(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+def on_all_cores(function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
     """`map`, in order. The processes are forks, so only the outcomes have to be pickled."""
     if sys.platform != "linux" or len(items) < 2:
-        return list(map(function, items))
+        yield from map(function, items)
+        return
     cores, fork = min(len(os.sched_getaffinity(0)), len(items)), multiprocessing.get_context("fork")
     with ProcessPoolExecutor(cores, fork, _start, (lambda index: function(items[index]),)) as pool:
-        return list(pool.map(_run, range(len(items)), chunksize=1 + len(items) // 32))
+        yield from pool.map(_run, range(len(items)), chunksize=1 + len(items) // 32)
