@@ -54,6 +54,15 @@ def test_a_refusal_spoils_only_the_tests_that_it_touched(tmp_path):
     assert "private/n.txt" in results["in-c"]["message"]
 
 
+def test_retrying_a_refusal_until_time_runs_out_is_no_zero(tmp_path):
+    retry = "import socket, time\nwhile True:\n    try:\n        n = socket.socket() and 6\n        break\n"
+    retry += "    except OSError:\n        time.sleep(0.1)"
+    (tmp_path / "nbgrader_config.py").write_text("c.Execute.timeout = 1")
+    write_notebook(tmp_path / "source/hw/hw.ipynb", two_questions("n = 6", "m = 1"))
+    write_notebook(tmp_path / "submitted/s001/hw/hw.ipynb", two_questions(retry))
+    assert [test["status"] for test in grade(tmp_path, "hw", status=1)["s001"]["exercises"]] == ["not_graded", "failed"]
+
+
 @pytest.mark.parametrize("folder", [".", "source/hw", "missing"])
 def test_private_folders_cannot_be_shared(tmp_path, folder):
     for place in ("source/hw", "submitted/s001/hw"):

@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 from numpy.random import seed as seed_numpy
 
-from chainrule.sandbox import protocol
+from chainrule.sandbox import protocol, refusals
 from chainrule.sandbox.namespace import load, main_namespace
 from chainrule.sandbox.observe import Printed, fault_of, locate, observe
 from chainrule.sandbox.peer import Peer
@@ -120,9 +120,9 @@ class Worker:
         return Ran(encoded, self.printed.text)
 
     def report_position(self, signal_number: int, frame: FrameType | None) -> None:
-        """Say where the time ran out, and leave at once: an exception could be caught."""
+        """Say where the time ran out and after what refusal, and leave at once: an exception could be caught."""
         stack = reversed(list(traceback.walk_stack(frame)))
-        protocol.send(self.connection, Stuck(locate("TimeoutError", "", stack, self.is_own)))
+        protocol.send(self.connection, Stuck(locate("TimeoutError", refusals.reported(), stack, self.is_own)))
         os._exit(0)
 
 

@@ -94,7 +94,9 @@ def _is_instructors(template: SourceNotebook, cell: RestoredCell) -> bool:
 def _lost(stop: Stopped, seconds: float) -> Executed:
     frames = stop.where.frames if stop.where else []
     if stop.reason == "time":
-        return Executed([], Fault(TIMED_OUT, f"it was still running after {seconds:g} s", frames))
+        # Code that is refused something may try again for ever.
+        refused = {frames[0].line: stop.where.text} if frames and stop.where and stop.where.text else {}
+        return Executed([], Fault(TIMED_OUT, f"it was still running after {seconds:g} s", frames), refused=refused)
     return Executed([], Fault(CRASHED, "it ended the Python process"))
 
 
