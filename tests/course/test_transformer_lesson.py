@@ -17,6 +17,8 @@ ID = "14-transformer"
 SOLUTION = (ROOT / "solutions/transformer.py").read_text(encoding="utf-8")
 MODEL = dict(np.load(ROOT / f"source/{ID}/private/model.npz"))
 BLANK = "raise NotImplementedError()"
+IN_PLACE = "X += self.attention.forward(self.norm1.forward(X)); U = X"
+LINEAR_BACKWARD = "-1)\n\n    def backward"
 
 
 def results(terms, code, folder=None, only=None):
@@ -43,11 +45,21 @@ def failures(terms, *edits):
         ("MLP.forward", [("self.relu.forward(self.widen.forward(X))", "self.widen.forward(X)")]),
         ("SelfAttention.forward", [("self.lookup.forward(Q, K, V)", "self.lookup.forward(K, Q, V)")]),
         ("Block.forward", [("U = X + self.attention", "U = self.attention")]),
+        ("Block.forward", [("U = X + self.attention.forward(self.norm1.forward(X))", IN_PLACE)]),
+        (
+            "MLP.forward",
+            [('forward(self, X: np.ndarray) -> np.ndarray:\n        """Two', 'forward(X):\n        """Two')],
+        ),
+        ("Linear.backward", [(LINEAR_BACKWARD, LINEAR_BACKWARD.replace("backward", "backwards"))]),
         ("layernorm_forward", [("gamma * centred /", "centred /")]),
     ],
 )
 def test_one_mistake_costs_once(culprit, edits):
     assert list(failures(criteria(ID), *edits)) == [culprit]
+
+
+def test_a_missing_class_costs_only_its_own_methods():
+    assert list(failures(criteria(ID), ("class Linear:", "class Dense:"))) == ["Linear.forward", "Linear.backward"]
 
 
 def test_a_students_own_check_blocks_only_what_calls_the_blank_method():

@@ -1,11 +1,11 @@
 """Scoring the items that a suite declares, by calling the student's answers in a worker."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from dataclasses import replace as replace_fields
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -26,7 +26,7 @@ from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.without import FORBIDDEN, forbidden_use
 from chainrule.result import ExerciseResult
-from chainrule.sandbox.methods import run_served
+from chainrule.sandbox.methods import served_for
 from chainrule.sandbox.process import TICK, Launcher
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.helpers import helpers_of
@@ -59,7 +59,7 @@ class Answers:
     def program(self) -> Program:
         return self.work.program
 
-    def session(self, tests: Collection[str], served: Iterable[str] = ()) -> Session:
+    def session(self, tests: Collection[str], served: Collection[str] = ()) -> Session:
         """A worker with the code that `tests` need. The `served` answers come from the reference."""
         criteria = self.criteria
         functions: dict[str, Any] = {}
@@ -67,11 +67,11 @@ class Answers:
         for name in served:
             assert criteria.reference
             answer = criteria.reference.answers[name]
-            owner, _, method = name.partition(".")
-            if method:
-                own_first = owner in map(global_of, tests) and name not in self._hung
-                answer = partial(run_served, getattr(answer, method), own_first)
-            (values if criteria.suite.exercises[name].value else functions)[name] = answer
+            if criteria.suite.exercises[name].calls:
+                own_first = global_of(name) in map(global_of, tests) and name not in self._hung
+                functions |= served_for(name, answer, served, own_first)
+            else:
+                (values if criteria.suite.exercises[name].value else functions)[name] = answer
         statements = [] if self.live else self.program.needed(criteria.wanted(self.program, tests))
         helpers = helpers_of(self.program, statements, self.work.folder, criteria.names)
         code = Code(
@@ -154,11 +154,18 @@ class Answers:
 
     def _uses(self, name: str) -> list[str]:
         """The other exercises that an answer rests on."""
-        called = getattr(self.criteria.suite.tests[name], "methods", ())
-        uses = set() if self._is_file(name) else self.program.uses(name).union(called, *map(self.program.uses, called))
+        called = [] if self._is_file(name) else getattr(self.criteria.suite.tests[name], "methods", None) or [name]
+        parts = [part for answer in called for part in self.program.parts(answer)]
         for module in self._modules:
-            uses.update(*map(module.uses, {name, *uses}))
-        return [other for other in self.criteria.names if other in uses and other != name]
+            wanted = set(called).union(*(part.reads for part in parts))
+            parts += [part for answer in wanted for part in module.parts(answer)]
+        reads = set(map(global_of, called)).union(*(part.reads for part in parts))
+
+        def is_used(other: str) -> bool:
+            owner, _, method = other.partition(".")
+            return owner in reads and (not method or other in called or any(method in p.attributes for p in parts))
+
+        return [other for other in self.criteria.names if other != name and is_used(other)]
 
     def _earlier(self, name: str) -> set[str]:
         return set(takewhile(lambda other: other != name, self.criteria.suite.tests))
@@ -175,7 +182,7 @@ class Answers:
         culprits = [name for name in broken if name not in self._only_at_edges or result.name in self._only_at_edges]
         return verdict.blocked(result, culprits) if culprits else result
 
-    def _attempt(self, tests: list[str], served: Iterable[str] = ()) -> dict[str, ExerciseResult]:
+    def _attempt(self, tests: list[str], served: Collection[str] = ()) -> dict[str, ExerciseResult]:
         results: dict[str, ExerciseResult] = {}
         with self.session(tests, served) as session:
             for name in tests:

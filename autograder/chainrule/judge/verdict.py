@@ -12,6 +12,7 @@ from chainrule.diagnosis.show import call_of, calls_of, point_of, trace
 from chainrule.result import ExerciseResult, Status
 from chainrule.sandbox.session import Stopped
 from chainrule.submission.program import Program
+from chainrule.submission.statement import global_of
 from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PytestFunction
@@ -41,7 +42,7 @@ def not_graded(test: Exercise | PytestFunction, because: str) -> ExerciseResult:
 
 
 def _letters(name: str) -> str:
-    return name.lower().replace("_", "")
+    return name.rpartition(".")[2].lower().replace("_", "")
 
 
 def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) -> ExerciseResult | None:
@@ -59,8 +60,8 @@ def absent(exercise: Exercise, program: Program, others: set[str]) -> ExerciseRe
         return verdict(exercise, 0, cause)
     # Rough work has many variables with names like an answer's, so these may differ only in case and underscores.
     is_written, likeness = (program.started, 1) if exercise.value else (program.has_function, 0.8)
-    alike = (stray for stray in program.binders if stray not in others and stray.count(".") == name.count("."))
-    strays = {_letters(stray): stray for stray in alike if is_written(stray) and ".__" not in stray}
+    nearby = (stray for stray in program.binders if "." not in stray or global_of(stray) == global_of(name))
+    strays = {_letters(stray): stray for stray in nearby if stray not in others and is_written(stray)}
     if close := difflib.get_close_matches(_letters(name), strays, 1, likeness):
         message = f"There is no finished `{name}`, but there is a `{strays[close[0]]}`. Is its name misspelt?"
         return verdict(exercise, 0, Cause("misspelt-name", message))

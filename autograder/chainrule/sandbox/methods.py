@@ -5,9 +5,11 @@ the layers inside that object, see what a right method would have done to them.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from copy import deepcopy
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 
@@ -20,13 +22,22 @@ def _access(instance: Any, name: str, *value: Any) -> Any:
     return partial(_access, found) if is_object else found, is_object
 
 
-def serve_method(cls: Any, name: str, served: Callable[..., Any], bind: Callable[..., Any]) -> None:
+def serve_method(namespace: dict[str, Any], name: str, served: Callable[..., Any], bind: Callable[..., Any]) -> None:
     """In the worker. `bind(own, f)` is f, called by the parameter names of the student's own."""
-    own: Any = getattr(cls, name, None)
-    if isinstance(cls, type) and getattr(own, "served", None) is not served:
-        method = bind(own, lambda self, *args: served(partial(_access, self), lambda: own(self, *args), *args))
-        method.served = served
-        setattr(cls, name, method)
+    owner, _, method = name.partition(".")
+    own: Any = getattr(cls := namespace.get(owner), method, None)
+
+    def call(self: Any, *args: Any) -> Any:
+        return served(partial(_access, self), lambda: own(self, *deepcopy(args)), *args)
+
+    def stand_in(*args: Any, **keywords: Any) -> Any:
+        return (bind(own, call) if keywords else call)(*args, **keywords)
+
+    if method == "__init__":
+        namespace.setdefault(owner, lambda *args, **keywords: SimpleNamespace(**served(*args, **keywords)))
+    elif isinstance(cls, type) and getattr(own, "served", None) is not served:
+        vars(stand_in)["served"] = served
+        setattr(cls, method, stand_in)
 
 
 class _InWorker:
@@ -41,9 +52,21 @@ class _InWorker:
         self._access(name, value)
 
 
-def run_served(reference: Callable[..., Any], own_first: bool, access: Any, own: Any, *args: Any) -> Any:
-    """In the grader. With `own_first`, the student's method gets to store what their other methods will read."""
-    if own_first:
-        with suppress(Exception):
-            own()
-    return reference(_InWorker(access), *args)
+def served_for(name: str, cls: type, served: Collection[str], own_first: bool) -> dict[str, Callable[..., Any]]:
+    """In the grader: the reference's method, and a constructor for work that lacks the class altogether.
+
+    With `own_first`, the student's method gets to store what their other methods will read.
+    """
+    owner, _, method = name.partition(".")
+
+    def run(access: Callable[..., Any], own: Callable[[], Any], *args: Any) -> Any:
+        if own_first:
+            with suppress(Exception):
+                own()
+        return getattr(cls, method)(_InWorker(access), *args)
+
+    def construct(*args: Any, **keywords: Any) -> dict[str, Any]:
+        instance = cls(*args, **keywords)
+        return {called: getattr(instance, called) for called in dir(cls) if f"{owner}.{called}" in served}
+
+    return {name: run, f"{owner}.__init__": construct}

@@ -173,9 +173,8 @@ def _run_steps(
             namespace.pop(name, None)
         namespace.update(answers | values)
         for name, reference in served.items():
-            owner, _, method = name.partition(".")
-            if method:
-                serve_method(namespace.get(owner), method, reference, _stand_in)
+            if "." in name:
+                serve_method(namespace, name, reference, _stand_in)
             elif name in namespace and namespace[name] is not standing[name]:
                 namespace[name] = standing[name] = _stand_in(namespace[name], reference)
     return errors

@@ -57,7 +57,8 @@ def _todo_for(
     result = results[name]
     if result.status in ("passed", "not_graded"):
         return None
-    causes = (other for other in results.values() if other.name in uses and other.status in ("failed", "not_started"))
+    used = (other for other in results.values() if global_of(other.name) in {*uses, global_of(name)})
+    causes = (other for other in used if other.status in ("failed", "not_started"))
     cause = next(causes, result) if result.status == "blocked" else result
     return Todo(cause.name, cause.status != "not_started", assignment, fatal=not result.score)
 

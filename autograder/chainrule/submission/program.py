@@ -36,6 +36,7 @@ class Program:
     def _hold(self, statements: list[Statement], errors_end_cells: bool) -> None:
         self.statements, self.errors_end_cells = statements, errors_end_cells
         self.binders: dict[str, list[Statement]] = {}
+        self._parts: dict[str, list[Statement]] = {}
         for statement in (part for whole in statements for part in (whole, *whole.methods.values())):
             for name in statement.binds:
                 self.binders.setdefault(name, []).append(statement)
@@ -58,10 +59,15 @@ class Program:
         return any(not statement.is_stub for statement in self.binders.get(name, []))
 
     def started(self, name: str) -> bool:
-        # A method can also be inherited, or assigned to its class.
-        owner = global_of(name)
-        is_added = owner != name and (self._is_written(owner) and name not in self.binders or self._sources[owner][1:])
-        return bool(is_added) or self._is_written(name) or self.syntax_error(name) is not None
+        return self._is_written(name) or self.syntax_error(name) is not None or ("." in name and self._is_added(name))
+
+    def _is_added(self, method: str) -> bool:
+        """Whether a method may get into its class without a `def` there: by inheritance, assignment or import."""
+        match [source.node for source in self._sources.get(global_of(method), [])]:
+            case [ast.ClassDef(bases=bases, body=body)]:
+                return method not in self.binders and bool(bases or any(type(node) is ast.Assign for node in body))
+            case sources:
+                return bool(sources)
 
     def mentions(self, name: str) -> bool:
         return name in self.binders or self.started(name) or self.text_cell_with(name) is not None
@@ -137,6 +143,11 @@ class Program:
 
     def parts(self, name: str) -> list[Statement]:
         """As `reach`, but with each class cut down to the methods that the answer may call."""
+        if name not in self._parts:
+            self._parts[name] = self._find_parts(name)
+        return self._parts[name]
+
+    def _find_parts(self, name: str) -> list[Statement]:
         reached = self.reach(name)
         if not any(statement.methods for statement in reached):
             return reached
@@ -159,10 +170,8 @@ class Program:
             found = parts
 
     def uses(self, name: str) -> set[str]:
-        """The global names and the methods that `name` leads to. It holds `name` only if that leads back to itself."""
-        parts = self.parts(name)
-        methods = {bound for part in parts for bound in part.binds if "." in bound and bound != name}
-        return methods.union(*(part.reads for part in parts))
+        """The global names that `name` leads to. It holds `name` only if that leads back to itself."""
+        return {read for part in self.parts(name) for read in part.reads}
 
 
 def _only_calls(statement: Statement, functions: Collection[str]) -> bool:
