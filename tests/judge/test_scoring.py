@@ -34,15 +34,16 @@ def test_partial_credit(body, score):
 def lost(id, cells):
     work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
     results = score_work(criteria(id), work, Local(criteria(id).suite.path)).exercises
-    return {each.name for each in results if each.score < each.max_score}.intersection(criteria(id).names)
+    return {result.name for result in results if result.status != "passed"}.intersection(criteria(id).names)
 
 
 @pytest.mark.parametrize("source", COURSE.sources(), ids=lambda source: source.id)
 def test_a_constant_earns_nothing_and_costs_only_its_own_exercise(source):
     lesson = Program([cell for cell in read_cells(source.notebook) if cell.kind == "code"])
     for name in criteria(source.id).names:
-        is_value = criteria(source.id).suite.exercises[name].value
-        constant = f"{name} = sp.Rational(1, 3)" if is_value else f"def {name}(*args, **keywords): return 1.0"
+        exercise, constant = criteria(source.id).suite.exercises[name], f"def {name}(*args, **keywords): return 1.0"
+        if exercise.value or exercise.calls:
+            constant = f"{name} = {'sp.Rational(1, 3)' if exercise.value else 'lambda *args: 1.0'}"
         changed = [
             f"{cell.source}\n{constant * (cell.number == lesson.definition(name).cell)}" for cell in lesson.cells
         ]
