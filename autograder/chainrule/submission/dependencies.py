@@ -17,7 +17,7 @@ from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.statement import Statement
 
 _FILES, _GENERATOR, _OUTPUTS, _PYTHON = "<files>", "<generator>", "<outputs>", "<python>"
-_ANY_ATTRIBUTE = "<attributes>"
+ANY_ATTRIBUTE = "<attributes>"
 # Modules in which a notebook keeps nothing that an answer could read.
 _STATELESS = """
     IPython abc chainrule cmath collections copy dataclasses enum fractions functools itertools math matplotlib
@@ -71,9 +71,9 @@ def _annotated(statement: Statement) -> set[str]:
 def _access(statement: Statement) -> _Access:
     code, star = statement.code, statement.star
     reads, stored = _attributes(code) | statement.reads, _stored_attributes(statement)
-    writes = stored.union(statement.rebinds, [_ANY_ATTRIBUTE] if stored else [])
+    writes = stored.union(statement.rebinds, [ANY_ATTRIBUTE] if stored else [])
     if "attr" in code and re.search("getattr|hasattr|attrgetter", code):
-        reads.add(_ANY_ATTRIBUTE)
+        reads.add(ANY_ATTRIBUTE)
     if "@" in code and not statement.is_simple:
         reads |= _annotated(statement)
     if statement.may_import - _LIBRARIES or reads & {"open", "__import__"} or _USES_FILES.search(code):

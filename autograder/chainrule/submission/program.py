@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from chainrule.submission.cells import Cell
-from chainrule.submission.dependencies import Dependencies, imports_own_names
+from chainrule.submission.dependencies import ANY_ATTRIBUTE, Dependencies, imports_own_names
 from chainrule.submission.parse import Broken, names_defined_in, parse_cell
 from chainrule.submission.statement import CHECKS, Statement, called_name, global_of
 
@@ -110,7 +110,9 @@ class Program:
 
     def needed(self, names: Collection[str]) -> list[Statement]:
         """The statements to run, in order, so that `names` are what running them all would make them."""
-        return self.dependencies.needed(set(map(global_of, names)), self.errors_end_cells)
+        # Any statement that sets an attribute may be the one that gives a class its method.
+        wanted = {global_of(name) for name in names} | {ANY_ATTRIBUTE for name in names if "." in name}
+        return self.dependencies.needed(wanted, self.errors_end_cells)
 
     @cached_property
     def _sources(self) -> dict[str, list[Statement]]:
