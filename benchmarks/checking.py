@@ -27,7 +27,9 @@ sorted(times)[len(times) // 2]
 
 def _in_a_kernel(notebook: Notebook, names: list[str], folder: Path) -> float:
     """The median over the exercises, each checked once."""
-    sources = (cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code")
+    sources = (
+        cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code" and "scratch" not in cell["id"]
+    )
     kept = [text for text in sources if not text.startswith(("with demo", "check("))]
     cells = [nbformat.v4.new_code_cell(text) for text in (*kept, _LIVE.format(names=names))]
     done = nbclient.execute(nbformat.v4.new_notebook(cells=cells), cwd=str(folder))
@@ -51,7 +53,8 @@ def _watched(path: Path) -> float:
 
 
 def _one(course: Course, id: str, scratch: Path) -> None:
-    work, criteria = class_of(course, id)
+    work = class_of(course, id)
+    criteria = work.criteria
     *_, (_, notebook) = work.notebooks(5)
     path = work.hand_in(notebook, scratch / "work" / id)
     theirs = work.hand_in(plain(notebook, criteria), scratch / "plain" / id)

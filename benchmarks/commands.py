@@ -1,22 +1,12 @@
 """Every other command, and what building costs."""
 
-import json
 import shutil
-import zipfile
 from pathlib import Path
 
 from benchmarks.grading import CLASS, HEADLINE, class_of
+from benchmarks.growth import write_download
 from benchmarks.timing import duration, heading, median, ratio, row, timed
 from chainrule.course import Course
-
-
-def _class_files(course: Course, folder: Path) -> None:
-    """A Canvas download, and a roster for the exam."""
-    work, _ = class_of(course, HEADLINE)
-    with zipfile.ZipFile(folder / "download.zip", "w", zipfile.ZIP_DEFLATED) as download:
-        for number, (student, notebook) in enumerate(work.notebooks(CLASS), 1000):
-            download.writestr(f"{student}_{number}_{7 * number}_backprop.ipynb", json.dumps(notebook))
-    (folder / "roster.csv").write_text("\n".join(["id", *(f"s{number:03}" for number in range(1, 301))]))
 
 
 def commands(course: Course, scratch: Path, sample: int) -> None:
@@ -25,7 +15,8 @@ def commands(course: Course, scratch: Path, sample: int) -> None:
         row(title, duration(seconds))
         return seconds
 
-    _class_files(course, scratch)
+    write_download(class_of(course, HEADLINE), CLASS, scratch / "download.zip")
+    (scratch / "roster.csv").write_text("\n".join(["id", *(f"s{number:03}" for number in range(1, 301))]))
     heading("Other commands", "Command", "Time")
     show("`--help`", "--help", runs=5)
     show("`start`", "start", scratch / "work")

@@ -9,17 +9,14 @@ from benchmarks.peer import plain_course
 from benchmarks.timing import Timing, duration, heading, median, ratio, row, timed
 from benchmarks.work import KINDS, Class
 from chainrule.course import Course
-from chainrule.gradebook.cells.items import load_criteria
 from chainrule.grading.sandboxes import fetch_wasm
-from chainrule.judge.criteria import Criteria
 
 HEADLINE = "05-backprop"
 CLASS = 200
 
 
-def class_of(course: Course, id: str) -> tuple[Class, Criteria]:
-    source = next(each for each in course.sources() if each.id == id)
-    return Class(course, source), load_criteria(course.released(id))
+def class_of(course: Course, id: str) -> Class:
+    return Class(course, next(source for source in course.sources() if source.id == id))
 
 
 def _grade(root: Path, id: str, *options: Path | str, afresh: bool = True) -> Timing:
@@ -32,26 +29,21 @@ def _grade(root: Path, id: str, *options: Path | str, afresh: bool = True) -> Ti
 
 def _with_full_marks(timing: Timing) -> int:
     results = json.loads(timing.output)["submissions"]
-    if ungraded := [each for each in results if each["status"] != "graded"]:
+    if ungraded := [result for result in results if result["status"] != "graded"]:
         raise RuntimeError(f"not graded: {ungraded[0]}")
-    return sum(each["score"] == each["max_score"] for each in results)
+    return sum(result["score"] == result["max_score"] for result in results)
 
 
-def _stock(folder: Path, work: Class, criteria: Criteria, count: int) -> float:
-    return timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, criteria, count)).seconds
-
-
-def _stock_for_a_class(folder: Path, work: Class, criteria: Criteria, sample: int) -> float:
-    """A sample smaller than the class is scaled up, with nbgrader's start-up counted once."""
-    seconds = _stock(folder, work, criteria, sample)
-    if sample >= CLASS:
-        return seconds
-    return seconds + (CLASS - sample) * (seconds - _stock(folder, work, criteria, 1)) / (sample - 1)
+def _stock(folder: Path, work: Class, sample: int) -> float:
+    """For a whole class. A smaller sample is scaled up by the time from one graded notebook to the next."""
+    seconds = timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, sample)).seconds
+    written = [path.stat().st_mtime for path in folder.glob("autograded/*/*/*.ipynb")]
+    return seconds + (CLASS - sample) * (max(written) - min(written)) / (sample - 1)
 
 
 def headline(course: Course, scratch: Path, sample: int) -> None:
-    work, criteria = class_of(course, HEADLINE)
-    stock = _stock_for_a_class(scratch / "peer", work, criteria, sample)
+    work = class_of(course, HEADLINE)
+    stock = _stock(scratch / "peer", work, sample)
     heading(f"{CLASS} notebooks of {HEADLINE}, a fifth wrong", "Command", "Time", "Against stock `autograde`")
     row(f"stock `nbgrader autograde` (timed on {sample})", duration(stock), "")
 
@@ -69,25 +61,44 @@ def headline(course: Course, scratch: Path, sample: int) -> None:
     for student, notebook in work.notebooks(CLASS):
         work.hand_in(notebook, course.root / "submitted" / student / HEADLINE)
     compare("`grade` with the gradebook written", course.root)
-    compare("`grade` of the plain nbgrader course", plain_course(scratch / "peer", work, criteria, CLASS))
+    compare("`grade` of the plain nbgrader course", plain_course(scratch / "peer", work, CLASS))
+
+
+def _by_kind(course: Course, scratch: Path, sample: int, ids: list[str], kinds: tuple[str, ...]) -> None:
+    heading(f"`grade` on {CLASS} notebooks", "Assignment", "Stock", *kinds)
+    for id in ids:
+        work = class_of(course, id)
+        stock = _stock(scratch / "peer", work, min(sample, 11))
+        cells = []
+        for kind in kinds:
+            timing = _grade(course.root, id, work.write(scratch / "class", CLASS, kind))
+            if (right := _with_full_marks(timing)) != CLASS and "wrong" not in kind:
+                raise RuntimeError(f"only {right} of {id}'s right notebooks ({kind}) have full marks")
+            cells.append(f"{duration(timing.seconds)} ({ratio(stock, timing.seconds)})")
+        row(id, duration(stock), *cells)
 
 
 def assignments(course: Course, scratch: Path, sample: int) -> None:
-    heading(f"`grade` on {CLASS} notebooks of each kind", "Assignment", "Stock", *KINDS)
-    for source in course.sources()[1:]:
-        work, criteria = class_of(course, source.id)
-        stock = _stock_for_a_class(scratch / "peer", work, criteria, min(sample, 11))
-        cells = []
-        for kind in KINDS:
-            timing = _grade(course.root, source.id, work.write(scratch / "class", CLASS, kind))
-            if (right := _with_full_marks(timing)) != CLASS and "wrong" not in kind:
-                raise RuntimeError(f"only {right} of {source.id}'s right notebooks ({kind}) have full marks")
-            cells.append(f"{duration(timing.seconds)} ({ratio(stock, timing.seconds)})")
-        row(source.id, duration(stock), *cells)
+    _by_kind(course, scratch, sample, [source.id for source in course.sources()[1:]], KINDS[:1])
+
+
+def kinds(course: Course, scratch: Path, sample: int) -> None:
+    _by_kind(course, scratch, sample, [HEADLINE], KINDS)
+
+
+def matrix(course: Course, scratch: Path, sample: int) -> None:
+    _by_kind(course, scratch, sample, [source.id for source in course.sources()[1:]], KINDS)
+
+
+def endless(course: Course, scratch: Path, sample: int) -> None:
+    work = class_of(course, HEADLINE)
+    seconds = _grade(course.root, HEADLINE, work.hand_in(work.with_endless_helper(), scratch / "s001")).seconds
+    heading("A student whose shared helper never returns", "Answers that call it", "Time", "Time limits")
+    row(len(work.criteria.names), duration(seconds), f"{seconds / course.settings.limits.seconds:.1f}")
 
 
 def scale(course: Course, scratch: Path, sample: int) -> None:
-    work, _ = class_of(course, HEADLINE)
+    work = class_of(course, HEADLINE)
     heading("Larger classes", "Submissions", "Time", "Each", "Largest process", "Report")
     for count in (CLASS, 2000, 10_000):
         timing = _grade(course.root, HEADLINE, work.write(scratch / "class", count))
@@ -97,7 +108,7 @@ def scale(course: Course, scratch: Path, sample: int) -> None:
 
 
 def sandboxes(course: Course, scratch: Path, sample: int) -> None:
-    folder = class_of(course, HEADLINE)[0].write(scratch / "class", CLASS)
+    folder = class_of(course, HEADLINE).write(scratch / "class", CLASS)
     fetch_wasm()
     heading(f"{CLASS} notebooks of {HEADLINE} in each sandbox", "Sandbox", "Time", "Against native")
     seconds, scores = {}, {}
