@@ -24,6 +24,7 @@ _LATE_IMPORTS = {
     "matplotlib.pyplot": ["matplotlib_inline.backend_inline", "matplotlib.backends.backend_agg"],
     "chainrule": ["chainrule.student.notebook", "chainrule.student.demos"],
     "pandas": ["pandas.io.formats.string", "pandas.io.formats.html", "pandas.io.formats.csvs"],
+    "sklearn": ["importlib.readers", "narwhals._pandas_like.namespace", "narwhals._interchange.dataframe"],
     "torch": ["torch._dynamo"],
 }
 
@@ -33,7 +34,8 @@ def modules_for(templates: list[SourceNotebook]) -> tuple[str, ...]:
     running = [template for template in templates if template.to_run]
     own = {name.parts[0].removesuffix(".py") for template in running for name in template.data}
     named = [name for template in running for name in template.imports if name.partition(".")[0] not in own]
-    late = [module for name in named for module in _LATE_IMPORTS.get(name, ())]
+    used = {*named, *(name.partition(".")[0] for name in named)}
+    late = [module for name, modules in _LATE_IMPORTS.items() if name in used for module in modules]
     return (*named, *late, "chainrule.sandbox.shell") if running else ()
 
 
