@@ -14,6 +14,7 @@ COMMANDS = {
     "hint": "show the next hint for an exercise",
     "status": "show your progress through the course",
     "practice": "drill on fresh problems, with worked solutions",
+    "new": "start an assignment of your own",
     "build": "generate assignments/ and solutions/ from source/",
     "audit": "measure how well the suites catch wrong answers",
     "collect": "unpack an LMS download into submitted/",

@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from chainrule.errors import UserError
 from chainrule.sandbox.protocol import Outcome, decode
 from chainrule.suite.compare import Wrong, require, require_close
 from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.fingerprint import Fingerprint, fingerprint
+from chainrule.suite.load import place_of
 from chainrule.values import unpack
 
 _DECODER = msgspec.msgpack.Decoder(list[Outcome])
@@ -41,10 +43,20 @@ class Trial:
 def assess(exercise: Exercise, got: Any, case: Case) -> None:
     """Raises `Wrong` unless `got` is an acceptable result."""
     with np.errstate(all="ignore"):
-        if exercise.judge:
+        if not exercise.judge:
+            return require_close(got, case.expected, exercise.returns)
+        try:
             exercise.judge(got, case)
-        else:
-            require_close(got, case.expected, exercise.returns)
+        except Wrong:
+            raise
+        except Exception as error:
+            # Without the error's text, which could quote a hidden case.
+            result = f"an array of shape {got.shape}" if isinstance(got, np.ndarray) else f"a {type(got).__name__}"
+            raise UserError(
+                f"{exercise.name}: its judge raised {type(error).__name__}{place_of(error, exercise.judge)}, for "
+                f"{result}. A judge meets wrong results of every kind, and must raise nothing but Wrong: "
+                "begin with as_array(result, shape=...) or as_parts(result, count=...)."
+            ) from error
 
 
 def _trial(exercise: Exercise, case: Case, outcome: Outcome, varies: bool, examiner: Examiner | None) -> Trial:

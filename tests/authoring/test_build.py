@@ -116,13 +116,14 @@ def test_no_copy_of_the_lesson_is_released_and_withdrawn_data_goes(warmup):
     assert not (warmup.released.folder / data.name).exists()
 
 
-def test_the_authoring_guide_starts_an_assignment(course):
-    guide = (ROOT / "docs/authoring.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```python\n(.*?)```", guide, re.S)
-    (folder := course / "source/11-leaky/private").mkdir(parents=True)
-    for name, exercise, start in zip(("leaky.lesson.py", "test_leaky.py", "private/formulas.py"), blocks, blocks[3:]):
-        (folder.parent / name).write_text(f"{start}\n{exercise}", encoding="utf-8")
-    assert "1 checked by SymPy" in build(Course(course), Course(course).sources()[-1])
+def test_the_authoring_guides_examples_build_in_a_new_assignment(course):
+    guide = (ROOT / "docs/authoring.md").read_text(encoding="utf-8").partition("## Add an exercise without")[2]
+    assert chainrule("new", "20-mine", cwd=course).returncode == 0
+    append((folder := course / "source/20-mine") / "test_mine.py", "import numpy as np")
+    append(folder / "mine.lesson.py", "# %%\nfrom collections.abc import Callable")
+    for name, text in re.findall(r"`([\w./]+)`:\n\n```python\n(.*?)```", guide.partition("## Add a class")[0], re.S):
+        append(folder / name.replace("backprop", "mine"), text)
+    assert "4 exercises, 4 points" in build(Course(course), Course(course).sources()[-1])
 
 
 def test_the_authoring_guide_adds_an_exercise(course, tmp_path):

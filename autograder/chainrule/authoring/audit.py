@@ -131,7 +131,7 @@ def _findings(criteria: Criteria, solution: str, reasons: dict[tuple[str, str], 
 def audit(course: Course, source: Source) -> Audit:
     """On the public cases alone: what only a lucky hidden draw catches, a student's own check lets through."""
     require_built(course, source, lambda name: is_source(name) and not name.endswith(RECORDS))
-    criteria, reasons = load_criteria(course.released(source.id), course.settings.limits), _reasons(source)
+    criteria, reasons = load_criteria(source, course.settings.limits), _reasons(source)
     load_solution(course, source)
     mistakes, exercises = load_mistakes(source), criteria.suite.exercises
     missed = [

@@ -1,12 +1,15 @@
 """Bringing an assignment's generated files up to date, without ever discarding an edit."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
-from chainrule.authoring.manifest import content_digest, manifest_path, near, read_manifest, survey
-from chainrule.course import Course, Source
+from chainrule.authoring.manifest import borrowed_lessons, content_digest, manifest_path, near, read_manifest, survey
+from chainrule.course import Course, Source, pick_id
+from chainrule.course.choices import left_out
+from chainrule.course.model import SETTINGS
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 
@@ -25,8 +28,20 @@ def _holds(path: Path, content: bytes) -> bool:
         return content_digest(wanted) == content_digest(path)
 
 
-def build(course: Course, source: Source, *, check: bool = False, force: bool = False) -> str:
-    """Returns a line on what was done. With `check`, nothing is written, and drift is an error."""
+def build(
+    course: Course, source: Source, *, check: bool = False, force: bool = False, progress: Callable[[str], object] = str
+) -> str:
+    """Returns a line on what was done. With `check`, nothing is written, and drift is an error.
+
+    `progress` is told of each step as it begins.
+    """
+    lessons = [other.id for other in course.sources()]
+    for id in sorted(borrowed_lessons(source) - left_out(course)):
+        try:
+            pick_id(id, lessons)
+        except UserError:
+            advice = f'To give students what they need of it, put leave_out = ["{id}"] at the top of course.toml.'
+            raise UserError(f"its demos need {id}, which is not in source/. {advice}") from None
     built, now = read_manifest(source), survey(course, source)
     if built == now and not (check or force):
         return "up to date"
@@ -37,13 +52,15 @@ def build(course: Course, source: Source, *, check: bool = False, force: bool = 
     def edited(path: Path) -> bool:
         return path.is_file() and built.files.get(name(path)) != content_digest(path)
 
+    progress("loading")
     # Imported here, since nbgrader and SymPy take seconds to load.
     from chainrule.authoring.generate import generate
 
     changed = {file for file, _ in built.files.items() ^ now.files.items()}
-    only_the_lesson = built.key_format == now.key_format and changed <= {name(source.lesson), name(source.notebook)}
+    needs_no_proof = {name(source.lesson), name(source.notebook), SETTINGS}
+    only_the_lesson = built.key_format == now.key_format and changed <= needs_no_proof
     from_notebook = edited(source.notebook) and not edited(source.lesson)
-    generated = generate(course, source, from_notebook, reuse=only_the_lesson and not (check or force))
+    generated = generate(course, source, from_notebook, only_the_lesson and not (check or force), progress)
     stale = {path: content for path, content in generated.files.items() if not _holds(path, content)}
     released = course.released(source.id).folder
     withdrawn = [

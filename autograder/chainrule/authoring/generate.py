@@ -1,11 +1,13 @@
 """Everything that follows from one lesson, verified, and ready to be written or compared."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from chainrule.authoring import lesson, verify
+from chainrule.authoring.adapt import adapted_notebook, adapted_suite, supplied_files
 from chainrule.authoring.derived_cases import derive_cases
 from chainrule.authoring.manifest import near
 from chainrule.authoring.mistakes import load_mistakes
@@ -13,6 +15,7 @@ from chainrule.authoring.pytest_features import require_supported
 from chainrule.authoring.slips import derive_slips
 from chainrule.authoring.stubs import student_version
 from chainrule.course import Course, Source
+from chainrule.course.choices import lesson_settings
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.items import lesson_items
 from chainrule.gradebook.cells.lesson import handouts, lesson_source
@@ -45,7 +48,7 @@ def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> 
 
 
 def _verified_criteria(
-    course: Course, source: Source, suite: Suite, solution: str, reuse: bool
+    course: Course, source: Source, suite: Suite, solution: str, reuse: bool, progress: Callable[[str], object]
 ) -> tuple[Criteria, str]:
     module = load_solution(course, source, solution)
     exercises = suite.exercises
@@ -71,6 +74,7 @@ def _verified_criteria(
     proved = _still_proved(course, source, criteria.public, solution) if reuse else {}
     criteria.public |= proved
     for name in (name for name in exercises if name not in proved):
+        progress(f"proving {name} ({list(exercises).index(name) + 1} of {len(exercises)})")
         exercise, entry = exercises[name], criteria.public[name]
         formula = formulas.get(name.replace(".", "_"))
         agreed, workings = verify.verify_formula(exercise, entry, formula) if formula else (set(), [])
@@ -88,17 +92,20 @@ def _verified_criteria(
     return criteria, summary
 
 
-def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -> Generated:
+def generate(
+    course: Course, source: Source, from_notebook: bool, reuse: bool, progress: Callable[[str], object]
+) -> Generated:
     """`from_notebook` says which of the paired files holds the latest edit, and `reuse` that nothing else has one."""
     if not source.suite.is_file():
         raise UserError(f"there is no {source.suite.name} beside the lesson.")
     suite = load_suite(source.suite)
     require_supported(suite)
     notebook = lesson.normalised((lesson.read_notebook if from_notebook else lesson.read_script)(source), suite)
-    stubs = student_version(notebook)
+    settings = lesson_settings(course, source.id)
+    stubs, handed_out = (student_version(version) for version in (notebook, adapted_notebook(notebook, settings)))
     verify.verify_stated(suite, lesson.program_of(stubs))
     solution = lesson.solution_text(source, notebook)
-    criteria, summary = _verified_criteria(course, source, suite, solution, reuse)
+    criteria, summary = _verified_criteria(course, source, suite, solution, reuse, progress)
     cells, given = (lesson.program_of(version).cells for version in (notebook, stubs))
     criteria.items = lesson_items(suite, lesson_source(source, suite, cells, given))
     for name in suite.tests.keys() & {item.name for item in criteria.items[len(suite.tests) :]}:
@@ -106,12 +113,20 @@ def generate(course: Course, source: Source, from_notebook: bool, reuse: bool) -
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
     )
+    progress("grading the solution and the stubs")
     verify.verify_marks(criteria, solved, Work(source.notebook.name, lesson.program_of(stubs)))
 
     released, key = course.released(source.id), dump_key(criteria.public)
     files = {released.folder / name: path.read_bytes() for name, path in handouts(source, suite).items()}
-    files |= {source.key: key, released.key: key, course.solution(source): solution.encode()}
-    files |= {source.notebook: notebook_json(notebook.cells), released.notebook: notebook_json(stubs.cells)}
+    files |= {source.key: key, course.solution(source): solution.encode()}
+    files |= {source.notebook: notebook_json(notebook.cells), released.notebook: notebook_json(handed_out.cells)}
+    kept = {name: entry for name, entry in criteria.public.items() if name not in settings.leave_out}
+    files |= {released.key: dump_key(kept), released.suite: adapted_suite(suite, settings)}
+    files |= (supplied := supplied_files(course, source, notebook))
     if from_notebook:
         files[source.lesson] = lesson.script_text(notebook, suite).encode()
-    return Generated(files, f"{len(criteria.items)} exercises, {criteria.points:g} points, {summary}")
+    points = [
+        settings.points.get(item.name, item.points) for item in criteria.items if item.name not in settings.leave_out
+    ]
+    summary = f"{len(points)} exercises, {sum(points):g} points, {summary}"
+    return Generated(files, ", ".join([summary, *(f"supplies part of {path.parent.name}" for path in supplied)]))

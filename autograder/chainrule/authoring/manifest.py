@@ -1,6 +1,7 @@
 """A record of what `build` last read and wrote, by which it tells an edit from a stale file."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +11,13 @@ import msgspec
 import numpy as np
 
 from chainrule.course import Course, Source
+from chainrule.course.choices import left_out, lesson_settings
+from chainrule.course.model import SETTINGS
+from chainrule.course.settings import LessonSettings
 from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest
 from chainrule.submission.cells import Cell, read_cells
+from chainrule.submission.contents import SUPPLIED
 from chainrule.submission.find import files_of
 from chainrule.suite.key import KEY_VERSION
 from chainrule.values import unpack_stored
@@ -70,6 +75,13 @@ def authored_files(source: Source) -> list[Path]:
     return [path for path in files_of(source.folder) if not (source.private / path.relative_to(source.folder)).exists()]
 
 
+def borrowed_lessons(source: Source) -> set[str]:
+    """The ids that a lesson's code gives to `earlier`, directly or from a table."""
+    text = source.lesson.read_text(encoding="utf-8")
+    quoted = re.findall(r"""earlier\(["']([^"']+)|["'](\d\d-[a-z][\w-]+)["']""", text if "earlier(" in text else "")
+    return {given or listed for given, listed in quoted} - {source.id}
+
+
 def survey(course: Course, source: Source) -> Manifest:
     """The files of an assignment as they are now."""
     released = course.released(source.id).folder
@@ -77,17 +89,20 @@ def survey(course: Course, source: Source) -> Manifest:
     paths = [
         *sources,
         *(released / path.relative_to(source.folder) for path in sources),
+        *files_of(released / SUPPLIED),
         course.solution(source),
     ]
     present = sorted(path for path in paths if path.is_file() and path != manifest_path(source))
-    return Manifest(
-        files={path.relative_to(course.root).as_posix(): content_digest(path) for path in present},
-        key_format=KEY_VERSION,
-    )
+    files = {path.relative_to(course.root).as_posix(): content_digest(path) for path in present}
+    # Of course.toml, only what bears on this lesson.
+    choices = lesson_settings(course, source.id), sorted(borrowed_lessons(source) & left_out(course))
+    if choices != (LessonSettings(), []):
+        files[SETTINGS] = digest([repr(choices)])[:16]
+    return Manifest(files=files, key_format=KEY_VERSION)
 
 
 def is_source(name: str) -> bool:
-    return name.startswith("source/")
+    return name.startswith("source/") or name == SETTINGS
 
 
 def require_built(course: Course, source: Source, matters: Callable[[str], bool] = is_source) -> Manifest:

@@ -4,9 +4,10 @@ import copy
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -27,6 +28,7 @@ from chainrule.trials import assess
 from chainrule.values import pack, unpack
 
 _LEAST_DIFFERENCE = 2e-3
+_MUTANT_BYTES = 512 << 20
 _IDS = {
     "operator": "wrong-operator",
     "omission": "step-left-out",
@@ -67,6 +69,24 @@ class _Meter:
             yield
         finally:
             sys.settrace(before)
+
+
+@contextmanager
+def _bounded_memory() -> Iterator[None]:
+    """A mutant can run away inside one call of NumPy, where no lines are counted. It then gets a MemoryError."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    held = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+    with suppress(ValueError):  # A lower limit is in force already.
+        resource.setrlimit(resource.RLIMIT_AS, (held + _MUTANT_BYTES, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
 
 
 def _nudged(value: Any) -> Any:
@@ -151,7 +171,7 @@ def derive_slips(
                 groups.append((found, group := []))
             group.append((rank, variant.id, variant.clause))
 
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), _bounded_memory():
         bench.results(current)
         bench.meter.limit = 10 * bench.meter.lines + 2000
         functions = {

@@ -24,12 +24,16 @@ from chainrule.suite.compare import Wrong
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.fingerprint import alike, leaves
 from chainrule.suite.key import ExerciseKey, KnownMistake, WorkedElement, size_of
-from chainrule.suite.load import Suite
+from chainrule.suite.load import Suite, place_of
 from chainrule.trials import Trial, assess, judge_outcomes, share_earned
 
 ORACLE_CASES = 6
 ORACLE_NUMBERS = 160
 ORACLE_EFFORT = 500
+_FORMULA_ADVICE = (
+    "A formula's floats are SymPy symbols. In place of np.sqrt(X) write each(sp.sqrt, X), and so for exp and log. "
+    "In place of a comparison or np.maximum use sp.Max or sp.Piecewise."
+)
 
 
 def _oracle_cases(exercise: Exercise, cases: list[Case]) -> list[Case]:
@@ -53,7 +57,11 @@ def verify_formula(
     for number, case in enumerate(_oracle_cases(exercise, entry.cases)):
         if number >= 2 and effort > ORACLE_EFFORT:
             break
-        opinion = consult(formula, case)
+        try:
+            opinion = consult(formula, case)
+        except Exception as error:
+            fault = f"{exercise.name}: its formula fails{place_of(error, formula)}. {type(error).__name__}: {error}"
+            raise UserError(f"{fault}\n{_FORMULA_ADVICE}") from None
         effort += opinion.effort
         workings += write_out(opinion, exercise.returns, entry.cases.index(case), brief=bool(workings))
         for method, result in opinion.results.items():

@@ -1,5 +1,6 @@
 """What goes into each kind of bundle."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from chainrule.bundles.public import public_files
 from chainrule.bundles.wheel import Files, engine_wheel, zipped
 from chainrule.course import Assignment, Course, Limits
+from chainrule.course.choices import left_out, lesson_settings
+from chainrule.course.settings import Settings
 from chainrule.errors import UserError
 from chainrule.grading.job import assignment_job
 from chainrule.student.workspace import WORKSPACE
@@ -40,6 +43,20 @@ def _settings(limits: Limits) -> Files:
     return {"course.toml": f"[limits]\nseconds = {limits.seconds}\nmemory_mb = {limits.memory_mb}\n".encode()}
 
 
+def _title(course: Course | None) -> str:
+    return " ".join((course.settings if course else Settings()).title.split())
+
+
+def _choices(course: Course, assignments: list[Assignment]) -> bytes:
+    """The rest of a course.toml for these lessons. TOML reads JSON's strings and lists."""
+    lines = [f"leave_out = {json.dumps(sorted(left_out(course)))}"]
+    for assignment in assignments:
+        chosen, section = lesson_settings(course, assignment.id), f"assignments.{json.dumps(assignment.id)}"
+        lines.append(f"{section}.leave_out = {json.dumps(chosen.leave_out)}")
+        lines += [f"{section}.points.{json.dumps(name)} = {points}" for name, points in chosen.points.items()]
+    return "\n".join([*lines, ""]).encode()
+
+
 def _kit(assignments: list[Assignment], course: Course | None) -> Files:
     kit = _settings(course.settings.limits if course else Limits())
     for assignment in assignments:
@@ -58,14 +75,18 @@ def _workspace(assignments: list[Assignment], course: Course | None) -> Files:
 
 def students(assignments: list[Assignment], course: Course | None) -> Bundle:
     first = assignments[0]
-    readme = _template("students.md", lesson=first.id, notebook=first.notebook.name, workspace=WORKSPACE.name)
+    readme = _template(
+        "students.md", title=_title(course), lesson=first.id, notebook=first.notebook.name, workspace=WORKSPACE.name
+    )
     files = _under(WORKSPACE.name, _workspace(assignments, course) | {"README.md": readme})
     return Bundle(files, "Give it to students. They unzip it and run: python3 start.py")
 
 
 def github(assignments: list[Assignment], course: Course | None) -> Bundle:
     files = _workspace(assignments, course) | {
-        "README.md": _template("github.md", lesson=assignments[0].id, notebook=assignments[0].notebook.name),
+        "README.md": _template(
+            "github.md", title=_title(course), lesson=assignments[0].id, notebook=assignments[0].notebook.name
+        ),
         ".github/workflows/check.yml": _template("check.yml"),
         ".gitignore": b".venv/\n.ipynb_checkpoints/\n.pytest_cache/\n__pycache__/\n/junit.xml\n",
     }
@@ -92,6 +113,7 @@ def gradescope(assignments: list[Assignment], course: Course | None) -> Bundle:
     private = {path.relative_to(course.root).as_posix(): path.read_bytes() for path in paths}
     limits = course.settings.limits
     private |= _settings(Limits(limits.seconds, min(limits.memory_mb, GRADESCOPE_MEMORY_MB)))
+    private["course.toml"] = _choices(course, assignments) + private["course.toml"]
     pins = course.root / "constraints.txt"
     files = _kit(assignments, course) | _under("course", private | {"seed.txt": course.seed().encode()})
     files |= {name: _template(name) for name in ("setup.sh", "run_autograder")}

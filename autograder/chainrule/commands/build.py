@@ -1,11 +1,14 @@
 import sys
 import traceback
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from chainrule.authoring.build import build
 from chainrule.commands.options import add_course
 from chainrule.course import Source, pick_id, require_course
+from chainrule.course.choices import left_out
 from chainrule.errors import UserError
 
 
@@ -16,6 +19,20 @@ def configure(parser: ArgumentParser) -> None:
     add_course(parser)
 
 
+@contextmanager
+def _status_line(id: str) -> Iterator[Callable[[str], None]]:
+    """Shows the step in hand on a terminal, and clears it at the end."""
+
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{text[:79]:<79}\r", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield lambda step: show(f"{id}: {step}")
+    finally:
+        show("")
+
+
 def run(args: Namespace) -> int:
     course = require_course(args.course)
     sources = {source.id: source for source in course.sources()}
@@ -24,8 +41,13 @@ def run(args: Namespace) -> int:
         if folder.is_dir() and folder.name not in sources:
             raise UserError(f"{folder} has no lesson. It needs a {Source(folder.name, folder).lesson.name}.")
     for id in [pick_id(name, sources) for name in args.assignments] or sources:
+        if id in left_out(course):
+            print(f"{id}: left out by course.toml")
+            continue
         try:
-            print(f"{id}: {build(course, sources[id], check=args.check, force=args.force)}", flush=True)
+            with _status_line(id) as progress:
+                summary = build(course, sources[id], check=args.check, force=args.force, progress=progress)
+            print(f"{id}: {summary}", flush=True)
         except Exception as error:
             if not isinstance(error, UserError):
                 # Most likely the author's own code, where the traceback is the best guide.

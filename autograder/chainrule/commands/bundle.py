@@ -5,6 +5,7 @@ from chainrule.bundles.kinds import KINDS
 from chainrule.bundles.wheel import zipped
 from chainrule.commands.options import add_course
 from chainrule.course import KIT, assignments_in, find_course, pick_id
+from chainrule.course.choices import is_taught
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 
@@ -20,7 +21,7 @@ def run(args: Namespace) -> int:
     course = find_course(args.course)
     course = course if course and course.has_settings else None
     folder = (course.root if course else KIT) / "assignments"
-    known = {assignment.id: assignment for assignment in assignments_in(folder)}
+    known = {built.id: built for built in assignments_in(folder) if not course or is_taught(course, built.id)}
     if not known:
         raise UserError(f"{folder} holds no assignments. Run `chainrule build` first.")
     if args.out.suffix.lower() != ".zip" or args.out.is_dir():

@@ -1,7 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from chainrule.course import known_assignments
+from chainrule.course import find_course, known_assignments
+from chainrule.course.choices import is_taught
 from chainrule.student.workspace import WORKSPACE, lay_out
 
 
@@ -12,7 +13,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     args.dir = args.dir or (Path() if Path.cwd().name == WORKSPACE.name else WORKSPACE)
-    assignments = known_assignments()
+    course = find_course()
+    assignments = [known for known in known_assignments() if not course or is_taught(course, known.id)]
     created = [path for assignment in assignments for path in lay_out(assignment, args.dir, args.py)]
     kept = len(assignments) - len(created)
     print(

@@ -31,7 +31,10 @@ def run(args: Namespace) -> int:
         raise UserError(f"{table} is the roster. Give another --out, so that you keep it.")
     term = read_term(course, policy_of(args), read_roster(args.roster) if args.roster else [], datetime.now(UTC))
     write_whole(table, term_csv(term))
-    write_whole(page, term_page(term, quote(Path(os.path.relpath(course.graded(), out.resolve())).as_posix())))
+    write_whole(
+        page,
+        term_page(term, course.settings.title, quote(Path(os.path.relpath(course.graded(), out.resolve())).as_posix())),
+    )
 
     finals = sum(term.total(student) is not None for student in term.students)
     lines = [f"Students: {len(term.students)}. Assignments: {len(term.assignments)}. Final totals: {finals}."]

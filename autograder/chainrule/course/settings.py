@@ -45,10 +45,19 @@ class WeightSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drop_lowest: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
+class LessonSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    leave_out: list[str] = []
+    """Exercises and written questions."""
+    points: dict[str, Annotated[float, msgspec.Meta(gt=0, le=1_000_000)]] = {}
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The content of course.toml."""
 
     version: int = SETTINGS_VERSION
+    title: str = "Neural networks from scratch"
+    leave_out: list[str] = []
+    assignments: dict[str, LessonSettings] = {}
     limits: Limits = Limits()
     sandbox: SandboxSettings = SandboxSettings()
     timezone: str | None = None

@@ -22,9 +22,11 @@ from nbgrader.plugins import CsvExportPlugin
 
 from chainrule.authoring.manifest import read_manifest
 from chainrule.course import Course, Source
+from chainrule.course.choices import left_out
 from chainrule.errors import UserError
 from chainrule.files import write_whole
 from chainrule.gradebook.autograded import VERDICT, without_html
+from chainrule.gradebook.cells.choices import taught_cells
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
 from chainrule.gradebook.patches import install, refuse
@@ -110,6 +112,9 @@ class BuildInstead(NotebookExporter):
             try:
                 if (source := Source(name, folder)).lesson.is_file():
                     del parent.assignments[listed[folder]]
+                    if name in left_out(course):
+                        parent.log.warning("%s is left out by course.toml.", name)
+                        continue
                     templates = [self._build(course, source)]
                 elif (folder / "exam.py").is_file():
                     raise UserError(f"{name} is an exam, whose source is never released. Use `chainrule exam`.")
@@ -138,7 +143,7 @@ class BuildInstead(NotebookExporter):
                 write_whole(release / path.relative_to(built.folder), path.read_bytes())
             elif path not in public and release == built.folder and converter.force:
                 path.unlink()
-        return SourceNotebook.lesson(source.stem, read_cells(source.notebook), read_cells(built.notebook), ())
+        return SourceNotebook.lesson(source.stem, taught_cells(course, source), read_cells(built.notebook), ())
 
 
 class HideTests(Preprocessor):

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 from chainrule.authoring.manifest import require_built
 from chainrule.course import Course, Limits, Source, pick_assignment
 from chainrule.files import digest
+from chainrule.gradebook.cells.choices import taught_cells
 from chainrule.gradebook.cells.items import lesson_items, load_criteria, run_lesson
 from chainrule.gradebook.cells.lesson import lesson_source, public_source
 from chainrule.gradebook.cells.restore import RestoredCell
@@ -87,7 +88,7 @@ def assignment_job(name: str, course: Course | None, seed: str | None = None) ->
         criteria.reference = reference = load_reference(source, exercises, load_solution(course, source))
         criteria.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
         given = read_cells(assignment.notebook) if assignment.notebook.is_file() else []
-        template: SourceNotebook | None = lesson_source(source, criteria.suite, read_cells(source.notebook), given)
+        template: SourceNotebook | None = lesson_source(source, criteria.suite, taught_cells(course, source), given)
         criteria.items = lesson_items(criteria.suite, template)
     else:
         template = public_source(assignment, criteria.suite)

@@ -85,7 +85,7 @@ def term_csv(term: Term) -> str:
     return csv_text(rows)
 
 
-def term_page(term: Term, results_url: str) -> str:
+def term_page(term: Term, title: str, results_url: str) -> str:
     """`results_url` leads from the page to the course's graded/."""
     spread = {}
     for id in term.assignments:
@@ -94,6 +94,7 @@ def term_page(term: Term, results_url: str) -> str:
             spread[id] = len(shares), np.percentile(np.clip(shares, 0, 1) * 100, [10, 25, 50, 75, 90]).round(1).tolist()
     return template("term.html").render(
         term=term,
+        title=title,
         Absence=Absence,
         results_url=results_url,
         bins=distribution(share for share in map(term.so_far, term.students) if share is not None),

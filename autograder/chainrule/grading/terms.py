@@ -12,6 +12,7 @@ import msgspec
 
 from chainrule.course import Course, Source, known_assignments, pick_assignment, pick_id
 from chainrule.files import digest
+from chainrule.gradebook.cells.choices import item_of, taught_cells
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, role_of
 from chainrule.gradebook.sources import read_source_notebooks, source_notebooks
 from chainrule.grading.records import GradedCell
@@ -76,11 +77,10 @@ class Terms:
         """The instructor's, with their cells' names and points."""
         if self.course and self.kind == "nbgrader":
             return read_source_notebooks(self.course, self.id, autotests=False)
-        if not (self.source and self.source.notebook.is_file()):
+        if not (self.course and self.source and self.source.notebook.is_file()):
             return []
-        cells = read_cells(self.source.notebook)
-        checked = [role_of(cell).get("grade_id", "").removeprefix("check-").replace("-", ".") for cell in cells]
-        return [SourceNotebook.lesson(self.source.stem, cells, [], checked)]
+        cells = taught_cells(self.course, self.source)
+        return [SourceNotebook.lesson(self.source.stem, cells, [], list(map(item_of, cells)))]
 
     @cached_property
     def cells(self) -> list[GradedCell]:
@@ -114,7 +114,7 @@ class Terms:
             files, settings = self._nbgrader_files(course), [course.cell_limits, Markers.of(course.option)]
         else:
             files = [] if self.kind == "exam" else self._lesson_files()
-            settings = [course.settings.limits] if course else []
+            settings = [course.settings.limits, self.cells] if course else []
         if not files and not self._papers:
             return None
         return digest([repr(settings), *(part for path in files if path.is_file() for part in _content(path))])

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from statistics import fmean
 
 from chainrule.course import Course, pick_id
+from chainrule.course.choices import left_out
 from chainrule.errors import UserError
 
 
@@ -47,7 +48,7 @@ def _fits(pattern: str, ids: list[str]) -> dict[str, float]:
 
 def read_weights(course: Course, begun: list[str]) -> list[WeightGroup]:
     """Without any, the assignments that have `begun` count equally."""
-    given, ids = course.settings.weights, course.ids()
+    given, ids = course.settings.weights, sorted(set(course.ids()) - left_out(course))
     if not given:
         return [WeightGroup("all", begun, 100)]
     if not any(group.weight for group in given.values()):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from chainrule.course import Course
 from chainrule.errors import UserError
+from chainrule.gradebook.cells.choices import taught_cells
 from chainrule.gradebook.cells.source import Markers, SourceCell, SourceNotebook, cut
 from chainrule.gradebook.sources import read_source_notebooks
 from chainrule.grading.records import Record
@@ -38,7 +39,7 @@ def gradebook_notebooks(course: Course, terms: Terms, records: Collection[Record
         raise UserError(f"Marking needs the source of {terms.id}, which is not in {course.root}.")
     released = course.released(terms.id).notebook
     given = read_cells(released) if released.is_file() else []
-    return [SourceNotebook.lesson(terms.source.stem, read_cells(terms.source.notebook), given, cells)]
+    return [SourceNotebook.lesson(terms.source.stem, taught_cells(course, terms.source), given, cells)]
 
 
 def questions_in(notebooks: list[SourceNotebook], markers: Markers) -> dict[str, Question]:

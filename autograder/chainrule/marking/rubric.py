@@ -1,6 +1,7 @@
 """Rubrics. The author declares them in a file, and the gradebook holds them as the markers have extended them."""
 
 import tomllib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,13 @@ from sqlalchemy import select
 
 from chainrule.errors import UserError
 from chainrule.files import digest
+from chainrule.gradebook.cells.choices import item_of
+from chainrule.gradebook.cells.source import role_of
 from chainrule.gradebook.models import tables
 from chainrule.marking.classwork import Classwork
 from chainrule.marking.marks import MAX_COMMENT, Conflict, Marker, Marks, question_key, store
 from chainrule.marking.questions import Question
+from chainrule.submission.cells import read_cells
 
 RUBRIC_VERSION = 1
 
@@ -41,8 +45,13 @@ def _check(judgement: Judgement, question: Question, where: str = "") -> None:
         raise UserError(f"{where}An item needs words for the student, up to {MAX_COMMENT // 2:,} characters.")
 
 
-def read_rubrics(path: Path, questions: dict[str, Question]) -> dict[str, list[Judgement]]:
-    """By the question's name. The file may give just its id."""
+def read_rubrics(
+    path: Path, questions: dict[str, Question], authored: Mapping[str, float] = {}
+) -> dict[str, list[Judgement]]:
+    """By the question's name. The file may give just its id.
+
+    It is written for the `authored` points, which course.toml may have changed or left out.
+    """
     if not path.is_file():
         return {}
     try:
@@ -55,8 +64,13 @@ def read_rubrics(path: Path, questions: dict[str, Question]) -> dict[str, list[J
     rubrics = {}
     for name, judgements in declared.items():
         meant = [question for question in questions.values() if name in (question.name, question.id)]
+        if not meant and name in authored:
+            continue
         if len(meant) != 1:
             raise UserError(f"{path}: {name} is not one of the questions, which are: {', '.join(questions) or 'none'}.")
+        if authored.get(name, meant[0].points) not in (0, meant[0].points):
+            scale = meant[0].points / authored[name]
+            judgements = [Judgement(round(item.points * scale, 6), item.text) for item in judgements]
         for number, judgement in enumerate(judgements, 1):
             _check(judgement, meant[0], f"{path}, item {number} of {name}: ")
         if len({judgement.text.strip() for judgement in judgements}) < len(judgements):
@@ -101,7 +115,10 @@ def _add(connection: Any, classwork: Classwork, name: str, item: Item, declared:
 def adopt_rubrics(connection: Any, classwork: Classwork, marker: Marker) -> None:
     """Take in what is new in the file. An item there is known by its text, so that reordering moves no marks."""
     items = tables().chainrule_item
-    declared = read_rubrics(classwork.course.rubric_file(classwork.id), classwork.questions)
+    source = classwork.sources.terms.source
+    cells = read_cells(source.notebook) if source else []
+    authored = {item_of(cell): role_of(cell)["points"] for cell in cells if item_of(cell)}
+    declared = read_rubrics(classwork.course.rubric_file(classwork.id), classwork.questions, authored)
     for name, question in classwork.questions.items():
         plain = [(question.points, "Right."), (question.points / 2, "Partly right."), (0, "Not right.")]
         judgements = declared.get(name) or [Judgement(*judgement) for judgement in plain]

@@ -14,7 +14,7 @@ from chainrule.sandbox.session import STOPPED, Code
 from chainrule.student.checking import check_work, public_criteria
 from chainrule.student.demos import Todo, Unfinished, todos_of, with_warning
 from chainrule.submission.cells import read_cells
-from chainrule.submission.contents import REVEALED
+from chainrule.submission.contents import REVEALED, SUPPLIED
 from chainrule.submission.find import files_of
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
@@ -57,9 +57,12 @@ def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, 
 
 
 class earlier:
-    """`earlier("02-forward").sigmoid` is the student's own, as last saved."""
+    """`earlier("02-forward").sigmoid` is the student's own, as last saved, unless the course leaves that lesson out."""
 
     def __init__(self, assignment: str) -> None:
+        self._supplied = Path(SUPPLIED, assignment, REVEALED).absolute()
+        if self._supplied.is_file():
+            return
         try:
             self._assignment = pick_assignment(assignment, Path.cwd())
         except UserError as error:  # A bundle may hold only this week's lesson.
@@ -68,6 +71,8 @@ class earlier:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if self._supplied.is_file():
+            return _run(Program(read_cells(self._supplied), REVEALED), name, self._supplied.parent, {})[name]
         assignment = self._assignment
         stamps = tuple(path.stat().st_mtime_ns for path in files_of(assignment.folder))
         own, stand_ins, todos = _answers(assignment, stamps)

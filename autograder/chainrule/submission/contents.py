@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from chainrule.submission.archive import UnzipBudget
 
 REVEALED = "revealed.py"
+SUPPLIED = "supplied"
+"""A lesson's folder of what its demos need from lessons that the course leaves out."""
 MAX_ZIP_NESTING = 4
 MAX_CANDIDATES = 300
 _WORK_NAME = re.compile(r"(?i)\.(ipynb|py)(\.\w+)?$")

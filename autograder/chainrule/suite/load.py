@@ -2,9 +2,10 @@
 
 import math
 import sys
+import traceback
 from collections import ChainMap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -52,6 +53,13 @@ def run_module(name: str, path: Path, source: str | None = None) -> ModuleType:
     return module
 
 
+def place_of(error: Exception, function: object) -> str:
+    """Where an error arose in the file that holds an author's function, as " at formulas.py, line 3"."""
+    file = getattr(getattr(getattr(function, "func", function), "__code__", None), "co_filename", "")
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    return f" at {Path(file).name}, line {lines[-1]}" if lines else ""
+
+
 def marks_of(value: Any) -> list[Any]:
     marks = getattr(value, "pytestmark", [])
     return marks if isinstance(marks, list) else [marks]
@@ -79,6 +87,21 @@ def _pytest_function(path: Path, name: str, function: FunctionType) -> PytestFun
     except TypeError:
         raise UserError(f"{path}: {name} needs names, and a list of values that fit them, in `parametrize`.") from None
     return PytestFunction(name, float(points), function, [dict(ChainMap(*rows)) for rows in product(*tables)])
+
+
+def set_points(namespace: dict[str, Any], points: dict[str, float | None]) -> None:
+    """Change what a suite's tests are worth. None takes one out."""
+    for variable, test in list(namespace.items()):
+        name = test.name if isinstance(test, Exercise) else variable
+        if name not in points or not (isinstance(test, Exercise) or variable.startswith("test")):
+            continue
+        if (worth := points[name]) is None:
+            del namespace[variable]
+        elif isinstance(test, Exercise):
+            namespace[variable] = replace(test, points=float(worth))
+        else:
+            test.pytestmark = [mark for mark in marks_of(test) if mark.name != "points"]
+            sys.modules["pytest"].mark.points(worth)(test)
 
 
 def module_name(suite: Path) -> str:
