@@ -24,5 +24,6 @@ if ! "$uv" venv --python 3.11 "$home/venv"; then
     install python3.11
     "$uv" venv --python 3.11 "$home/venv"
 fi
-"$uv" pip install --python "$home/venv" --compile-bytecode --constraint "$source/constraints.txt" "$source"/kit/*.whl
+wheel=$(echo "$source"/kit/*.whl)
+"$uv" pip install --python "$home/venv" --compile-bytecode --constraint "$source/constraints.txt" "${wheel}[grader]"
 "$home/venv/bin/python" -I -c 'import chainrule.bundles.gradescope'
