@@ -1,10 +1,29 @@
 """Writing files whole and one writer at a time, and noticing when they change."""
 
+import errno
 import hashlib
 import os
+import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_TRIES, _PAUSE = 20, 0.05
+
+
+def _replace(path: Path, new: Path) -> None:
+    if sys.platform != "win32":
+        new.replace(path)
+        return
+    # Windows refuses while anything has either file open, as a virus scanner or another reader does for a moment.
+    for _ in range(_TRIES):
+        with suppress(PermissionError):
+            new.replace(path)
+            return
+        time.sleep(_PAUSE)
+    advice = "it cannot be replaced. If another program, such as Excel, has it open, close it and run this again"
+    raise PermissionError(errno.EACCES, advice, str(path))
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -13,7 +32,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{os.getpid()}.partial")
     try:
         partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        partial.replace(path)
+        _replace(path, partial)
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
@@ -29,6 +48,14 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def path_from(start: Path, path: Path) -> Path:
+    """Relative, unless Windows has the two on different drives."""
+    try:
+        return Path(os.path.relpath(path, start))
+    except ValueError:
+        return path.absolute()
+
+
 def digest(parts: Iterable[str | bytes]) -> str:
     total = hashlib.sha256()
     for part in parts:
@@ -39,4 +66,5 @@ def digest(parts: Iterable[str | bytes]) -> str:
 
 
 def digest_files(paths: Iterable[Path]) -> str:
-    return digest(part for path in sorted(paths) for part in (path.name, path.read_bytes()))
+    in_order = sorted(paths, key=lambda path: path.parts)  # Windows would otherwise ignore case.
+    return digest(part for path in in_order for part in (path.name, path.read_bytes()))

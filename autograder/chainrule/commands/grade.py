@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 import tempfile
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -10,6 +9,7 @@ from pathlib import Path
 from chainrule.commands.options import add_confinement, add_course, positive
 from chainrule.course import Course, find_course
 from chainrule.errors import UserError
+from chainrule.files import path_from
 from chainrule.grading.batch import Batch, Executor
 from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Grader
@@ -115,7 +115,7 @@ def run(args: Namespace) -> int:
     course = Course(found.root, args.nbgrader) if (found := find_course(args.course)) else None
     terms = Terms.of(course, args.assignment)
     folder = ResultsFolder(
-        args.out or Path(os.path.relpath(course.graded(terms.id)) if course else f"graded/{terms.id}")
+        args.out or (path_from(Path(), course.graded(terms.id)) if course else Path("graded", terms.id))
     )
     sources = Sources(terms, folder)
     if args.drop:
@@ -147,7 +147,7 @@ def run(args: Namespace) -> int:
     results.submissions = [result for result in results.submissions if result.student in students]
     lines = [summary_text(results, folder, [*class_changes(before, graded, sources, source), *still_to_do(grades)])]
     if course and to_gradebook:
-        lines.append(f"Gradebook: {os.path.relpath(course.db_file) if course.db_file else 'up to date'}")
+        lines.append(f"Gradebook: {path_from(Path(), course.db_file) if course.db_file else 'up to date'}")
     if lms:
         lines.append(f"These look like files from {lms}. To name them by student, use `chainrule collect` first.")
     if args.json:

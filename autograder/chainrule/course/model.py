@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 from chainrule.course.assignment import Assignment, Source
 from chainrule.course.settings import Limits, Settings, read_settings
 from chainrule.errors import UserError
+from chainrule.files import locked, write_whole
 
 SETTINGS, NBGRADER_CONFIG = "course.toml", "nbgrader_config.py"
 SEED_VARIABLE = "CHAINRULE_SEED"
@@ -190,13 +191,7 @@ class Course:
             return given
         if not self.seed_file.exists():
             self.seed_file.parent.mkdir(mode=0o700, exist_ok=True)
-            draft = self.seed_file.with_suffix(f".{os.getpid()}")
-            draft.write_text(os.urandom(16).hex(), encoding="ascii")
-            try:
-                # Unlike a rename, a link fails if another run got there first.
-                self.seed_file.hardlink_to(draft)
-            except FileExistsError:
-                pass
-            finally:
-                draft.unlink()
+            with locked(self.seed_file.parent):
+                if not self.seed_file.exists():  # Another run may have got there first.
+                    write_whole(self.seed_file, os.urandom(16).hex())
         return self.seed_file.read_text(encoding="utf-8").strip()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from typing import TextIO
 
 from chainrule.result import ExerciseResult, Result
@@ -49,6 +50,10 @@ def result_text(title: str, result: Result, colour: bool = False) -> str:
 
 
 def has_colour(stream: TextIO) -> bool:
+    if sys.platform == "win32":
+        from colorama import just_fix_windows_console
+
+        just_fix_windows_console()  # Its console would otherwise print the codes.
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 

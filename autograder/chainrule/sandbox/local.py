@@ -71,9 +71,11 @@ class Local:
                 os.kill(child.pid, signal.SIGUSR1)
 
         def stop() -> None:
-            child.kill()  # Without waiting: multiprocessing collects it at the next start.
-            if scratch:
+            child.kill()
+            # Windows cannot remove a process's current folder. Otherwise multiprocessing collects it at the next start.
+            if scratch or sys.platform == "win32":
                 child.join()
+            if scratch:
                 scratch.cleanup()
 
         return Process(ours, child.pid, interrupt, stop)

@@ -5,6 +5,7 @@ import mmap
 import re
 import shutil
 import stat
+import sys
 import zipfile
 import zlib
 from contextlib import suppress
@@ -17,6 +18,8 @@ from chainrule.errors import Unreadable
 MAX_DEPTH = 32
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 _BAD_PATH = (errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.EINVAL)
+# What Windows takes for a device, the characters that it forbids, and the endings that it drops.
+_NOT_ON_WINDOWS = re.compile(r'(?i)^(?=(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$))|[<>:"|?*\x00-\x1f]|[. ]$')
 
 
 @dataclass
@@ -47,7 +50,8 @@ def _parts(entry: zipfile.ZipInfo) -> list[str]:
     if not entry.flag_bits & _UTF8_NAME:
         with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so.
             name = name.encode("cp437").decode()
-    return [part.replace(":", "_") for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
+    parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
+    return [_NOT_ON_WINDOWS.sub("_", part) if sys.platform == "win32" else part.replace(":", "_") for part in parts]
 
 
 def _refusal(entries: list[zipfile.ZipInfo], room: UnzipBudget) -> str | None:
