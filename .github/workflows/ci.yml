@@ -11,7 +11,7 @@ permissions:
 jobs:
   everything:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v6
         with:
@@ -21,7 +21,6 @@ jobs:
           python-version: "3.11"
       - run: bash .ci/run
 
-  # Grading needs Linux, but a student's own checks must work everywhere.
   student:
     strategy:
       fail-fast: false
@@ -30,10 +29,33 @@ jobs:
         python: ["3.11", "3.12", "3.13"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 15
+    defaults:
+      run:
+        shell: bash
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install -e ".[dev]"
-      - run: python -m pytest -q -n auto tests/end_to_end/test_student.py tests/submission/test_loader.py tests/sandbox/test_wire.py tests/end_to_end/test_install.py
+      - name: Install a bundle's wheel, and a kernel
+        run: |
+          python tasks.py demo
+          PATH="$PWD/.venv/bin:$PWD/.venv/Scripts:$PATH" chainrule bundle students --out students.zip
+          python -m zipfile --extract students.zip students
+          python -m pip install students/*/kit/*.whl ipykernel nbclient
+      - run: python -m pytest scripts/journey.py -k student
+
+  # Here the tests include an instructor's day, with `grade` in the WebAssembly sandbox.
+  instructor:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 25
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: python tasks.py test
