@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from textwrap import dedent
@@ -21,6 +22,7 @@ from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
+from chainrule.suite.reference import draw_entry
 
 ROOT = Path(__file__).resolve().parents[1]
 COURSE = Course(ROOT)
@@ -97,9 +99,13 @@ def criteria(assignment):
     return assignment_job(assignment, COURSE, seed="tests").criteria
 
 
-def marked(assignment, exercise, *cells):
-    """One exercise's graded verdict on these code cells, with NumPy imported. Takes a few milliseconds."""
-    sources = ["import numpy as np", *map(dedent, cells)]
-    work = Work("", Program([Cell("code", source, number) for number, source in enumerate(sources, 1)]))
-    (result,) = Scorer(criteria(assignment), work, Local(criteria(assignment).suite.path)).results([exercise])
+def marked(assignment, exercise, *cells, seed=None):
+    """One exercise's graded verdict on cells as `notebook` takes them, with NumPy imported. Takes milliseconds."""
+    pairs = [("code", dedent(cell)) if isinstance(cell, str) else cell for cell in ("import numpy as np", *cells)]
+    work = Work("", Program([Cell(*pair, number) for number, pair in enumerate(pairs, 1)]))
+    terms = criteria(assignment)
+    if seed:
+        entry = draw_entry(COURSE, terms.suite.exercises[exercise], terms.reference.answers[exercise], seed)
+        terms = replace(terms, hidden=terms.hidden | {exercise: entry}, _judged={})
+    (result,) = Scorer(terms, work, Local(terms.suite.path)).results([exercise])
     return result

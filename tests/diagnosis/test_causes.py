@@ -1,8 +1,12 @@
 """Causes that nobody listed. The exercises here are made up, and have no known mistakes to lean on."""
 
+import ast
 import linecache
+import re
+import sys
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 
 import msgspec
@@ -13,7 +17,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from chainrule.authoring.slips import derive_slips
-from chainrule.diagnosis.evidence import Evidence
+from chainrule.course import ENGINE
+from chainrule.diagnosis import arithmetic, code, precision
+from chainrule.diagnosis.evidence import Cause, Evidence
 from chainrule.diagnosis.order import diagnose
 from chainrule.judge.verdict import explained
 from chainrule.sandbox.observe import observe
@@ -60,6 +66,10 @@ EXERCISES = {
     "lse(X, G, rate)": ("np.logaddexp(X, G)", TABLE),
     "pair(X, G, rate)": ("X * G, X + G", TABLE | {"returns": ("P", "S")}),
     "moving(x, stride)": ("(x[:-1] * x[1:])[::stride]", {"cases": window_cases}),
+    "size(X, G, rate)": ("np.exp(X / 9000) + np.cos(G) ** 2", TABLE),
+    "cube(X, G, rate)": ("np.stack([X, G, X * G, X - G, X + G])", TABLE),
+    "pairs(xs)": ("[(x * 2, x + 1) for x in xs]", {"cases": list_cases}),
+    "tiles(xs)": ("[np.tile(x, k + 1) for k, x in enumerate(xs)]", {"cases": list_cases}),
     "powers(xs)": ("[x * (k + 2) for k, x in enumerate(xs)]", {"cases": list_cases}),
 }
 SIGNATURES = {signature.partition("(")[0]: signature for signature in EXERCISES}
@@ -97,7 +107,8 @@ def cause_of(name, body, with_slips=False):
     return diagnose(Evidence(exercise, entry, trials, Program([Cell("code", source, 1)]), {}))
 
 
-Z, T = "(W @ X + b)", "(np.tanh(X) * G)"
+Z, T, S = "(W @ X + b)", "(np.tanh(X) * G)", "(np.exp(X / 9000) + np.cos(G) ** 2)"
+M, P, SUMS = "(x[:-1] * x[1:])[::stride]", "[x * (k + 2) for k, x in enumerate(xs)]", "(X * G).sum(1, keepdims=True)"
 FROM_THE_VALUES = [
     ("layer", f"-{Z}", "wrong-sign", "opposite sign"),
     ("layer", f"{Z} / X.shape[1]", "constant-factor", "divided by m, the number of samples"),
@@ -145,6 +156,54 @@ FROM_THE_VALUES = [
     ("step", "X -= rate * G; X", "changed-argument", "`X`"),
     ("gain", "np.tanh(X) * np.cos(G)", "unused-argument", "`rate`"),
     ("total", "for x, g in zip(X, G):;     return np.array([[x @ g], [0.3], [0.1]])", "return-in-loop", "line 5"),
+    ("layer", f"abs{Z}", "absolute-value", "signs matter"),
+    ("layer", f"np.maximum({Z}, 0)", "negatives-lost", "set to 0"),
+    ("layer", f"1 / {Z}", "reciprocal", "1 over"),
+    ("layer", f"{Z} ** 2", "squared", "the square of"),
+    ("size", f"np.sqrt{S}", "square-root", "the square root of"),
+    ("layer", f"np.exp{Z}", "exponential", "extra exp"),
+    ("size", f"np.log{S}", "logarithm", "the logarithm of"),
+    ("layer", f"np.sign{Z}", "signs-only", "lost the sizes"),
+    ("layer", f"{Z} * (3 + np.cos(X[0]))", "wrong-scale", "each column"),
+    ("layer", f"{Z} + np.cos(W.sum())", "wrong-shift", "one number"),
+    ("layer", f"{Z} + 1e-3 * np.cos({Z})", "slightly-off", "more than rounding error"),
+    ("layer", f"np.floor{Z}", "integer-truncation", "rounded down"),
+    ("layer", f"{Z}.astype(int)", "integer-truncation", "through int"),
+    ("layer", f"np.sort({Z}, None).reshape({Z}.shape)", "wrong-order", "not in the right places"),
+    ("size", f"out = {S}; out[:, -1] = 0; out + 0 * rate", "partly-right", "except that its last column"),
+    ("step", "X - rate * G + np.minimum(G, 0) ** 2", "wrong-for-one-sign", "wherever `G` is positive"),
+    ("step", "X -= rate * G; np.cos(X) + G", "overwritten-argument", "writes into its argument `X`"),
+    ("cube", "np.stack([X, G, X * G, X - G, X + G], axis=2)", "axes-swapped", "(1, 2, 0)"),
+    ("layer", f"{Z}[:-0]", "empty-result", "-0"),
+    ("layer", f"{Z}.ravel()", "wrong-layout", "reshape to"),
+    ("layer", f"{Z}[None]", "extra-axis", "length 1"),
+    ("total", f"{SUMS} + 0 * X", "repeated", "broadcast"),
+    ("total", "X @ G.T", "all-pairs", "diagonal"),
+    ("moving", f"np.append({M}, 0)", "too-long", "extra entries at the end"),
+    ("moving", f"np.cos({M})[1:]", "size-off-by-one", "off by one"),
+    ("moving", f"np.tile(np.cos({M}), 3)", "wrong-shape", "Work out each size"),
+    ("total", "np.cos(X * G) + rate", "wrong-shape", "should have been summed over"),
+    ("layer", f"np.cos({Z}).sum(1, keepdims=True)", "wrong-shape", "An index is gone"),
+    ("layer", f"np.cos({Z}).T", "wrong-shape", "not on the right axes"),
+    ("layer", f"np.float64(1e300) * 1e300 * {Z}", "overflow", "largest float"),
+    ("layer", f"np.log(0 * {Z})", "log-of-zero", "logarithm of 0"),
+    ("layer", f"np.log(-abs{Z})", "log-of-negative", "negative number"),
+    ("layer", f"np.sqrt(-abs{Z})", "root-of-negative", "negative number"),
+    ("layer", f"{Z} / 0", "division-by-zero", "divide by zero"),
+    ("layer", f"0 * {Z} / 0", "division-by-zero", "divide 0 by 0"),
+    ("layer", f"{Z} + W[:0].mean()", "empty-slice", "mean of an empty slice"),
+    ("layer", f"{Z} + np.nan", "not-finite", "first one that does"),
+    ("pair", "X * G, None", "holds-none", "never filled in"),
+    ("layer", f"str({Z})", "holds-text", "numbers themselves"),
+    ("pair", "X * G, X + G, X", "wrong-number-of-parts", "has 3 parts"),
+    ("powers", f"{P}[1:]", "entry-missing", "first entry"),
+    ("powers", f"{P} + xs[:1]", "entry-extra", "at the end"),
+    ("powers", f"{P}[-1:]", "one-entry-only", "the last entry"),
+    ("powers", f"{P}[-1]", "not-a-list", "last entry alone"),
+    ("powers", "[np.cos(x) for x in xs + xs[:2]]", "wrong-length", "2 entries too many"),
+    ("tiles", "[np.tile(np.cos(x), len(xs) - k) for k, x in enumerate(xs)]", "list-reversed", "By their shapes"),
+    ("pairs", "[x * 2 for x in xs], [x + 1 for x in xs]", "regrouped", "one list for each kind"),
+    ("pairs", "[(x + 1, x * 2) for x in xs]", "results-reordered", "parts of each entry"),
 ]
 FROM_THE_ERROR = [
     ("layer", "X @ W + b", "product-shapes", "`X` is (n, m) = (3, 4), `W` is (k, n) = (2, 3)"),
@@ -177,6 +236,72 @@ FROM_A_SLIP = [
     ("gain", "G * np.tanh(X) / 1 - rate", "wrong-brackets", "denominator"),
     ("gain", "G * X / (1 - rate)", "step-left-out", "tanh is left out"),
 ]
+ROWS_NORMALISED = "def softmax_cross_entropy_grad(Z, Y): return np.exp(Z) / np.exp(Z).sum(1, keepdims=True) - Y"
+PADDED = "def conv2d_forward(X, K, b, stride, pad): return np.pad(X, pad)"
+SIGMOID = "def sigmoid(Z): return {}"
+# What needs a whole notebook and a real worker: the assignment, the exercise, the cells, the id and some words.
+FROM_THE_NOTEBOOK = [
+    ("02", "sigmoid", [SIGMOID.format("1 / (1 + exp(-Z))")], "undefined-name", "`exp`"),
+    ("02", "sigmoid", [SIGMOID.format("1 / (1 + np.exp(-Z)")], "syntax-error", "cell 2, line 1"),
+    ("02", "sigmoid", ["if len([]):\n    sigmoid = np.cos"], "not-defined", "`sigmoid` is not defined"),
+    ("02", "sigmoid", ["def f(Z): raise NotImplementedError", SIGMOID.format("f(Z)")], "unfinished", "`f` still"),
+    ("02", "sigmoid", [("markdown", SIGMOID.format("Z"))], "not-a-code-cell", "a Markdown cell"),
+    ("02", "sigmoid", [SIGMOID.format("sigmoid(-Z)")], "endless-recursion", "calling itself"),
+    ("02", "sigmoid", [SIGMOID.format("np.ones(2**62)")], "memory-limit", "far more memory"),
+    ("02", "sigmoid", [SIGMOID.format("np.ones(10**7)")], "result-too-large", "far too large"),
+    ("02", "sigmoid", [SIGMOID.format("float(input())")], "asks-for-input", "typed input"),
+    ("02", "sigmoid", ["def sigmoid(Z, k): return Z * k"], "wrong-signature", "called as sigmoid(Z)"),
+    ("02", "sigmoid", ["from scipy.special import expit", SIGMOID.format("expit(Z)")], "borrowed-library", "SciPy"),
+    ("02", "sigmoid", ["import mine", SIGMOID.format("mine.f(Z)")], "missing-module", "`mine`"),
+    ("02", "sigmoid", ["k = 1 / 0", SIGMOID.format("k * Z")], "definition-failed", "divide by zero"),
+    ("02", "sigmoid", ["with demo():\n    k = 1", SIGMOID.format("k * Z")], "demo-name", "only a demo defines"),
+    ("02", "sigmoid", ["z = np.ones(3)", SIGMOID.format("np.cos(z)")], "notebook-global", "never uses its argument"),
+    ("02", "sigmoid", ["k = 3.3", SIGMOID.format("np.cos(k * Z)")], "notebook-global", "reads `k`"),
+    ("02", "sigmoid", ["def sigmoid(Z):\n    spare = 2 * Z\n    return np.cos(Z)"], "never-used", "`spare`"),
+    ("02", "sigmoid", ["import sympy as sp", SIGMOID.format("sp.Symbol('z') + 1")], "still-symbolic", "symbols in it"),
+    ("02", "sigmoid", ["import sympy as sp; z = sp.Symbol('z')", SIGMOID.format("z * Z")], "stray-symbol", "`z`"),
+    ("02", "init_layers", ["def init_layers(sizes, rng): return [rng.random(2), sizes]"], "rule-broken", "layer"),
+    ("03", "error", ["def error(Y_pred, Y): return Y - Y_pred"], "truth-minus-prediction", "other way round"),
+    ("03", "softmax_cross_entropy_grad", [ROWS_NORMALISED], "rows-normalised", "a second mistake"),
+    ("08", "conv2d_forward", [PADDED], "every-axis-padded", "all 4 axes of `X`"),
+]
+
+
+@pytest.mark.parametrize(("assignment", "name", "cells", "id", "words"), FROM_THE_NOTEBOOK)
+def test_a_cause_is_found_in_the_notebook(assignment, name, cells, id, words):
+    result = marked(assignment, name, *cells)
+    assert result.mistake == id, result.message
+    assert words in result.message
+
+
+def test_every_rule_has_an_example(monkeypatch):
+    """Each line that makes a cause is reached by a row of this file's tables, and each id is that of some row."""
+    reached, ids, messages, real = set(), set(), set(), Cause.__init__
+
+    def noting(cause, *args, **options):
+        real(cause, *args, **options)
+        caller = sys._getframe(1)
+        reached.add((Path(caller.f_code.co_filename).name, caller.f_lineno))
+        messages.add(cause.advice)
+
+    monkeypatch.setattr(Cause, "__init__", noting)
+    ids.update(cause_of(name, body).id for name, body, *_ in FROM_THE_VALUES + FROM_THE_ERROR)
+    ids.update(cause_of(name, body, with_slips=True).id for name, body, *_ in FROM_A_SLIP)
+    ids.update(marked(assignment, name, *cells).mistake for assignment, name, cells, *_ in FROM_THE_NOTEBOOK)
+
+    sources = {path.name: path.read_text("utf-8") for path in (ENGINE / "diagnosis").glob("*.py")}
+    calls = {
+        (file, node.lineno)
+        for file, source in sources.items()
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Cause"
+    }
+    del sources["errors.py"]  # test_errors.py answers for its table.
+    written = {id for source in sources.values() for id in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source)}
+    written -= set(code.BANNED.values())
+    assert not sorted(calls - reached)
+    assert not sorted(written.union(id for id, *_ in arithmetic._FUNCTIONS) - ids)
+    assert not {message for *_, message in precision._WARNINGS} - messages
 
 
 @pytest.mark.parametrize(("name", "body", "id", "words"), FROM_THE_VALUES + FROM_THE_ERROR)

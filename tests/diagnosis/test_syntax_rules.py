@@ -69,6 +69,10 @@ def test_a_slip_is_found_with_its_line(id, line, body):
     assert found.message.startswith(f"In cell 1, line {line}, ")
 
 
+def test_every_rule_has_an_example():
+    assert {rule.__name__.replace("_", "-") for rule in SYNTAX_RULES} == {id for id, *_ in SLIPS}
+
+
 @pytest.mark.parametrize("body", HARMLESS)
 def test_its_harmless_neighbour_is_not_blamed(body):
     assert broken_rule(body) is None

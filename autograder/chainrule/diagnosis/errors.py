@@ -139,7 +139,7 @@ _TABLE = [
 
 
 def _broadcasting(text: str, line: str) -> Cause | None:
-    if "remapped" in text or not (match := re.search(rf"broadcast together with shapes {_SHAPE} {_SHAPE}", text)):
+    if not (match := re.search(rf"operands could not be broadcast together with shapes {_SHAPE} {_SHAPE}", text)):
         return None
     one, other = (tuple(map(int, re.findall(r"\d+", shape))) for shape in match.groups())
     short, long = sorted((one, other), key=len)
