@@ -93,6 +93,7 @@ ERRORS = [
     ("math.log(0)", "log-of-zero", "logarithm of 0"),
     ("1 / len([])", "division-by-zero", "denominator"),
     ("class Layer: pass\nLayer().W", "missing-attribute", "`Layer` is asked for `W`"),
+    ("class Layer: pass\nLayer()(A)", "not-callable", "`Layer`"),
     ("assert len(A) == 3", "own-assertion", "your own assertions"),
     ("A + A[:, 0]", "broadcast-shapes", "lacks an axis of length 1"),
     ("A + A.T", "broadcast-shapes", "turned round"),
