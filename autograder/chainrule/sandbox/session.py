@@ -110,11 +110,14 @@ def _is_risky(statement: Statement) -> bool:
     return not (statement.is_definition and statement.is_simple) and statement.code != "import numpy as np"
 
 
-@lru_cache(maxsize=1024)
 def _step(statement: Statement, count: int = 0) -> Step:
     # A main block's `if` takes a line of its own.
     line, output = statement.line - statement.in_main_block, count if statement.is_displayed else 0
-    step = Step(statement.code, statement.label, line, _is_risky(statement), statement.star, output)
+    return _compiled(Step(statement.code, statement.label, line, _is_risky(statement), statement.star, output))
+
+
+@lru_cache(maxsize=1024)
+def _compiled(step: Step) -> Step:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The worker meets it again, and reports it.
         return msgspec.structs.replace(step, compiled=marshal.dumps(compile_step(step)))
     return step

@@ -3,7 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -99,21 +99,20 @@ def _check_size(name: str, code_bytes: int) -> None:
 
 
 @lru_cache(maxsize=256)
-def _decoded_cell(kind: str, source: bytes, metadata: bytes, id: bytes, number: int) -> Cell:
+def _decoded(source: bytes, metadata: bytes, id: bytes) -> tuple[str, dict[str, Any], str]:
     """Cached, because most of a class's cells are the lesson's own."""
-    lines, about = (json.loads(each.decode(errors="replace") or "null") for each in (source, metadata))
+    lines, about = (json.loads(raw.decode(errors="replace") or "null") for raw in (source, metadata))
     text = "".join(lines or "").encode(errors="replace").decode()
-    return Cell(kind, _unix(text), number, about if isinstance(about, dict) else {}, id.decode(errors="replace"))
+    return _unix(text), about if isinstance(about, dict) else {}, id.decode(errors="replace")
 
 
 def _cell(stored: _StoredCell, number: int) -> Cell:
     # A text cell past the limit holds a pasted picture.
     limited = ((stored.source or stored.input, MAX_CODE_BYTES), (stored.metadata, _MAX_METADATA), (stored.id, 100))
-    source, metadata, id = (bytes(raw) if len(raw) <= most else b"" for raw, most in limited)
-    cell = _decoded_cell(stored.cell_type, source, metadata, id, number)
-    if 2 < len(stored.attachments) <= _MAX_ATTACHMENTS:
-        return replace(cell, attachments=json.loads(str(stored.attachments, errors="replace")))
-    return cell
+    source, metadata, id = _decoded(*[bytes(raw) if len(raw) <= most else b"" for raw, most in limited])
+    has_pictures = 2 < len(stored.attachments) <= _MAX_ATTACHMENTS
+    pictures = json.loads(str(stored.attachments, errors="replace")) if has_pictures else None
+    return Cell(stored.cell_type, source, number, metadata, id, pictures)
 
 
 def _notebook_cells(name: str, data: bytes) -> list[Cell]:

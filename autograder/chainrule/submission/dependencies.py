@@ -11,10 +11,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from chainrule.submission.magics import RUN_FILE
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, by_code
 
 _FILES, _GENERATOR, _OUTPUTS, _PYTHON = "<files>", "<generator>", "<outputs>", "<python>"
 ANY_ATTRIBUTE = "<attributes>"
@@ -31,9 +31,11 @@ _HIDDEN_ACCESS = re.compile(
 )
 _USES_FILES = re.compile(r"\.(?:load|save|genfrom|fromfile|tofile|read_|to_csv)\w*\(|\('(?:writefile|file|cd|env)'")
 _USES_GENERATOR = re.compile(r"\brandom\.(?!default_rng|Generator|RandomState)|import.*random|random import")
+_CANNOT_FAIL = re.compile(r"import (math|numpy|matplotlib\.pyplot)( as \w+)?|from collections\.abc import Callable")
 _AN_OUTPUT = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|Out|In|_oh|_ih")
 
 
+@by_code
 def needs_ipython(statement: Statement) -> bool:
     return "get_ipython" in statement.reads or any(map(_AN_OUTPUT.fullmatch, statement.reads))
 
@@ -67,7 +69,7 @@ def _annotated(statement: Statement) -> set[str]:
     return {node.id for annotation in annotations for node in ast.walk(annotation) if isinstance(node, ast.Name)}
 
 
-@lru_cache(maxsize=1024)
+@by_code
 def _access(statement: Statement) -> _Access:
     code, star = statement.code, statement.star
     reads, stored = _attributes(code) | statement.reads, _stored_attributes(statement)
@@ -90,12 +92,14 @@ def _access(statement: Statement) -> _Access:
     return _Access(frozenset(reads), frozenset(writes), hidden)
 
 
+@by_code
 def _only_binds(statement: Statement) -> bool:
     if not statement.is_import:
         return statement.is_simple
     return not statement.star and _access(statement).reads.isdisjoint((_FILES, _GENERATOR))
 
 
+@by_code
 def _may_look_around(statement: Statement) -> bool:
     unusual = "__" in statement.code or ("import" in statement.code and not statement.is_import)
     return unusual or needs_ipython(statement) or not statement.reads.isdisjoint(_INTROSPECTION)
@@ -186,5 +190,10 @@ class Dependencies:
 
     @cached_property
     def _previous(self) -> dict[Statement, Statement]:
-        pairs = zip(self._statements, self._statements[1:])
-        return {later: earlier for earlier, later in pairs if earlier.cell == later.cell}
+        """For each statement, the last one above it in its cell that could fail."""
+        previous, last = {}, None
+        for statement in self._statements:
+            if last and last.cell == statement.cell:
+                previous[statement] = last
+            last = last if _CANNOT_FAIL.fullmatch(statement.code) else statement
+        return previous

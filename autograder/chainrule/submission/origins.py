@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, by_code
 
 LOOKUPS = frozenset(
     [
@@ -50,7 +50,8 @@ def code_of(statement: Statement) -> str:
     return statement.source.replace(f'"""{docstring}"""', "", 1) if docstring else statement.source
 
 
-def quoted_words(statement: Statement) -> set[str]:
+@by_code
+def quoted_words(statement: Statement) -> frozenset[str]:
     """The words in a statement's strings, docstrings aside."""
     nodes = list(ast.walk(statement.node))
     remarks = {node.value for node in nodes if isinstance(node, ast.Expr)}
@@ -59,27 +60,33 @@ def quoted_words(statement: Statement) -> set[str]:
         for node in nodes
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in remarks
     ]
-    return set(re.findall(r"\w+", " ".join(strings)))
+    return frozenset(re.findall(r"\w+", " ".join(strings)))
 
 
 def looks_up_text(statements: Iterable[Statement]) -> bool:
     return any(not LOOKUPS.isdisjoint(re.findall(r"\w+", code_of(statement))) for statement in statements)
 
 
-def _may_alter(statement: Statement, name: str) -> bool:
-    if isinstance(statement.node, ast.FunctionDef | ast.ClassDef):
-        declared = ast.walk(statement.node) if "global " in statement.source else ()
-        return any(isinstance(node, ast.Global) and name in node.names for node in declared)
-    if name not in statement.reads and _NAMESPACES.isdisjoint(statement.reads):
-        return False
-    altered = {
+@by_code
+def _altered(statement: Statement) -> frozenset[str]:
+    """The names to which this may give another value, or into which it may put one, without binding them."""
+    nodes = ast.walk(statement.node)
+    if statement.is_definition:
+        return frozenset(name for node in nodes if isinstance(node, ast.Global) for name in node.names)
+    return frozenset(
         root_of(node)
-        for node in ast.walk(statement.node)
+        for node in nodes
         if (isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store))
         or (isinstance(node, ast.Attribute) and node.attr in _ALTERING)
         or (isinstance(node, ast.Name) and node.id == "exec")
-    }
-    return name in altered or not _NAMESPACES.isdisjoint(altered)
+    )
+
+
+def _may_alter(statement: Statement, name: str) -> bool:
+    if not (altered := _altered(statement)) or statement.is_definition:
+        return name in altered
+    can_reach = name in statement.reads or not _NAMESPACES.isdisjoint(statement.reads)
+    return can_reach and (name in altered or not _NAMESPACES.isdisjoint(altered))
 
 
 def _makers(statements: list[Statement], name: str, time: int) -> Iterator[int]:

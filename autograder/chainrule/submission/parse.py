@@ -182,7 +182,9 @@ def _without_cell_magics(source: str) -> str:
         skipped, source = skipped + magic[0].count("\n"), source[magic.end() :]
 
 
-def _parse(source: str, cell: int, origin: str, transformed: bool = False) -> Parsed:
+@lru_cache(maxsize=512)
+def _parse(source: str, transformed: bool = False) -> Parsed:
+    """Cached, because most of a class's cells are the lesson's own, wherever they have moved to."""
     written = (source := _without_cell_magics(source)).split("\n")
     lines = list(map(magics.unexported, written) if "get_ipython" in source else written)
     broken: list[Broken] = []
@@ -192,7 +194,7 @@ def _parse(source: str, cell: int, origin: str, transformed: bool = False) -> Pa
         nodes, broken = _recover(lines)
     # Python itself would read `In [1]: x = 2` as an annotation.
     if not transformed and (broken or "In [" in source) and (python := magics.transformed_by_ipython(source)):
-        return _parse(python, cell, origin, True)
+        return _parse(python, True)
     statements: list[Statement] = []
     demos: list[ast.stmt] = []
     for node, in_main in (part for whole in nodes for part in _separate(whole)):
@@ -203,12 +205,12 @@ def _parse(source: str, cell: int, origin: str, transformed: bool = False) -> Pa
             if _is_demo(node):
                 demos.append(node)
             elif (body := _exported_cell(node)) is not None:
-                inner = _parse("\n" * (first - 1) + body, cell, origin)
+                inner = _parse("\n" * (first - 1) + body)
                 statements, broken = statements + list(inner.statements), broken + list(inner.broken)
                 demos += inner.demos
             else:
                 code = _runnable(node, lines[span], in_main)
-                statements.append(Statement.of(node, text, code, label_of(cell, origin), cell, first, in_main))
+                statements.append(Statement.of(node, text, code, "", 0, first, in_main))
         except (SyntaxError, RecursionError, MemoryError) as error:
             reason = getattr(error, "msg", "it is nested too deeply")
             broken.append(Broken(names_defined_in(text), first, reason, text))
@@ -219,5 +221,6 @@ def _parse(source: str, cell: int, origin: str, transformed: bool = False) -> Pa
 
 @lru_cache(maxsize=1024)
 def parse_cell(source: str, cell: int, origin: str = "") -> Parsed:
-    """Cached, because most of a class's cells are the lesson's own."""
-    return _parse(source, cell, origin)
+    parsed, label = _parse(source), label_of(cell, origin)
+    placed = (replace(statement, label=label, cell=cell) for statement in parsed.statements)
+    return Parsed(tuple(placed), parsed.broken, parsed.demos)

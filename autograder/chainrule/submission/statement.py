@@ -4,10 +4,11 @@ import ast
 import re
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, wraps
 from types import UnionType
+from typing import Any, TypeVar
 
 from chainrule.submission.magics import RUN_FILE
 
@@ -18,6 +19,26 @@ _CONSTANT_MAKER = re.compile(
     r"float|int|(np|math|sp|sympy)\.(sqrt|log|exp|tanh|cosh|finfo|float32|float64)"
     r"|(sp|sympy)\.(symbols|Symbol|Rational|diff|simplify|expand|factor)|\w+\.(diff|subs)(?<!np\.diff)"
 )
+
+
+Fact = TypeVar("Fact")
+
+
+@lru_cache(maxsize=4096)
+def _facts(code: str) -> dict[Callable[..., Any], Any]:
+    return {}
+
+
+def by_code(find: Callable[["Statement"], Fact]) -> Callable[["Statement"], Fact]:
+    """Finds something once for all statements with the same code, of which a class has many. It must hold no place."""
+
+    @wraps(find)
+    def remembered(statement: "Statement") -> Fact:
+        if find not in (facts := _facts(statement.code)):
+            facts[find] = find(statement)
+        return facts[find]
+
+    return remembered
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,23 +62,10 @@ class Statement:
 
     @classmethod
     def of(cls, node: ast.stmt, source: str, code: str, label: str, cell: int, line: int, in_main: bool) -> "Statement":
-        with warnings.catch_warnings(action="ignore"):
-            # Annotations are never evaluated, so one that names a missing import costs nothing.
-            table = symtable.symtable(f"from __future__ import annotations as {_FUTURE}\n{code}", label, "exec")
-        symbols = table.get_symbols()
-        binds = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()} - {_FUTURE}
-        declared = {symbol.get_name() for symbol in symbols if symbol.is_declared_global()}
-        reads = {symbol.get_name() for symbol in symbols if symbol.is_referenced()} | set(_inner_globals(table))
-        if ":=" in code and not isinstance(node, ast.FunctionDef | ast.ClassDef):
-            binds.update(inner.target.id for inner in ast.walk(node) if isinstance(inner, ast.NamedExpr))
-        if isinstance(node, ast.AugAssign | ast.Delete):
-            reads |= binds
-        if "get_ipython" in reads and "'timeit'" in code:
-            reads.update(word for text in _strings(node) for word in re.findall(r"\w+", text))
-        if isinstance(node, ast.Delete):
-            binds, declared = set(), binds
-        names = frozenset(binds), frozenset(reads), frozenset(declared)
-        return cls(node, source, code, label, cell, line, *names, in_main)
+        if _names not in (facts := _facts(code)):
+            facts[_names] = _names(node, code)
+        binds, reads, rebinds = facts[_names]
+        return cls(node, source, code, label, cell, line, binds, reads, rebinds, in_main)
 
     @property
     def is_definition(self) -> bool:
@@ -76,6 +84,7 @@ class Statement:
         return methods
 
     @cached_property
+    @by_code
     def attributes(self) -> frozenset[str]:
         """The names that may be those of methods which this calls."""
         dotted = (node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute))
@@ -86,22 +95,26 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @cached_property
+    @by_code
     def is_simple(self) -> bool:
         """Whether running this only gives names to functions, modules, constants or the values of other names."""
         return _is_simple(self.node)
 
     @cached_property
+    @by_code
     def evaluates(self) -> frozenset[str]:
         """The global names that this reads at once, rather than from the body of a function."""
         return self.reads.intersection(node.id for node in _run_at_once(self.node) if isinstance(node, ast.Name))
 
     @cached_property
+    @by_code
     def calls(self) -> frozenset[str]:
         """The global names that this calls at once, or whose methods it does."""
         called = [node.func for node in _run_at_once(self.node) if isinstance(node, ast.Call)]
         return self.reads.intersection(map(_root, [*called, *getattr(self.node, "decorator_list", [])]))
 
     @cached_property
+    @by_code
     def checks(self) -> frozenset[str]:
         """The names that this may be checking, if it calls `check`."""
         nodes = list(_run_at_once(self.node)) if "check" in self.code else []
@@ -111,6 +124,7 @@ class Statement:
         return self.evaluates.union(keywords, _strings(self.node))
 
     @cached_property
+    @by_code
     def star(self) -> str | None:
         """The module, if this is `from module import *` or `%run module`, guarded or not."""
         if "*" not in self.code and RUN_FILE not in self.reads:
@@ -123,6 +137,7 @@ class Statement:
         return None
 
     @cached_property
+    @by_code
     def is_stub(self) -> bool:
         """Whether this is `name = ...`, or a function or class that cannot return an answer yet."""
         if public := [method for name, method in self.methods.items() if not name.startswith("__")]:
@@ -144,6 +159,7 @@ class Statement:
         return sum(not _does_nothing(node) for node in getattr(self.node, "body", [])) > 1
 
     @cached_property
+    @by_code
     def fills(self) -> frozenset[str]:
         """The global names that this visibly puts something into, now or when its function is called."""
         return self.reads.intersection(self._filled) | self.rebinds
@@ -154,6 +170,7 @@ class Statement:
         return isinstance(node, ast.FunctionDef) and any(parameter.arg in self._filled for parameter in node.args.args)
 
     @cached_property
+    @by_code
     def _filled(self) -> set[str | None]:
         targets = list(getattr(self.node, "decorator_list", []))
         for node in ast.walk(self.node):
@@ -165,21 +182,44 @@ class Statement:
         return set(map(_root, parts))
 
     @cached_property
+    @by_code
     def imports(self) -> frozenset[str]:
         """The packages that this imports with no fallback."""
         return frozenset(_imports(self.node, ast.Try | ast.expr)) if "import" in self.code else frozenset()
 
     @cached_property
+    @by_code
     def may_import(self) -> frozenset[str]:
         own = {self.star.partition(".")[0]} if self.star else set()
         return frozenset(own.union(_imports(self.node, ast.expr) if "import" in self.code else ()))
 
     @cached_property
+    @by_code
     def unused_parameters(self) -> list[str]:
         if not isinstance(self.node, ast.FunctionDef):
             return []
         used = {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
         return [parameter.arg for parameter in self.node.args.args if parameter.arg not in used]
+
+
+def _names(node: ast.stmt, code: str) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+    """Those that it binds, reads and rebinds."""
+    with warnings.catch_warnings(action="ignore"):
+        # Annotations are never evaluated, so one that names a missing import costs nothing.
+        table = symtable.symtable(f"from __future__ import annotations as {_FUTURE}\n{code}", "", "exec")
+    symbols = table.get_symbols()
+    binds = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()} - {_FUTURE}
+    declared = {symbol.get_name() for symbol in symbols if symbol.is_declared_global()}
+    reads = {symbol.get_name() for symbol in symbols if symbol.is_referenced()} | set(_inner_globals(table))
+    if ":=" in code and not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        binds.update(inner.target.id for inner in ast.walk(node) if isinstance(inner, ast.NamedExpr))
+    if isinstance(node, ast.AugAssign | ast.Delete):
+        reads |= binds
+    if "get_ipython" in reads and "'timeit'" in code:
+        reads.update(word for text in _strings(node) for word in re.findall(r"\w+", text))
+    if isinstance(node, ast.Delete):
+        binds, declared = set(), binds
+    return frozenset(binds), frozenset(reads), frozenset(declared)
 
 
 def global_of(name: str) -> str:
