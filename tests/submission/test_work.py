@@ -107,3 +107,12 @@ def test_status_says_which_copy_it_read(tmp_path):
     (folder / "backprop-Copy1.ipynb").write_text(solved(WRONG), encoding="utf-8")
     said = chainrule("status", cwd=tmp_path).stdout
     assert "backprop.ipynb counts, but there are other answers in backprop-Copy1.ipynb" in said
+
+
+def test_the_suite_beside_its_key_is_not_read_as_work(tmp_path):
+    (folder := tmp_path / "01-first").mkdir()
+    for name in ("test_first.py", "test_mine.py"):
+        (folder / name).write_text("def f(): return 1")
+    (folder / "key.json").write_text("{}")
+    with open_work(folder, NAMES) as work:
+        assert (work.file, work.others) == ("test_mine.py", ())

@@ -1,15 +1,14 @@
 import sys
 import traceback
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from chainrule.authoring.build import build
 from chainrule.commands.options import add_course
-from chainrule.course import Source, pick_id, require_course
+from chainrule.course import Course, Source, pick_id, require_course
 from chainrule.course.choices import left_out
 from chainrule.errors import UserError
+from chainrule.sandbox.cores import on_all_cores
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,18 +18,24 @@ def configure(parser: ArgumentParser) -> None:
     add_course(parser)
 
 
-@contextmanager
-def _status_line(id: str) -> Iterator[Callable[[str], None]]:
-    """Shows the step in hand on a terminal, and clears it at the end."""
+def _show(status: str) -> None:
+    """On a terminal, over the last status."""
+    if sys.stderr.isatty():
+        print(f"\r{status[:79]:<79}\r", end="", file=sys.stderr, flush=True)
 
-    def show(text: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r{text[:79]:<79}\r", end="", file=sys.stderr, flush=True)
 
+def _build_one(course: Course, source: Source, args: Namespace) -> tuple[bool, str]:
+    """Whether it went well, and what to say of it."""
+    id = source.id
+    if id in left_out(course):
+        return True, f"{id}: left out by course.toml"
     try:
-        yield lambda step: show(f"{id}: {step}")
-    finally:
-        show("")
+        done = build(course, source, check=args.check, force=args.force, progress=lambda step: _show(f"{id}: {step}"))
+    except Exception as error:
+        # Any other error is most likely in the author's own code, where the traceback is the best guide.
+        trace = "" if isinstance(error, UserError) else "".join(traceback.format_exception(error, limit=-3))
+        return False, f"{trace}{id}: FAILED: {error}"
+    return True, f"{id}: {done}"
 
 
 def run(args: Namespace) -> int:
@@ -40,18 +45,10 @@ def run(args: Namespace) -> int:
     for folder in (course.root / "source" / Path(name).name for name in args.assignments):
         if folder.is_dir() and folder.name not in sources:
             raise UserError(f"{folder} has no lesson. It needs a {Source(folder.name, folder).lesson.name}.")
-    for id in [pick_id(name, sources) for name in args.assignments] or sources:
-        if id in left_out(course):
-            print(f"{id}: left out by course.toml")
-            continue
-        try:
-            with _status_line(id) as progress:
-                summary = build(course, sources[id], check=args.check, force=args.force, progress=progress)
-            print(f"{id}: {summary}", flush=True)
-        except Exception as error:
-            if not isinstance(error, UserError):
-                # Most likely the author's own code, where the traceback is the best guide.
-                traceback.print_exception(error, limit=-3)
-            print(f"{id}: FAILED: {error}", file=sys.stderr)
-            failed = True
+    ids = [pick_id(name, sources) for name in args.assignments] or list(sources)
+    # A lesson may import an earlier one's solution, so those that are being written must go in order.
+    for succeeded, text in (on_all_cores if args.check else map)(lambda id: _build_one(course, sources[id], args), ids):
+        _show("")
+        print(text, file=sys.stdout if succeeded else sys.stderr, flush=True)
+        failed |= not succeeded
     return int(failed)

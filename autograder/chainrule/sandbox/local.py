@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -83,6 +84,9 @@ class Local:
     def _work(self, connection: socket.socket, folder: str | Path, spawned: bool) -> None:
         if spawned and self.suite:
             load_suite(self.suite)
+        # The student's garbage is collected as often as in grading, whatever the command has set for itself.
+        gc.freeze()
+        gc.set_threshold(700)
         os.chdir(folder)
         os.environ["MPLBACKEND"] = "agg"
         if self.live is None and (matplotlib := sys.modules.get("matplotlib")):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chainrule.course import Assignment
 from chainrule.errors import Unreadable
 from chainrule.submission.cells import MAX_FILE_BYTES, Cell, read_cells
 from chainrule.submission.find import files_of, name_within, printable
@@ -91,4 +92,6 @@ class Contents:
 def _is_the_courses(path: Path) -> bool:
     """Files that hold answers or formulas, and are not a student's work."""
     private = path.parent.name == "private" and (path.parent.parent / "key.json").exists()
+    if path.name.startswith("test_") and (path.parent / "key.json").exists():
+        return path == Assignment(path.resolve().parent.name, path.parent).suite
     return private or path.name in (REVEALED, "timestamp.txt", "submission_secret.txt") or ".lesson." in path.name
