@@ -57,6 +57,8 @@ def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"chainrule needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     install(for_development=set(tasks) != {"demo"})
+    # An editable install is not compiled, and under PYTHONDONTWRITEBYTECODE every process would do it again.
+    run(PROGRAMS / "python", "-m", "compileall", "-q", "autograder")
     for task in tasks:
         for program, *args in map(str.split, TASKS[task]):
             run(PROGRAMS / program, *args)

@@ -9,7 +9,6 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
 
 from chainrule.course.assignment import Assignment, Source
 from chainrule.course.settings import Limits, Settings, read_settings
@@ -66,6 +65,8 @@ class Course:
 
     @cached_property
     def zone(self) -> tzinfo | None:
+        from zoneinfo import ZoneInfo  # A student's check has no use for it.
+
         name = self.settings.timezone
         try:
             return None if name is None else ZoneInfo(name)
