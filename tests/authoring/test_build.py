@@ -126,6 +126,7 @@ def test_the_authoring_guides_examples_build_in_a_new_assignment(course):
     assert "4 exercises, 4 points" in build(Course(course), Course(course).sources()[-1])
 
 
+@pytest.mark.slow
 def test_the_authoring_guide_adds_an_exercise(course, tmp_path):
     guide = (ROOT / "docs/authoring.md").read_text(encoding="utf-8").partition("## Add an exercise")[2]
     pieces = re.findall(r"`([\w./]+)`:\n\n```python\n(.*?)```", guide.partition("\n## ")[0], re.S)

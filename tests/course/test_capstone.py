@@ -227,6 +227,7 @@ def test_no_test_digit_and_no_trained_network_is_public(tmp_path):
     assert len(public) == 4000 and public.isdisjoint(image.tobytes() for image in TEST["images"])
 
 
+@pytest.mark.slow
 def test_weights_left_by_running_the_lesson_are_neither_drift_nor_released(course):
     (course / "source/09-cnn/weights.npz").write_bytes(saved(validation_accuracy=0.97))
     assert chainrule("build", "09", cwd=course).stdout.strip() == "09-cnn: up to date"

@@ -163,6 +163,7 @@ def test_stub_notebook_runs_and_says_what_to_finish(id, workspace):
     assert "Finish " in text
 
 
+@pytest.mark.slow
 def test_stock_nbgrader_validate_passes_the_solutions_and_fails_the_stubs(workspace):
     folder = workspace / "02-forward"
     shutil.copy(SOURCES["02-forward"].notebook, folder / "solved.ipynb")

@@ -20,7 +20,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from chainrule.cli import main
 from nbgrader_support import QUESTION, RIGHT, WARMUP, WRONG, answered, append, mark_by_hand, write_notebook
-from support import ROOT, chainrule
+from support import ROOT
 
 pytestmark = [pytest.mark.usefixtures("own_jupyter"), pytest.mark.filterwarnings("ignore:Object of type")]
 SETTINGS = 'timezone = "UTC"\n[late]\npercent_per_day = 10\n[deadlines.warmup]\ndue = "2026-11-06 17:00"\n'
@@ -49,7 +49,7 @@ def builds(tmp_path_factory):
     suite = root / "3/source" / WARMUP / "test_warmup.py"
     suite.write_text(suite.read_text("utf-8").replace("@exercise(points=1,", "@exercise(points=3,"), "utf-8")
     for points in "13":
-        assert chainrule("build", WARMUP, cwd=root / points).returncode == 0
+        assert main(["build", WARMUP, "--course", str(root / points)]) == 0
     return root
 
 

@@ -20,6 +20,7 @@ def test_an_untouched_check_is_not_partial_credit(workspace):
 
 
 @pytest.mark.usefixtures("own_jupyter")
+@pytest.mark.slow
 def test_a_blank_paper_fails_and_one_without_metadata_can_be_issued_again(course):
     (course / "roster.csv").write_text("id\ns001\n")
     issue = ("exam", "midterm", "--roster", "roster.csv", "--out", "out")
