@@ -295,6 +295,11 @@ def through(probabilities, exercise, Z, targets):
     return (P - one_hot(Z, targets)) / targets.size
 
 
+ONE_SHIFT = (
+    "You shift by the largest logit of the whole array. At a position far below that, every exponential becomes 0. "
+    "Each position needs a shift of its own."
+)
+
 wrong_softmaxes = [
     Mistake(exercise, id, message, partial(through, probabilities, exercise))
     for exercise in ("sequence_loss", "sequence_loss_grad")
@@ -324,14 +329,18 @@ wrong_softmaxes = [
             lambda Z: shares(np.exp(Z), -1),
             "The exponential of a large logit overflows. Shifting a position's logits together changes no probability.",
         ),
-        (
-            "one-shift-for-all",
-            lambda Z: shares(np.exp(Z - Z.max()), -1),
-            "You shift by the largest logit of the whole array. At a position far below that, every exponential "
-            "becomes 0. Each position needs a shift of its own.",
-        ),
+        ("one-shift-for-all", lambda Z: shares(np.exp(Z - Z.max()), -1), ONE_SHIFT),
     ]
 ]
+
+
+def log_sum_with_one_shift(Z, targets):
+    """The lesson's last form, which gives -inf where the form with probabilities gives nan."""
+    shifted = Z - Z.max()
+    return (np.log(np.exp(shifted).sum(axis=-1)) - chosen(shifted, targets)).mean()
+
+
+one_shift_in_log_sum = Mistake("sequence_loss", "one-shift-for-all", ONE_SHIFT, log_sum_with_one_shift)
 
 
 @mistake("sequence_loss")
