@@ -67,6 +67,25 @@ def test_a_broken_helper_costs_once(assignment, stem, broken, users):
         assert result.status == "passed" and helper in result.advice[0]
 
 
+@pytest.mark.parametrize(
+    ("shift", "total", "score", "mistake"),
+    [
+        ("Z.max(-1, keepdims=True)", "surprises.sum()", 1, "mean-missing"),
+        ("Z.max(-1, keepdims=True)", "surprises.mean() / Z.size", 0, None),
+        ("Z.max()", "surprises.mean()", 1, "one-shift-for-all"),
+    ],
+)
+def test_slips_in_the_loss_of_a_sequence(shift, total, score, mistake):
+    code = f"""
+        def sequence_loss(Z, targets):
+            Z = Z - {shift}
+            surprises = np.log(np.exp(Z).sum(-1)) - np.take_along_axis(Z, targets[..., None], -1)[..., 0]
+            return {total}
+    """
+    result = marked("11-language", "sequence_loss", code)
+    assert result.score == score and (mistake is None or result.mistake == mistake)
+
+
 def test_a_demo_that_needs_a_skipped_one_says_so_from_inside_a_comprehension(capsys):
     code = "with demo():\n    trained = dE_dW1\nwith demo():\n    list(trained(lr) for lr in (0.1, 1.0))"
     exec(code, {"demo": demo, "dE_dW1": ...})

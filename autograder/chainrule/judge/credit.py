@@ -6,7 +6,7 @@ import numpy as np
 
 from chainrule.diagnosis.evidence import dimensions
 from chainrule.suite.compare import Wrong
-from chainrule.suite.declare import Exercise
+from chainrule.suite.declare import Case, Exercise
 from chainrule.trials import Trial, assess, share_earned
 
 
@@ -16,8 +16,16 @@ def _scaled(value: Any, factor: float) -> Any:
     return value * factor if isinstance(value, float | np.ndarray | np.floating) else value
 
 
+def _counts(exercise: Exercise, case: Case) -> dict[str, int]:
+    """What a mean may run over: a named size, or all the positions of a batch of sequences."""
+    sizes = dimensions(exercise, case)
+    if "m" in sizes and "T" in sizes:
+        sizes["m·T"] = sizes["m"] * sizes["T"]
+    return sizes
+
+
 def _right_when_scaled(exercise: Exercise, trial: Trial, dimension: str, power: int) -> bool:
-    if trial.outcome.fault or not (size := dimensions(exercise, trial.case).get(dimension)):
+    if trial.outcome.fault or not (size := _counts(exercise, trial.case).get(dimension)):
         return False
     try:
         assess(exercise, _scaled(trial.got, float(size) ** power), trial.case)
@@ -31,5 +39,5 @@ def credit(exercise: Exercise, trials: list[Trial]) -> float:
     if (share := share_earned(trials)) or any(trial.case.random for trial in trials):
         return share
     ordinary = [trial for trial in trials if not trial.case.label]
-    slips = ((dimension, power) for dimension in dimensions(exercise, ordinary[0].case) for power in (1, -1))
+    slips = ((dimension, power) for dimension in _counts(exercise, ordinary[0].case) for power in (1, -1))
     return 0.5 * any(all(_right_when_scaled(exercise, trial, *slip) for trial in ordinary) for slip in slips)
