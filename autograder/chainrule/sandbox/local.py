@@ -1,11 +1,11 @@
 """Unconfined workers, for checking one's own work on any platform."""
 
+import _thread
 import ctypes
 import faulthandler
 import gc
 import multiprocessing
 import os
-import signal
 import socket
 import sys
 import tempfile
@@ -16,12 +16,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chainrule.course import Limits
 from chainrule.sandbox import worker
 from chainrule.sandbox.process import SHELL_MODULE, Process, copy_files
 from chainrule.suite.load import load_suite
+
+if TYPE_CHECKING:
+    from multiprocessing.synchronize import Semaphore
 
 
 def _start_method() -> str:
@@ -33,6 +36,11 @@ def leave_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(0)
+
+
+def _signal_when(asked: "Semaphore") -> None:
+    asked.acquire()
+    _thread.interrupt_main(worker.ASK_POSITION)
 
 
 @dataclass(frozen=True)
@@ -61,15 +69,19 @@ class Local:
         if self.on_a_copy or may_write or not folder:
             scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             copy_files(folder, Path(scratch.name))
-        arguments = (theirs, scratch.name if scratch else folder, method == "spawn")
+        # Windows cannot signal one process from another, so there the worker is asked to signal itself.
+        asked = multiprocessing.Semaphore(0) if sys.platform == "win32" else None
+        arguments = (theirs, scratch.name if scratch else folder, method == "spawn", asked)
         child = multiprocessing.get_context(method).Process(target=self._work, args=arguments)  # type: ignore[attr-defined]
         # Python warns about forking a process that has threads, as a kernel does. The child uses none of them.
         with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child.start()
 
         def interrupt() -> None:
-            if sys.platform != "win32":
-                os.kill(child.pid, signal.SIGUSR1)
+            if asked:
+                asked.release()
+            else:
+                os.kill(child.pid, worker.ASK_POSITION)
 
         def stop() -> None:
             child.kill()
@@ -81,7 +93,7 @@ class Local:
 
         return Process(ours, child.pid, interrupt, stop)
 
-    def _work(self, connection: socket.socket, folder: str | Path, spawned: bool) -> None:
+    def _work(self, connection: socket.socket, folder: str | Path, spawned: bool, asked: "Semaphore | None") -> None:
         if spawned and self.suite:
             load_suite(self.suite)
         # The student's garbage is collected as often as in grading, whatever the command has set for itself.
@@ -96,6 +108,8 @@ class Local:
         for descriptor in (0, 1, 2):
             os.dup2(nothing, descriptor)
         threading.Thread(target=leave_with_parent, daemon=True).start()
+        if asked:
+            threading.Thread(target=_signal_when, args=[asked], daemon=True).start()
         worker.limit_memory(self.limits.memory_mb)
         worker.serve(connection, self.live)
         os._exit(0)
@@ -114,6 +128,10 @@ def _in_thread(ours: socket.socket, theirs: socket.socket, live: dict[str, Any])
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
 
+    def interrupt() -> None:
+        if frame := sys._current_frames().get(thread.ident or 0):
+            helper.send_position(frame)
+
     def stop() -> None:
         ours.close()
         # Each case that is left catches one of these, so keep asking for a while.
@@ -124,4 +142,4 @@ def _in_thread(ours: socket.socket, theirs: socket.socket, live: dict[str, Any])
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
         sys.stdout, sys.stderr = output
 
-    return Process(ours, None, ours.close, stop)
+    return Process(ours, None, interrupt, stop)

@@ -37,6 +37,10 @@ from chainrule.values import TooLarge, find_function
 
 _DECODER = msgspec.msgpack.Decoder(protocol.ToWorker)
 _SMALL_QUESTION, _REMEMBERED = 2000, 2000
+if sys.platform == "win32":
+    ASK_POSITION = signal.SIGBREAK
+else:
+    ASK_POSITION = signal.SIGUSR1
 
 
 class Worker:
@@ -119,10 +123,13 @@ class Worker:
             encoded = msgspec.msgpack.encode([Outcome(fault=fault_of(too_large, self.is_own))] * len(calls))
         return Ran(encoded, self.printed.text)
 
-    def report_position(self, signal_number: int, frame: FrameType | None) -> None:
-        """Say where the time ran out and after what refusal, and leave at once: an exception could be caught."""
+    def send_position(self, frame: FrameType | None) -> None:
         stack = reversed(list(traceback.walk_stack(frame)))
         protocol.send(self.connection, Stuck(locate("TimeoutError", refusals.reported(), stack, self.is_own)))
+
+    def report_position(self, signal_number: int, frame: FrameType | None) -> None:
+        """Say where the time ran out and after what refusal, and leave at once: an exception could be caught."""
+        self.send_position(frame)
         os._exit(0)
 
 
@@ -139,8 +146,7 @@ def limit_memory(megabytes: int) -> None:
 def serve(connection: protocol.Connection, live: dict[str, Any] | None = None) -> None:
     """Give this process over to the student's code, which is either loaded on request or `live`."""
     worker = Worker(connection, {} if live is None else live)
-    if sys.platform != "win32":
-        signal.signal(signal.SIGUSR1, worker.report_position)
+    signal.signal(ASK_POSITION, worker.report_position)
     sys.dont_write_bytecode = True
     sys.path.append(str(worker.folder))
     sys.stdout = sys.stderr = worker.printed
