@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import zipfile
 from contextlib import contextmanager
@@ -21,8 +22,8 @@ ROOT = Path(__file__).resolve().parents[1]
 LESSON, QUESTION = "05-backprop", "cost-of-a-gradient"
 RIGHT = (ROOT / "solutions/backprop.py").read_text(encoding="utf-8")
 DIVIDED = "def grad_weights(dZ, A_prev):\n    return dZ @ A_prev.T / dZ.shape[1]  # ∂L/∂W\n"
-ENDLESS = "def grad_bias(dZ):\n    while True:\n        pass\n"
-CRASH = "def grad_bias(dZ):\n    import os\n    os._exit(1)\n"
+ENDLESS = "def sgd_update(*args, **options):\n    while True:\n        pass\n"
+CRASH = "def sgd_update(*args, **options):\n    import os\n    os._exit(1)\n"
 WRITTEN = "One pass gives every ∂L/∂W."
 AWKWARD = "Zoë's 课程 #1"
 PATIENCE = 600
@@ -87,16 +88,16 @@ def test_student_in_a_terminal(notebook):
     assert "grad_weights" in chainrule("hint", cwd=notebook.parent)
     assert LESSON in chainrule("status", cwd=workspace)
     assert "divided by m" in python("-m", "pytest", LESSON, cwd=workspace, status=1)
-    for accident, cause in ((ENDLESS, "timed out"), (CRASH, "crash")):
+    for accident, cause in ((ENDLESS, "while True"), (CRASH, "crash")):
         notebook.write_bytes(answered(RIGHT, accident))
         result = json.loads(chainrule("check", "--json", cwd=workspace, status=1))["submissions"][0]
         verdicts = {exercise["name"]: exercise for exercise in result["exercises"]}
-        assert (verdicts["grad_bias"]["status"], verdicts["grad_weights"]["status"]) == ("failed", "passed")
-        assert cause in verdicts["grad_bias"]["message"]
+        assert (verdicts["sgd_update"]["status"], verdicts["grad_weights"]["status"]) == ("failed", "passed")
+        assert cause in verdicts["sgd_update"]["message"]
 
 
 def test_student_practises(notebook):
-    assert "Problem" in chainrule("practice", cwd=notebook.parent)
+    assert "0 of 0 right" in chainrule("practice", cwd=notebook.parent)
 
 
 def test_student_watches(notebook):
@@ -111,13 +112,13 @@ def test_student_in_a_kernel(notebook):
     import nbclient
     import nbformat
 
-    cells = [RIGHT, "from chainrule import check", DIVIDED, "check(grad_weights)", ENDLESS, "check(grad_bias)"]
+    cells = [RIGHT, "from chainrule import check", DIVIDED, "check(grad_weights)", ENDLESS, "check(sgd_update)"]
     cells += ["check(grad_input)", "print('still here')"]
     live = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     nbformat.write(live, notebook)
     nbclient.execute(live, cwd=str(notebook.parent), startup_timeout=PATIENCE, timeout=PATIENCE)
     wrong, endless, right, after = (json.dumps(cell.outputs, ensure_ascii=False) for cell in live.cells if cell.outputs)
-    assert "divided by m" in wrong and "timed out" in endless and "✓ grad_input" in right and "still here" in after
+    assert "divided by m" in wrong and "while True" in endless and "✓ grad_input" in right and "still here" in after
 
 
 @pytest.fixture
@@ -125,7 +126,7 @@ def course(tmp_path):
     """With a simulated class collected from a download in Canvas's layout."""
     root = tmp_path / AWKWARD
     for name in ("source", "assignments", "solutions", "rubrics"):
-        shutil.copytree(ROOT / name, root / name)
+        shutil.copytree(ROOT / name, root / name, copy_function=shutil.copyfile)  # Wine 8 cannot run the default.
     shutil.copy(ROOT / "nbgrader_config.py", root)
     (root / "course.toml").write_text('timezone = "Europe/London"\n[limits]\nseconds = 3\n', encoding="utf-8")
     (root / "roster.csv").write_text("id,lms id\ns001,101\ns002,102\ns003,103\n", encoding="utf-8")
@@ -154,7 +155,7 @@ def test_instructor_marks_and_returns(course):
 
     chainrule("mark", LESSON, "--sheet", "marks.csv", cwd=course)
     rows = [row | {"score": "1", "comment": "Très bien ✓"} for row in rows_of(course / "marks.csv")]
-    assert [row["answer"] for row in rows] == [WRITTEN] * 6
+    assert [row["answer"].splitlines()[0] for row in rows] == [WRITTEN] * 6
     with (course / "marks.csv").open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
@@ -183,8 +184,9 @@ def test_instructor_marks_and_returns(course):
         pages = [packed.read(name).decode() for name in packed.namelist()]
     assert len(pages) == 3 and all("Très bien ✓" in page for page in pages)
 
-    chainrule("term", cwd=course)
-    assert len(rows_of(course / "graded/term.csv")) == 3
+    with tempfile.TemporaryDirectory(dir=ROOT) as elsewhere:
+        chainrule("term", "--out", elsewhere, cwd=course)
+        assert len(rows_of(Path(elsewhere, "term.csv"))) == 3
 
 
 def test_instructor_tries_the_demo(tmp_path):

@@ -6,7 +6,7 @@ import os
 import sys
 from importlib import import_module
 
-from chainrule.errors import UserError
+from chainrule.errors import UserError, extra_to_install
 
 COMMANDS = {
     "start": "lay out a workspace with the assignments",
@@ -31,13 +31,7 @@ COMMANDS = {
 }
 
 
-def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    # The arrays here are small, and a thread pool would slow both start-up and fork.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
-
+def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="chainrule", description="Learn neural networks from scratch, and grade the work."
     )
@@ -49,8 +43,21 @@ def main(argv: list[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv or ["--help"])
+    return int(args.run(args))
+
+
+def main(argv: list[str] | None = None) -> int:
+    # The arrays here are small, and a thread pool would slow both start-up and fork.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
-        return int(args.run(args))
+        return _run(sys.argv[1:] if argv is None else argv)
+    except ModuleNotFoundError as error:
+        if not (advice := extra_to_install(error)):
+            raise
+        print(f"chainrule: {advice}", file=sys.stderr)
+        return 2
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -6,6 +6,11 @@ FAULTS = logging.getLogger("chainrule.faults")
 """Whoever catches an exception of our own logs it here. `grade` keeps the log in the results folder."""
 FAULTS.addHandler(logging.NullHandler())
 FAULTS.propagate = False
+# What the extra `instructor` adds to the students' wheel.
+_INSTRUCTOR_MODULES = {
+    *("filelock", "jinja2", "jupyter_core", "latex2mathml", "markdown_it", "markupsafe", "mdit_py_plugins", "nh3"),
+    *("openpyxl", "tqdm", "jupytext", "nbformat", "nbgrader", "sqlalchemy", "tornado"),
+}
 
 
 class UserError(Exception):
@@ -14,3 +19,10 @@ class UserError(Exception):
 
 class Unreadable(UserError):
     """A submission that cannot be graded at all. It gets no score, rather than a zero."""
+
+
+def extra_to_install(error: Exception) -> str | None:
+    """What to do, if the error is only that one of the instructors' libraries is missing."""
+    if isinstance(error, ModuleNotFoundError) and (name := str(error.name).partition(".")[0]) in _INSTRUCTOR_MODULES:
+        return f'This needs {name}. Install the kit with its `instructor` extra: pip install "PATH/TO/KIT[instructor]"'
+    return None

@@ -113,3 +113,10 @@ chainrule.teaching.tabular.load_table("own.csv", label="art")
 print(chainrule.practice())
 """
     assert said("-c", script, cwd=tmp_path / LESSON)
+
+
+@pytest.mark.parametrize("command", ["grade", "build"])
+def test_an_instructors_command_names_the_extra(python, command, course):
+    (course / "source/00-warmup/private/built.json").unlink()
+    done = run(python, "-m", "chainrule", command, "00-warmup", cwd=course, env={"PYTHONPATH": ""})
+    assert (done.returncode, "Traceback" in done.stderr, "`instructor` extra" in done.stderr) == (2, False, True)

@@ -7,7 +7,7 @@ from chainrule.authoring.build import build
 from chainrule.commands.options import add_course
 from chainrule.course import Course, Source, pick_id, require_course
 from chainrule.course.choices import left_out
-from chainrule.errors import UserError
+from chainrule.errors import UserError, extra_to_install
 from chainrule.sandbox.cores import on_all_cores
 
 
@@ -32,6 +32,8 @@ def _build_one(course: Course, source: Source, args: Namespace) -> tuple[bool, s
     try:
         done = build(course, source, check=args.check, force=args.force, progress=lambda step: _show(f"{id}: {step}"))
     except Exception as error:
+        if advice := extra_to_install(error):
+            raise UserError(advice) from None
         # Any other error is most likely in the author's own code, where the traceback is the best guide.
         trace = "" if isinstance(error, UserError) else "".join(traceback.format_exception(error, limit=-3))
         return False, f"{trace}{id}: FAILED: {error}"

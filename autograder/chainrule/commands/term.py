@@ -1,4 +1,3 @@
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
@@ -9,7 +8,7 @@ from chainrule.commands.export import add_policy, policy_of
 from chainrule.commands.options import add_course
 from chainrule.course import require_course
 from chainrule.errors import UserError
-from chainrule.files import write_whole
+from chainrule.files import path_from, write_whole
 from chainrule.grading.summary import some_of
 from chainrule.grading.term import read_term
 from chainrule.grading.term_views import behind, tasks, term_csv, term_page
@@ -31,10 +30,9 @@ def run(args: Namespace) -> int:
         raise UserError(f"{table} is the roster. Give another --out, so that you keep it.")
     term = read_term(course, policy_of(args), read_roster(args.roster) if args.roster else [], datetime.now(UTC))
     write_whole(table, term_csv(term))
-    write_whole(
-        page,
-        term_page(term, course.settings.title, quote(Path(os.path.relpath(course.graded(), out.resolve())).as_posix())),
-    )
+    graded = path_from(out.resolve(), course.graded())
+    link = graded.as_uri() if graded.is_absolute() else quote(graded.as_posix())
+    write_whole(page, term_page(term, course.settings.title, link))
 
     finals = sum(term.total(student) is not None for student in term.students)
     lines = [f"Students: {len(term.students)}. Assignments: {len(term.assignments)}. Final totals: {finals}."]
