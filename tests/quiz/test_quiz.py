@@ -230,6 +230,12 @@ def test_papers_stay_as_issued_and_are_on_the_code_that_was_graded(course):
     assert "s002" in (course / "papers/answers-2.csv").read_text("utf-8")
 
 
+def test_formulas_ask_for_each_part_of_a_result_before_any_again(course):
+    hand_in(course, "12-recurrence", {"s001": "", "s002": ""})
+    for paper in quiz(course, "-j1", lesson="12-recurrence").values():
+        assert len({question.ask for question in paper.problems}) >= 4
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("lesson", Course(ROOT).sources(), ids=lambda source: source.id)
 def test_every_lesson_has_a_quiz_for_every_style(course, lesson):

@@ -140,7 +140,7 @@ class Excerpt:
     def operations(self) -> int:
         kinds = ast.BinOp | ast.Call | ast.Compare | ast.AugAssign | ast.Subscript | ast.UnaryOp
         nodes = (node for statement in self.body for node in ast.walk(statement))
-        return sum(isinstance(node, kinds) or getattr(node, "attr", "") == "T" for node in nodes) + len(self.helpers)
+        return sum(isinstance(node, kinds) or getattr(node, "attr", "") == "T" for node in nodes)
 
 
 class Listing:

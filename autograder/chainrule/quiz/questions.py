@@ -1,5 +1,6 @@
 """The kinds of question. Each makes one from a sample, or gives None. Every key and every wrong option has been run."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -26,6 +27,8 @@ from chainrule.quiz.transposing import turned_lines
 
 POINTS = 2.0
 _OPTIONS, _DRAWS, _MAX_MUTANTS, _MAX_SHOWN = 4, 8, 14, 400
+_MAX_VARIABLES = 8
+"""That someone can keep track of while they calculate."""
 Change = tuple[int, str]
 
 
@@ -70,6 +73,8 @@ def _written(array: Any) -> str:
 def _by_hand(bench: Bench, sample: Sample, level: Level) -> Iterator[tuple[str, str, np.ndarray]]:
     """Tiny inputs on which the code can be followed by hand, each with a part of the result that is hard to guess."""
     if count_numbers(sample.variables) > MAX_NUMBERS or not level.allows(sample.excerpt):
+        return
+    if len(sample.variables) > _MAX_VARIABLES:
         return
     for _ in range(_DRAWS):
         variables = redrawn(sample.variables, bench.random)
@@ -156,7 +161,11 @@ def _mutated(line: str) -> list[tuple[bool, str]]:
     if line.startswith(("else", "elif", "def ", "try", "except", "finally", "match ", "case ", "class ", "@")):
         return []
     mutants = mutants_of("", f"{line} pass" if line.endswith(":") else line, ())
-    return [(mutant.kind == "omission", mutant.after) for mutant in mutants if mutant.kind not in FAR_FETCHED]
+    return [
+        (mutant.kind == "omission", mutant.after)
+        for mutant in mutants
+        if mutant.kind not in FAR_FETCHED and not re.search(r"-0(?![.\d])", mutant.after)  # `-0` reads as a misprint.
+    ]
 
 
 def _outputs(bench: Bench, excerpt: Excerpt, given: str, path: str, usual: np.ndarray) -> dict[Change, np.ndarray]:
@@ -207,6 +216,9 @@ def changed_output(bench: Bench, sample: Sample, level: Level) -> Question | Non
 
 def line_at_fault(bench: Bench, sample: Sample, level: Level) -> Question | None:
     excerpt = sample.excerpt
+    # Each option has to be traced, and four times through four axes takes too long.
+    if any(array.ndim > 3 for array in arrays_in(sample.variables)):
+        return None
     for given, path, usual in _by_hand(bench, sample, level):
         if len(outputs := _outputs(bench, excerpt, given, path, usual)) < _OPTIONS:
             break

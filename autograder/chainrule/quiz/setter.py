@@ -117,14 +117,14 @@ def on_formulas(lesson: Lesson, count: int, random: Random) -> list[Question]:
     bench = Bench(lesson.reference, lesson.exercises, lesson.inputs, (), in_this_process, random)
     names = random.sample(list(lesson.specifications), len(lesson.specifications))
     chosen: dict[str, tuple[str, Question]] = {}
-    # Each exercise once, if that is enough.
-    for turn, level in enumerate([EVEN, ANY, *[ANY] * 2 * count]):
+    # Each exercise once, if that is enough, and then each part of a result once.
+    for turn, level in enumerate([EVEN, ANY, *[ANY] * 6 * count]):
         for name in names:
             if len(chosen) == count or (turn <= 1 and name in dict(chosen.values())):
                 continue
             sample = next(filter(lambda sample: sample.excerpt.is_all_of(name), bench.samples(name, False)), None)
             if sample and (question := questions.formula(bench, sample, level, lesson.specifications[name])):
-                chosen[repr(question.listings)] = name, question
+                chosen[repr((name, question.ask) if turn < 4 * count else question.listings)] = name, question
     if len(chosen) < count:
         raise UserError("None of this lesson's exercises can be worked out by hand, so it cannot have a quiz.")
     # In the lesson's order, an equation holds from the question at which it is shown.

@@ -70,9 +70,10 @@ class _Watched(ast.NodeTransformer):
             return [node, ast.copy_location(ast.Expr(self._seen(total, 1)), node)]
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith("empty"):
             return self._called("_unset", node)
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
+            return self._seen(ast.copy_location(self._called("_product", node.left, node.right), node), 3)
         elif isinstance(node, ast.BinOp | ast.Call | ast.Compare):
-            is_product = isinstance(getattr(node, "op", None), ast.MatMult)
-            return self._seen(node, 3 if is_product else 2 if isinstance(node, ast.Call) else 1)
+            return self._seen(node, 2 if isinstance(node, ast.Call) else 1)
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
             return self._seen(node, 0)
         return node
@@ -120,7 +121,13 @@ def run(source: str, given: str, call: str, by_hand: bool) -> tuple[Any, int, li
                 effort += cost + bool(number % 1)
         return value
 
-    namespace = {"np": np, "self": SimpleNamespace(), "_see": see, "_unset": _unset}
+    def product(left: Any, right: Any) -> Any:
+        # Large terms can cancel, and leave a small result.
+        if by_hand and isinstance(left, np.ndarray) and np.any(np.abs(left) @ np.abs(right) > _LARGEST):
+            raise _TooHard
+        return left @ right
+
+    namespace = {"np": np, "self": SimpleNamespace(), "_see": see, "_product": product, "_unset": _unset}
     try:
         with np.errstate(all="ignore"):
             exec(_compiled(source), namespace)
