@@ -173,4 +173,6 @@ def test_check_of_a_live_function_without_fork(work):
     calls = "from chainrule import check\nprint([check(f) for f in (grad_input, grad_bias, grad_weights)][1:])"
     (script := work / "mine.py").write_text("\n".join([SPAWN, *MIXED.values(), endless, calls]), encoding="utf-8")
     done = run(sys.executable, script, cwd=work)
-    assert all(part in done.stdout for part in ("✓ grad_input", "timed out", "while True", "divided by m", "[0.0, 1.0]")), done
+    assert all(
+        part in done.stdout for part in ("✓ grad_input", "timed out", "while True", "divided by m", "[0.0, 1.0]")
+    ), done
