@@ -22,6 +22,7 @@ MAX_YIELDED = 5_000
 MAX_DEPTH = 24
 _MOST_LISTED = 200
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
+_ATOMS = {type(None), bool, int, float, str}
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
 
 Layout = Literal["", "transposed", "strided"]
@@ -112,13 +113,14 @@ class _Packer:
 
     def array(self, values: np.ndarray) -> dict[str, Any]:
         self.spend(values.nbytes or _extent(values.shape))
-        if values.dtype not in _CODES:
+        if (code := _CODES.get(values.dtype)) is None:
             values = values.astype(complex if values.dtype.kind == "c" else float)
-        form = [_CODES[values.dtype], values.shape]
+            code = _CODES[values.dtype]
         if self.layout:
-            return {"array": [*form, values.tobytes(), self.layout]}
+            return {"array": [code, values.shape, values.tobytes(), self.layout]}
         if not self.text:
-            return {"array": [*form, values.tobytes()]}
+            return {"array": [code, values.shape, values.tobytes()]}
+        form = [code, values.shape]
         if values.size > _MOST_LISTED:
             return {"deflated": [*form, base64.b64encode(zlib.compress(values.tobytes())).decode()]}
         flat = [x if math.isfinite(x) else str(x) for x in values.ravel().tolist()]
@@ -129,6 +131,11 @@ class _Packer:
         if self.items < 0 or depth > MAX_DEPTH:
             raise TooLarge(f"it has more than {MAX_ITEMS:,} parts or {MAX_DEPTH} levels")
         depth += 1
+        # The commonest values go first: asking whether one is a `Number` is slow.
+        if (kind := type(value)) is np.ndarray and value.dtype in _CODES:
+            return self.array(value)
+        if (kind is float and math.isfinite(value)) or (kind is int and abs(value) < 2**63):
+            return value
         if isinstance(value, np.ndarray):
             return self.array(np.asarray(value)) if value.dtype.kind in "biufc" else self.walk(value.tolist(), depth)
         if isinstance(value, list):
@@ -189,10 +196,10 @@ def _unpack_array(code: str, shape: list[int], data: bytes | list[Any], layout: 
 def _unpack(tree: Any, depth: int, functions: Callable[[dict[str, Any]], Any], rng: Callable[[int], Any]) -> Any:
     if depth > MAX_DEPTH + 2:
         raise TooLarge(f"it has more than {MAX_DEPTH} levels")
-    if type(tree) is list:
+    if (kind := type(tree)) is list:
         return [_unpack(item, depth + 1, functions, rng) for item in tree]
-    if type(tree) is not dict:
-        if tree is None or type(tree) in (bool, int, float, str):
+    if kind is not dict:
+        if kind in _ATOMS:
             return tree
         raise ValueError("not a plain value")
     ((tag, body),) = tree.items()

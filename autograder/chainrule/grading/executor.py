@@ -13,6 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from chainrule.grading.grader import Graded, Grader
 from chainrule.grading.sandboxes import fetch_wasm
 from chainrule.sandbox.local import leave_with_parent
+from chainrule.sandbox.memory import tune_memory
 from chainrule.submission.find import Submission
 
 _grader: Grader
@@ -39,8 +40,8 @@ def _start_process(grader: Grader, processes: int) -> None:
             os.sched_setaffinity(0, [allowed[multiprocessing.current_process()._identity[-1] % processes]])
     else:
         threading.Thread(target=leave_with_parent, daemon=True).start()
+    tune_memory()
     # Syntax trees are many small objects, and few of them are garbage.
-    gc.freeze()
     gc.set_threshold(50_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

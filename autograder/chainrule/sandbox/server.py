@@ -1,6 +1,5 @@
 """The fork server: a small process that holds NumPy and no answers, and forks each worker."""
 
-import gc
 import os
 import signal
 import socket
@@ -14,6 +13,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from chainrule.sandbox import worker
+from chainrule.sandbox.memory import tune_memory
 from chainrule.sandbox.rights import SCRATCH_MB, WideRights, mirrored
 from chainrule.sandbox.scratch import SHARED_MEMORY, Scratch
 from chainrule.suite.load import load_suite
@@ -92,8 +92,7 @@ def main() -> None:
 
             adopt_orphans()
             confinement = Confinement([Path(path) for path in setup.secrets], setup.rights, scratch)
-        # A collection in a worker would touch, and so copy, every page that it shares with this process.
-        gc.freeze()
+        tune_memory()
         while control.send(READY_IN_PRIVATE if scratch.mounts else READY):
             words, descriptors, *_ = socket.recv_fds(control, 4096, 1)
             if not descriptors:
@@ -101,7 +100,7 @@ def main() -> None:
             folder, *modules = words.decode().split()
             if not sys.modules.keys() >= set(modules):
                 _import(*modules)
-                gc.freeze()
+                tune_memory()
             if (pid := os.fork()) == 0:
                 control.close()
                 _work(setup, confinement, descriptors[0], scratch.root / folder)
