@@ -1,6 +1,8 @@
 """The `chainrule` command. Only the chosen subcommand's module is imported."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -36,9 +38,10 @@ def _run(argv: list[str]) -> int:
         prog="chainrule", description="Learn neural networks from scratch, and grade the work."
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    chosen = {name: COMMANDS[name] for name in argv[:1] if name in COMMANDS}
+    for name, summary in (chosen or COMMANDS).items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if argv[:1] == [name]:
+        if chosen:
             module = import_module(f"chainrule.commands.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
@@ -49,6 +52,9 @@ def _run(argv: list[str]) -> int:
 def main(argv: list[str] | None = None) -> int:
     # The arrays here are small, and a thread pool would slow both start-up and fork.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage. Searching them, as they load and at exit, costs a fifth of a check.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
