@@ -298,7 +298,7 @@ def judge_draws(result, case):
     tokens = as_array(result, "token")
     require(tokens.ndim and tokens.size == len(tokens) > 0, "Return a single token, and not an array.", "not-one-token")
     tokens = tokens.ravel()
-    for token in tokens[~np.isin(tokens, range(len(z)))][:1]:
+    for token in tokens[(tokens[..., None] != np.arange(len(z))).all(axis=-1)][:1]:
         raise Wrong(f"You return {token:g}, but a token is an index into z, from 0 to {len(z) - 1}.", "not-an-index")
     counts = np.bincount(tokens.astype(int), minlength=len(z))
     due = boltzmann(z, temperature, np.argsort(-z)[:top_k])
