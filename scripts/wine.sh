@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs journey.py under Wine, with Windows' own Python: a student with a bundle's wheel, then an instructor with the kit's.
+# Runs journey.py under Wine, with Windows' own Python: a student with a bundle's wheel, an instructor with the kit's.
 #
 #     scripts/wine.sh FOLDER [PYTEST OPTIONS]
 #
-# Needs wine, micromamba, uv and chainrule on the PATH, and the network. FOLDER keeps the downloads for the next run.
+# Needs wine, ld, micromamba, uv and chainrule on the PATH, and the network. FOLDER keeps the downloads.
 set -euo pipefail
 mkdir -p "${1:?Name a folder for Wine and Python.}"
 folder=$(realpath "$1")
@@ -19,6 +19,9 @@ if [ ! -e "$folder/python/python.exe" ]; then
 fi
 rm -f "$folder/python/DLLs/_wmi.pyd" # Wine 8 lacks what it calls.
 [ -d "$WINEPREFIX" ] || wine winecfg -v win10
+# Libraries written in Rust get random bytes from a DLL that Wine 8 lacks. This one forwards to an older function.
+printf 'LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$folder/random.def"
+ld -m i386pep --shared --entry 0 "$folder/random.def" -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
 
 install() {
     uv pip install --quiet --constraint constraints.txt --python-platform windows --python-version 3.12 \
