@@ -96,9 +96,9 @@ class Class:
             yield from map(added, scratch_cells(self._calls[name], rng))
 
     def with_endless_helper(self) -> Notebook:
-        """Every answer calls one function, which never returns."""
-        helper = "def settle(x):\n    while abs(x) > 1e-9:\n        x = -x\n\n\n"
-        answers = {name: f"def {name}(*args):\n    return settle(1.0)" for name in self.criteria.names}
+        """Every answer calls one function, whose loop forgets to count."""
+        helper = "def total(xs):\n    i = result = 0\n    while i < len(xs):\n        result += xs[i]\n\n\n"
+        answers = {name: f"def {name}(*args):\n    return total([1.0])" for name in self.criteria.names}
         first = self.criteria.names[0]
         return self._simulator.notebook(answers | {first: helper + answers[first]})
 

@@ -15,7 +15,7 @@ from chainrule.diagnosis.show import place
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.origins import code_of, imports_in, looks_up_text, origins, quoted_words, root_of
 from chainrule.submission.program import Program
-from chainrule.submission.statement import Statement, global_of
+from chainrule.submission.statement import Statement, by_code, global_of
 from chainrule.suite.declare import Exercise
 
 FORBIDDEN = "forbidden-means"
@@ -45,7 +45,7 @@ class _Code:
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
-        return [node for statement in self.statements for node in ast.walk(statement.node)]
+        return [node for statement in self.statements for node in statement.nodes]
 
     def defines_attribute(self, name: str) -> bool:
         stored = (node.attr for node in self.nodes if isinstance(node, ast.Attribute) and type(node.ctx) is ast.Store)
@@ -64,7 +64,7 @@ def _mentions(entry: str, statement: Statement, code: _Code) -> Iterator[ast.AST
     def is_library(origin: str) -> bool:
         return is_exercise or origin.partition(".")[0] == package
 
-    for node in ast.walk(statement.node):
+    for node in statement.nodes:
         if isinstance(node, ast.Name) and node.id in words & statement.reads:
             own = any(node.id in other.binds for other in code.statements)
             if is_exercise or (not own and is_library(code.imported.get("*", ""))):
@@ -104,9 +104,14 @@ def _loops(least: int, statement: Statement, code: _Code) -> Iterator[ast.AST]:
         yield from search(statement.node, 0)
 
 
+@by_code
+def _divides(statement: Statement) -> bool:
+    return {ast.Div, ast.Sub} <= set(map(type, statement.nodes))
+
+
 def _difference_quotients(statement: Statement, code: _Code) -> Iterator[ast.AST]:
     """A difference, divided by a tiny constant or by the step between two calls of one function."""
-    nodes = list(ast.walk(statement.node)) if "/" in code_of(statement) else []
+    nodes = statement.nodes if _divides(statement) else []
     assigned = {root_of(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
     for node in nodes:
         if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)):

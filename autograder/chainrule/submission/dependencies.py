@@ -57,7 +57,7 @@ def _stored_attributes(statement: Statement) -> set[str]:
     """Those of `self` aside, since an instance is never fixed."""
     return {
         _PYTHON if node.attr.startswith("__") else f".{node.attr}"
-        for node in ast.walk(statement.node)
+        for node in statement.nodes
         if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
         if getattr(node.value, "id", "") != "self"
     }
@@ -65,7 +65,7 @@ def _stored_attributes(statement: Statement) -> set[str]:
 
 def _annotated(statement: Statement) -> set[str]:
     """The names in its annotations, which a decorator such as `dataclass` looks up."""
-    annotations = filter(None, (getattr(node, "annotation", None) for node in ast.walk(statement.node)))
+    annotations = filter(None, (getattr(node, "annotation", None) for node in statement.nodes))
     return {node.id for annotation in annotations for node in ast.walk(annotation) if isinstance(node, ast.Name)}
 
 

@@ -53,7 +53,7 @@ def code_of(statement: Statement) -> str:
 @by_code
 def quoted_words(statement: Statement) -> frozenset[str]:
     """The words in a statement's strings, docstrings aside."""
-    nodes = list(ast.walk(statement.node))
+    nodes = statement.nodes
     remarks = {node.value for node in nodes if isinstance(node, ast.Expr)}
     strings = [
         node.value
@@ -70,7 +70,7 @@ def looks_up_text(statements: Iterable[Statement]) -> bool:
 @by_code
 def _altered(statement: Statement) -> frozenset[str]:
     """The names to which this may give another value, or into which it may put one, without binding them."""
-    nodes = ast.walk(statement.node)
+    nodes = statement.nodes
     if statement.is_definition:
         return frozenset(name for node in nodes if isinstance(node, ast.Global) for name in node.names)
     return frozenset(
@@ -83,10 +83,11 @@ def _altered(statement: Statement) -> frozenset[str]:
 
 
 def _may_alter(statement: Statement, name: str) -> bool:
-    if not (altered := _altered(statement)) or statement.is_definition:
-        return name in altered
-    can_reach = name in statement.reads or not _NAMESPACES.isdisjoint(statement.reads)
-    return can_reach and (name in altered or not _NAMESPACES.isdisjoint(altered))
+    if statement.is_definition:
+        return "global" in statement.code and name in _altered(statement)
+    if name not in statement.reads and _NAMESPACES.isdisjoint(statement.reads):
+        return False
+    return name in _altered(statement) or not _NAMESPACES.isdisjoint(_altered(statement))
 
 
 def _makers(statements: list[Statement], name: str, time: int) -> Iterator[int]:

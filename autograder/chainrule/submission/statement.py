@@ -72,6 +72,14 @@ class Statement:
         return isinstance(self.node, ast.FunctionDef | ast.ClassDef)
 
     @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.node))
+
+    @cached_property
+    def _at_once(self) -> list[ast.AST]:
+        return list(_run_at_once(self.node))
+
+    @cached_property
     def methods(self) -> dict[str, "Statement"]:
         """A class's methods, as statements that bind names such as `Linear.forward`. They are for reading only."""
         if not isinstance(owner := self.node, ast.ClassDef):
@@ -87,7 +95,7 @@ class Statement:
     @by_code
     def attributes(self) -> frozenset[str]:
         """The names that may be those of methods which this calls."""
-        dotted = (node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute))
+        dotted = (node.attr for node in self.nodes if isinstance(node, ast.Attribute))
         return frozenset([*dotted, *_strings(self.node)])
 
     @property
@@ -98,26 +106,26 @@ class Statement:
     @by_code
     def is_simple(self) -> bool:
         """Whether running this only gives names to functions, modules, constants or the values of other names."""
-        return _is_simple(self.node)
+        return self.is_import or all(map(_is_simple, self._at_once))
 
     @cached_property
     @by_code
     def evaluates(self) -> frozenset[str]:
         """The global names that this reads at once, rather than from the body of a function."""
-        return self.reads.intersection(node.id for node in _run_at_once(self.node) if isinstance(node, ast.Name))
+        return self.reads.intersection(node.id for node in self._at_once if isinstance(node, ast.Name))
 
     @cached_property
     @by_code
     def calls(self) -> frozenset[str]:
         """The global names that this calls at once, or whose methods it does."""
-        called = [node.func for node in _run_at_once(self.node) if isinstance(node, ast.Call)]
+        called = [node.func for node in self._at_once if isinstance(node, ast.Call)]
         return self.reads.intersection(map(_root, [*called, *getattr(self.node, "decorator_list", [])]))
 
     @cached_property
     @by_code
     def checks(self) -> frozenset[str]:
         """The names that this may be checking, if it calls `check`."""
-        nodes = list(_run_at_once(self.node)) if "check" in self.code else []
+        nodes = self._at_once if "check" in self.code else []
         if not any(called_name(node) in CHECKS for node in nodes):
             return frozenset()
         keywords = (node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg)
@@ -129,7 +137,7 @@ class Statement:
         """The module, if this is `from module import *` or `%run module`, guarded or not."""
         if "*" not in self.code and RUN_FILE not in self.reads:
             return None
-        for node in _run_at_once(self.node):
+        for node in self._at_once:
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
                 return node.module
             if called_name(node) == RUN_FILE:
@@ -173,7 +181,7 @@ class Statement:
     @by_code
     def _filled(self) -> set[str | None]:
         targets = list(getattr(self.node, "decorator_list", []))
-        for node in ast.walk(self.node):
+        for node in self.nodes:
             if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
                 targets.append(node)
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
@@ -198,7 +206,7 @@ class Statement:
     def unused_parameters(self) -> list[str]:
         if not isinstance(self.node, ast.FunctionDef):
             return []
-        used = {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+        used = {node.id for node in self.nodes if isinstance(node, ast.Name)}
         return [parameter.arg for parameter in self.node.args.args if parameter.arg not in used]
 
 
@@ -250,28 +258,22 @@ def _run_at_once(top: ast.AST) -> Iterator[ast.AST]:
             waiting += ast.iter_child_nodes(node)
 
 
-def _is_simple(top: ast.stmt) -> bool:
-    if isinstance(top, ast.Import | ast.ImportFrom):
-        return True
-    for node in _run_at_once(top):
-        match node:
-            case ast.FunctionDef():
-                simple = not node.decorator_list
-            case ast.ClassDef():
-                simple = not (node.decorator_list or node.bases or node.keywords)
-            case ast.Attribute():
-                simple = isinstance(node.ctx, ast.Load)
-            case ast.Call():
-                simple = bool(_CONSTANT_MAKER.fullmatch(ast.unparse(node.func)))
-            case ast.stmt():
-                simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Pass)
-            case ast.expr():
-                simple = isinstance(node, ast.Constant | ast.Name | ast.Tuple | ast.UnaryOp | ast.BinOp | ast.Lambda)
-            case _:
-                simple = True
-        if not simple:
-            return False
-    return True
+def _is_simple(node: ast.AST) -> bool:
+    match node:
+        case ast.FunctionDef():
+            return not node.decorator_list
+        case ast.ClassDef():
+            return not (node.decorator_list or node.bases or node.keywords)
+        case ast.Attribute():
+            return isinstance(node.ctx, ast.Load)
+        case ast.Call():
+            return bool(_CONSTANT_MAKER.fullmatch(ast.unparse(node.func)))
+        case ast.stmt():
+            return isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Pass)
+        case ast.expr():
+            return isinstance(node, ast.Constant | ast.Name | ast.Tuple | ast.UnaryOp | ast.BinOp | ast.Lambda)
+        case _:
+            return True
 
 
 def _strings(top: ast.AST) -> Iterator[str]:
