@@ -116,7 +116,7 @@ def test_a_flag_that_is_dealt_with_comes_back_only_for_new_reasons(root):
         (listed,) = (listed for listed in post(link, "overview")["handIns"] if listed["name"] == "s004")
         return listed["id"], listed["queues"].get("flags")
 
-    hand_in(root, "s004", essay("YOUR ANSWER HERE", "def double(x):\n    raise NotImplementedError()"))
+    (root / "submitted" / "s004" / "ps1" / "cut-off.ipynb").write_text('{"cells": [')
     grade(root, "ps1")
     with serving(root) as (_, link):
         id, flagged = is_flagged()

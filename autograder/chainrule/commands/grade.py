@@ -10,6 +10,7 @@ from chainrule.commands.options import add_confinement, add_course, positive
 from chainrule.course import Course, find_course
 from chainrule.errors import UserError
 from chainrule.files import path_from
+from chainrule.gradebook.folder import withdraw_autograded
 from chainrule.grading.batch import Batch, Executor
 from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Grader
@@ -139,6 +140,10 @@ def run(args: Namespace) -> int:
             try:
                 if course and to_gradebook:
                     update_gradebook(course, terms.id, notebooks, graded, args.drop_marks)
+                elif course and sources.is_class:
+                    for student, old in before.items():
+                        if old.work.get(SUBMITTED) not in (None, records[student].work.get(SUBMITTED)):
+                            withdraw_autograded(course, student, terms.id, notebooks)
             finally:
                 results, grades = write_views(records, sources)
         lms = source != SUBMITTED and lms_of([submission.path for submission in submissions])

@@ -15,6 +15,7 @@ from chainrule.grading.executor import grade_locally
 from chainrule.grading.pages import QUIZ_SUFFIX
 from chainrule.grading.records import ResultsFolder
 from chainrule.grading.sources import Sources, source_name
+from chainrule.grading.summary import some_of
 from chainrule.grading.terms import Terms
 from chainrule.lms.people import Person
 from chainrule.lms.roster import read_roster
@@ -85,7 +86,6 @@ def run(args: Namespace) -> int:
 
     remarks = [f"{student}: the code could not be used ({fault})." for student, fault in faults.items()]
     if few := [paper.student for paper in handout.papers if any(task.family == "formula" for task in paper.problems)]:
-        named = ", ".join(few[:10]) + (f" and {len(few) - 10} more" if few[10:] else "")
-        remarks.append(f"With little working code, so also asked about the lesson's formulas: {named}.")
+        remarks.append(f"With little working code, so also asked about the lesson's formulas: {some_of(few)}.")
     emit(inert(handout.summary(remarks)), sys.stdout)
     return 0

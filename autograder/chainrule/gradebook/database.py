@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, or_, select
 from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook
-from chainrule.gradebook.marks import flags_digest, marks_in
+from chainrule.gradebook.marks import flags_digest, is_same_answer, marks_in
 from chainrule.gradebook.models import tables, transaction
 from chainrule.gradebook.sheet import entries
 from chainrule.result import Result
@@ -203,7 +203,9 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
                 if cell := notebook.graded.get(slot):
                     grade, digest = grades.get((id, cell)), filed.digests.get((template.name, slot.id))
                     shown = answers.get(grade["id"]) if grade else None
-                    changed = shown["digest"] != digest if shown else resubmitted and digest is not None
+                    changed = resubmitted and digest is not None
+                    if shown:
+                        changed = not is_same_answer(shown["digest"], digest)
                     values = {"auto_score": entry.score, "needs_manual_grade": _waits(grade, entry.score, changed)}
                     grade_id = db.put(t.grade, grade, {"notebook_id": id, "cell_id": cell}, **values)
                     if shown or digest is not None:

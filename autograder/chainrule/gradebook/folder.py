@@ -3,12 +3,13 @@
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from chainrule.course import Course
 from chainrule.errors import Unreadable
 from chainrule.files import digest, write_whole
-from chainrule.gradebook.autograded import notebook_bytes
+from chainrule.gradebook.autograded import notebook_bytes, pasted_pictures
 from chainrule.gradebook.cells.restore import RestoredCell, restore
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
@@ -17,11 +18,23 @@ from chainrule.submission.find import Submission, files_of
 Restored = dict[SourceNotebook, list[RestoredCell]]
 
 
-def answer_cells(cells: list[RestoredCell], index: int) -> list[RestoredCell]:
-    """Those that may hold the answer to the question at `index`. A task is done anywhere in the notebook."""
-    slot = cells[index].slot
-    near = cells if slot and slot.task else cells[index : index + 2]
-    return [cell for cell in near if cell.own and (not cell.slot or cell.slot.solution)]
+def _editable(cells: list[RestoredCell]) -> list[RestoredCell]:
+    return [cell for cell in cells if cell.own and (not cell.slot or cell.slot.solution)]
+
+
+def answer_cells(notebook: SourceNotebook, cells: list[RestoredCell], index: int) -> list[RestoredCell]:
+    """The answer at `index` runs on through the cells that were added below it. A task is done anywhere."""
+    if (slot := cells[index].slot) and slot.task:
+        return _editable(cells)
+    below = (cell for cell in cells[index + 1 :] if cell.slot or cell.source.strip())
+    return [cells[index], *takewhile(lambda cell: not cell.slot and cell.source not in notebook.texts, below)]
+
+
+def _answer_digest(notebook: SourceNotebook, cells: list[RestoredCell], index: int, is_task: bool) -> str:
+    """Older gradebooks hold only its first part, which leaves out pictures and all but two cells."""
+    near, whole = _editable(cells if is_task else cells[index : index + 2]), answer_cells(notebook, cells, index)
+    shown = (repr((cell.source, cell.own and pasted_pictures(cell.own.attachments))) for cell in whole)
+    return digest(cell.source for cell in near)[:12] + digest(shown)[:12]
 
 
 def written_digests(restored: Restored) -> dict[str, str]:
@@ -30,9 +43,8 @@ def written_digests(restored: Restored) -> dict[str, str]:
     for notebook, cells in restored.items():
         for index, cell in enumerate(cells):
             if (slot := cell.slot) and slot.is_manual:
-                texts = [part.source for part in answer_cells(cells, index)]
                 nothing = not any(part.own for part in cells) if slot.task else cell.unanswered
-                written[notebook.name_of(slot)] = "" if nothing else digest(texts)[:12]
+                written[notebook.name_of(slot)] = "" if nothing else _answer_digest(notebook, cells, index, slot.task)
     return written
 
 
@@ -43,6 +55,12 @@ def autograded_notebooks(notebooks: Iterable[SourceNotebook], restored: Restored
         notebook.name: notebook_bytes(notebook, restored.get(notebook) or restore(notebook, []), verdicts, notice)
         for notebook in notebooks
     }
+
+
+def withdraw_autograded(course: Course, student: str, assignment: str, notebooks: Iterable[SourceNotebook]) -> None:
+    """For work that other work has replaced. Formgrader would show the one, and its mark would count for the other."""
+    for notebook in notebooks:
+        (course.folder("autograded", student, assignment) / f"{notebook.name}.ipynb").unlink(missing_ok=True)
 
 
 def write_autograded(

@@ -34,6 +34,7 @@ from chainrule.gradebook.sources import read_source_notebooks
 from chainrule.grading.feedback import FeedbackWriter
 from chainrule.grading.final import FinalGrade, GradeStatus
 from chainrule.grading.pages import bears, grade_stamp, nbgrader_pages
+from chainrule.grading.records import ResultsFolder
 from chainrule.grading.sources import SUBMITTED
 from chainrule.grading.terms import Terms
 from chainrule.grading.views import current_grades
@@ -167,7 +168,7 @@ def _final_pages(app: Any) -> dict[tuple[str, str], tuple[FinalGrade, Feedback] 
     course = _course(app)
     pages: dict[tuple[str, str], tuple[FinalGrade, Feedback] | None] = {}
     for name in _chosen(app, course):
-        if not course.graded(name).exists():
+        if not ResultsFolder(course.graded(name)).has_grades:
             continue
         grades = current_grades(course, name)
         writer, graded = (
@@ -273,7 +274,7 @@ class Export(CsvExportPlugin):
         for assignment in (listed for listed in gradebook.assignments if not names or listed.name in names):
             submissions = {submission.student_id: submission for submission in assignment.submissions}
             # An assignment that nbgrader itself has graded keeps nbgrader's scores.
-            is_ours = course.graded(assignment.name).exists()
+            is_ours = ResultsFolder(course.graded(assignment.name)).has_grades
             grades = current_grades(course, assignment.name).students if is_ours else []
             finals = {grade.student: grade for grade in grades}
             for student in students:

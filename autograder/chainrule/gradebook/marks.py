@@ -10,6 +10,11 @@ from chainrule.files import digest
 from chainrule.result import Result
 
 
+def is_same_answer(seen: str | None, now: str | None) -> bool:
+    """By their digests. One from an older gradebook is the first part of today's."""
+    return now.startswith(seen) if seen and now else seen == now
+
+
 @dataclass(frozen=True)
 class Mark:
     """One cell of one student's work."""
@@ -37,7 +42,9 @@ class Mark:
 
     def counts_for(self, auto: float | None, digest: str | None, work: str) -> bool:
         """Whether this is the automatic score, the answer and the work that the marker saw."""
-        return not self.waiting and (self.auto, self.digest) == (auto, digest) and self.work in (None, work)
+        return (
+            not self.waiting and self.auto == auto and is_same_answer(self.digest, digest) and self.work in (None, work)
+        )
 
 
 def flags_digest(result: Result) -> str:

@@ -1,7 +1,6 @@
 """What a student wrote, kept beside their record, so that it can be marked after its source is gone."""
 
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +52,7 @@ def own_answers(restored: Restored) -> Answers:
                 answers.cells.append(OwnCell(cell.kind, source, cell_outputs(cell, None), pictures))
         for index, cell in enumerate(cells):
             if cell.slot and cell.slot.is_manual:
-                run_on = takewhile(lambda part: part in places and not part.slot, cells[index + 1 :])  # noqa: B023
-                parts = answer_cells(cells, index) if cell.slot.task else [cell, *run_on]
+                parts = answer_cells(notebook, cells, index)
                 answers.written[notebook.name_of(cell.slot)] = [places[part] for part in parts if part in places]
     return answers
 

@@ -17,7 +17,7 @@ from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
 from chainrule.lms.classlist import read_class_list
-from chainrule.lms.filing import EARLIER, Receipt, handed_in, identity_of, missed_list, read_receipt
+from chainrule.lms.filing import Receipt, handed_in, identity_of, missed_list, read_receipt
 from chainrule.lms.match import match
 from chainrule.lms.people import LmsIdentity, Person
 from chainrule.result import Flag
@@ -110,8 +110,8 @@ def _is_current(mark: Mark, record: Record, cell: GradedCell) -> bool:
     """A mark counts for the answer and the automatic score that the marker saw, and for no other."""
     if mark.manual is None:
         return True
-    answer, work = record.answer_digests().get((cell.notebook, cell.id)), record.work.get(record.source or "", "")
-    return mark.counts_for(record.automatic_scores()[cell.name], answer, work)
+    answer = record.answer_digests().get((cell.notebook, cell.id))
+    return mark.counts_for(record.automatic_scores()[cell.name], answer, record.work_digest)
 
 
 def _with_marks(record: Record, marks: StudentMarks | None) -> tuple[GradeStatus, float | None, dict[str, CellScore]]:
@@ -149,7 +149,7 @@ def _earned(
         comments = {id: comment for (_, id), comment in marks.comments.items()} if marks else {}
         grade = replace(grade, cells=cells, comments=comments)
     grade = replace(grade, dealt_with=bool(marks and marks.has_dealt_with(result)))
-    others = [source for source, work in record.work.items() if work != record.work.get(record.source or "")]
+    others = [source for source, work in record.work.items() if work != record.work_digest]
     remarks = [*map(str, result.flags), *(f"Graded from {record.source}, and not from {other}." for other in others)]
     note = result.message if status is GradeStatus.NOT_GRADED else ""
     if status is GradeStatus.NEEDS_MARKING:
@@ -159,10 +159,10 @@ def _earned(
 
 def _share_marks(grades: list[FinalGrade], marks: dict[str, StudentMarks]) -> None:
     """A group's hand-in is marked once: a member with no mark of their own takes the one that the others agree on."""
-    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
     for grade in grades:
         if (record := grade.record) and grade.receipt and grade.receipt.group:
-            groups[grade.receipt.group, grade.receipt.digest].append(record)
+            groups[grade.receipt.group, record.work_digest, record.terms].append(record)
     for members in groups.values():
         entered = [marks.setdefault(record.result.student, StudentMarks(None, None)) for record in members]
         own = [member.cells for member in entered]
@@ -232,13 +232,9 @@ def final_grade(
     return grade
 
 
-def _students(course: Course, sources: Sources, records: dict[str, Record]) -> dict[str, Record | None]:
+def _students(sources: Sources, records: dict[str, Record]) -> dict[str, Record | None]:
     """Everyone with a record, or with work that waits for one."""
-    id, listed = sources.terms.id, {student: record for student, record in records.items() if not record.dropped}
-    for student in [student for student in listed if student not in sources.digests(SUBMITTED)]:
-        # `collect` has since filed this work under another id.
-        if listed[student].source in (SUBMITTED, None) and (sources.path(SUBMITTED) / EARLIER / student / id).exists():
-            del listed[student]
+    listed = {student: record for student, record in records.items() if sources.counts(record)}
     places = {SUBMITTED, *(source for record in listed.values() for source in record.work)}
     waiting = [
         student
@@ -304,12 +300,11 @@ def grades_of(sources: Sources, records: dict[str, Record], policy: Policy, rost
     deadline = deadline_of(course, assignment, book)
     if deadline and not policy.late_penalty:
         deadline = replace(deadline, policy=LatePolicy(grace_minutes=deadline.policy.grace_minutes))
-    # A results folder elsewhere holds whoever was graded into it, and makes no claim to be the class.
-    if is_class := sources.folder.path.resolve() == course.graded(assignment).resolve():
-        students = _students(course, sources, records)
+    if sources.is_class:
+        students = _students(sources, records)
     blanks = [_blank(student, record, max_score) for student, record in students.items()]
     everyone = _enrolled(course, sources.terms, blanks, roster)
-    blanks, absent = everyone[: len(students)], everyone[len(students) :] if is_class else []
+    blanks, absent = everyone[: len(students)], everyone[len(students) :] if sources.is_class else []
     _share_marks(blanks, book.students)
     grades = [final_grade(blank, sources, book.students.get(blank.student), deadline, policy) for blank in blanks]
     missing = [replace(grade, max_score=max_score) for grade in absent if grade.student not in dropped]
@@ -328,7 +323,7 @@ def grades_of(sources: Sources, records: dict[str, Record], policy: Policy, rost
 
 def unsettled(sources: Sources, records: dict[str, Record], reason: str) -> ClassGrades:
     """For when the marks, the deadlines or the receipts cannot be read: the results stand, but no grade is final."""
-    listed, policy, grades = {id: record for id, record in records.items() if not record.dropped}, Policy(), []
+    listed, policy, grades = {id: record for id, record in records.items() if sources.counts(record)}, Policy(), []
     for student, record in sorted(listed.items()):
         grade = _earned(_blank(student, record, 0), record, sources.outdated(record), None, policy)
         grades.append(replace(grade, status=GradeStatus.NOT_GRADED, note=""))

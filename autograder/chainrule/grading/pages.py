@@ -11,6 +11,7 @@ from chainrule.course import ENGINE, Course
 from chainrule.files import digest, digest_files, write_whole
 from chainrule.grading.feedback import FeedbackWriter
 from chainrule.grading.final import ClassGrades, FinalGrade, GradeStatus, Policy, class_grades
+from chainrule.grading.records import ResultsFolder
 from chainrule.grading.sources import Sources
 from chainrule.report.feedback import Feedback, out_of
 from chainrule.report.overview import ClassRow
@@ -71,7 +72,7 @@ def _row(grade: FinalGrade) -> ClassRow:
 
 def _with_homework(rows: list[ClassRow], course: Course | None, assignment: str) -> list[ClassRow]:
     lesson = assignment.removesuffix(QUIZ_SUFFIX)
-    if not course or lesson == assignment or not course.graded(lesson).is_dir():
+    if not course or lesson == assignment or not ResultsFolder(course.graded(lesson)).has_grades:
         return rows
     homework = {grade.student: _row(grade).grade for grade in class_grades(course, lesson, Policy(), []).students}
     return [replace(row, homework=homework.get(row.student, "none")) for row in rows]
@@ -87,7 +88,7 @@ def write_pages(grades: ClassGrades, sources: Sources, results: Callable[[], Res
         if not bears(folder.page(grade.student), stamp):
             from chainrule.report.html import feedback_page
 
-            if course and folder.path.resolve() == course.graded(grades.assignment).resolve():
+            if course and sources.is_class:
                 _remove_outdated(nbgrader_pages(course, grade.student, grades.assignment), grade_stamp(grade, feedback))
             write_whole(folder.page(grade.student), feedback_page(feedback) + stamp)
     for student in grades.superseded:

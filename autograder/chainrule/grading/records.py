@@ -61,7 +61,9 @@ class Record(Struct, kw_only=True):
         scores: dict[str, float | None] = {
             cell.name: 0.0 if self.result.written.get(cell.name) == "" else None for cell in self.cells
         }
-        return scores | {test.name: test.score for test in self.result.exercises if test.status != "not_graded"}
+        return scores | {
+            test.name: None if test.status == "not_graded" else test.score for test in self.result.exercises
+        }
 
     def answer_digests(self) -> dict[tuple[str, str], str]:
         """What a person's mark is a mark of, for each cell that no test has scored. By notebook and grade id."""
@@ -106,6 +108,10 @@ class ResultsFolder:
     @property
     def feedback(self) -> Path:
         return self.path / "feedback"
+
+    @property
+    def has_grades(self) -> bool:
+        return self.json.exists() or any(self.records.glob("*.json"))
 
     def page(self, student: str) -> Path:
         return self.feedback / f"{student}.html"

@@ -11,6 +11,7 @@ from chainrule.course import Course
 from chainrule.errors import UserError
 from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.terms import Terms
+from chainrule.lms.filing import EARLIER
 from chainrule.result import Flag
 from chainrule.submission.find import Submission, open_submissions, printable, submission_digest
 
@@ -36,6 +37,12 @@ class Sources:
     terms: Terms
     folder: ResultsFolder
     _digests: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @property
+    def is_class(self) -> bool:
+        """A results folder elsewhere holds whoever was graded into it, and makes no claim to be the class."""
+        course = self.terms.course
+        return course is not None and self.folder.path.resolve() == course.graded(self.terms.id).resolve()
 
     def path(self, source: str) -> Path:
         course = self.terms.course
@@ -98,6 +105,13 @@ class Sources:
         work = self.digests(source).get(student)
         known = work is None or (record is not None and work == record.work.get(source))
         return not known and not self._is_for_another_assignment(student, source)
+
+    def counts(self, record: Record) -> bool:
+        """Not if its student was dropped, or if `collect` has since filed its work under another id."""
+        student = record.result.student
+        if record.dropped or record.source not in (SUBMITTED, None) or student in self.digests(SUBMITTED):
+            return not record.dropped
+        return not (self.is_class and (self.path(SUBMITTED) / EARLIER / student / self.terms.id).exists())
 
     def outdated(self, record: Record) -> Flag | None:
         """Why the record's result no longer stands, if it does not."""

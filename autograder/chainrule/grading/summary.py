@@ -29,7 +29,7 @@ def some_of(students: list[str]) -> str:
 def class_changes(before: dict[str, Record], graded: list[Record], sources: Sources, source: str) -> Iterator[str]:
     """How a run bears on the students who were graded earlier."""
     now = {record.result.student for record in graded}
-    kept = {student: record for student, record in before.items() if student not in now and not record.dropped}
+    kept = {student: record for student, record in before.items() if student not in now and sources.counts(record)}
     if kept:
         yield f"This adds to the {len(kept)} graded before, who are kept: the class is now {len(kept) + len(now)}."
     if moved := sorted(student for student in now & before.keys() if before[student].source not in (source, None)):

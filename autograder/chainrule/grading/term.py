@@ -136,12 +136,8 @@ def _notes(groups: list[WeightGroup], begun: list[str]) -> Iterator[str]:
             yield f"No total is final, since [weights.{group.name}] has no assignment yet that fits {what}."
 
 
-def _is_graded(folder: ResultsFolder) -> bool:
-    return folder.json.exists() or any(folder.records.glob("*.json"))
-
-
 def read_term(course: Course, policy: Policy, roster: list[Person], now: datetime) -> Term:
-    graded = [id for id in course.ids() if _is_graded(ResultsFolder(course.graded(id)))]
+    graded = [id for id in course.ids() if ResultsFolder(course.graded(id)).has_grades]
     begun = [id for id in course.ids() if id in graded or course.submitted(id)]
     if not graded:
         raise UserError("Nothing has been graded yet. Run `chainrule grade ASSIGNMENT` first.")

@@ -62,7 +62,7 @@ def class_matches(records: Iterable[Record], terms: Terms) -> dict[str, list[Mat
 
 def results_of(records: Iterable[Record], sources: Sources) -> Results:
     """The automatic results of a whole class. One that is out of date has no score."""
-    listed = sorted((record for record in records if not record.dropped), key=lambda record: record.result.student)
+    listed = sorted(filter(sources.counts, records), key=lambda record: record.result.student)
     matches = class_matches(listed, sources.terms)
     results = [_as_it_stands(record, sources) for record in listed]
     return Results(

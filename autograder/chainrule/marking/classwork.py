@@ -10,12 +10,13 @@ from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest
 from chainrule.gradebook.cells.restore import restore
 from chainrule.gradebook.cells.source import Markers
-from chainrule.gradebook.folder import written_digests
+from chainrule.gradebook.folder import withdraw_autograded, written_digests
+from chainrule.gradebook.marks import is_same_answer
 from chainrule.grading.answers import Answers, OwnCell, own_answers, read_answers
-from chainrule.grading.records import GradedCell, Record, ResultsFolder
-from chainrule.grading.sources import SUBMITTED, Sources
+from chainrule.grading.final import stored_records
+from chainrule.grading.records import GradedCell, Record
+from chainrule.grading.sources import SUBMITTED
 from chainrule.grading.terms import Terms
-from chainrule.grading.upgrade import open_records
 from chainrule.grading.views import update_gradebook
 from chainrule.lms.filing import read_receipt
 from chainrule.marking.questions import gradebook_notebooks, questions_in
@@ -55,25 +56,23 @@ class Classwork:
 
     def __init__(self, course: Course, assignment: str) -> None:
         self.course, terms = course, Terms.of(course, assignment)
-        self.id, self.folder = terms.id, ResultsFolder(course.graded(terms.id))
-        self.sources = Sources(terms, self.folder)
+        self.id = terms.id
         self._open, self._submissions = ExitStack(), dict[tuple[str | None, str], Submission]()
-        ungraded = UserError(f"{self.id} has no grades yet. Run `chainrule grade {self.id}` first.")
-        if not self.folder.path.exists():
-            raise ungraded
-        with self.folder.lock():
-            records = [record for record in open_records(self.sources).values() if not record.dropped]
-            if not records:
-                raise ungraded
+        with stored_records(course, self.id) as (sources, stored):
+            self.sources, self.folder = sources, sources.folder
+            self._open_sources({record.source for record in stored.values() if record.source and not record.dropped})
+            if not (records := list(filter(sources.counts, stored.values()))):
+                raise UserError(f"Nobody's work on {self.id} counts, so there is nothing to mark.")
             if terms.kind == "exam":
                 self._give_parts([record for record in records if not record.cells])
-            self._open_sources({record.source for record in records if record.source})
             flags = {record.result.student: self.sources.outdated(record) for record in records}
             self.outdated = {student: flag.text for student, flag in flags.items() if flag}
             self.records = {record.result.student: record for record in records if not flags[record.result.student]}
             self.notebooks = gradebook_notebooks(course, terms, records)
             update_gradebook(course, self.id, self.notebooks, list(self.records.values()))
-            self._withdraw_replaced_notebooks()
+            for student, record in self.records.items():
+                if record.work.get(SUBMITTED, record.work_digest) != record.work_digest:
+                    withdraw_autograded(course, student, self.id, self.notebooks)
             self._graded_at = self.folder.records.stat().st_mtime_ns
         self.questions = questions_in(self.notebooks, Markers.of(course.option))
         self.hand_ins = {hand_in.id: hand_in for hand_in in sorted(self._hand_ins(), key=lambda hand_in: hand_in.id)}
@@ -97,14 +96,6 @@ class Classwork:
                 submissions = self._open.enter_context(self.sources.open(source))
                 self.sources.note(source, submissions)
                 self._submissions |= {(source, submission.student): submission for submission in submissions}
-
-    def _withdraw_replaced_notebooks(self) -> None:
-        """Formgrader would show the work in submitted/, and its mark would count for the work that replaced that."""
-        for student, record in self.records.items():
-            if record.work.get(SUBMITTED, record.work_digest) != record.work_digest:
-                folder = self.course.folder("autograded", student, self.id)
-                for notebook in self.notebooks:
-                    (folder / f"{notebook.name}.ipynb").unlink(missing_ok=True)
 
     def _hand_ins(self) -> list[HandIn]:
         members, names = defaultdict(list), {}
@@ -141,13 +132,14 @@ class Classwork:
 
     def _read_again(self, hand_in: HandIn) -> Answers:
         """Where nothing was kept, the work itself has the text, though no outputs."""
-        restored, graded = {}, hand_in.record.result.written.items()
+        restored, graded = {}, hand_in.record.result.written
         with ExitStack() as stack, suppress(Unreadable):
             works = open_all_work(submission, stack)[0] if (submission := self.submission(hand_in)) else []
             for notebook in self.notebooks:
                 for work in works:
                     cells = restore(notebook, work.program.cells)
-                    if written_digests({notebook: cells}).items() <= graded:
+                    found = written_digests({notebook: cells})
+                    if all(is_same_answer(graded.get(name), found[name]) for name in found):
                         restored[notebook] = cells
         answers = own_answers(restored)
         for cell in answers.cells:
