@@ -193,6 +193,8 @@ FROM_THE_VALUES = [
     ("layer", f"0 * {Z} / 0", "division-by-zero", "divide 0 by 0"),
     ("layer", f"{Z} + W[:0].mean()", "empty-slice", "mean of an empty slice"),
     ("layer", f"{Z} + np.nan", "not-finite", "first one that does"),
+    ("pair", "-X * G, -X - G", "wrong-sign", "P and S"),
+    ("pair", "-X * G, (X + G) / 2", "wrong-sign", "Your S is the right one divided by 2"),
     ("pair", "X * G, None", "holds-none", "never filled in"),
     ("layer", f"str({Z})", "holds-text", "numbers themselves"),
     ("pair", "X * G, X + G, X", "wrong-number-of-parts", "has 3 parts"),
