@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 
 from chainrule.course import Course
 from chainrule.exams.paper import load_papers
+from chainrule.grading.sources import EARLIER
 from chainrule.values import pack
 from support import ROOT, chainrule, copy_course
 
@@ -199,7 +200,7 @@ def test_typed_answers_are_graded_beside_the_homework_and_go_stale_by_the_row(ro
     done = chainrule("grade", f"{LESSON}-quiz", "typed.csv", "--json", cwd=root)
     scores = {result["student"]: result["score"] for result in json.loads(done.stdout)["submissions"]}
     assert scores == dict.fromkeys(WORK, 10) | {"blank": 4}
-    assert "· homework" in (root / f"graded/{LESSON}-quiz/report.html").read_text("utf-8")
+    assert "· homework tests 20/20" in (root / f"graded/{LESSON}-quiz/report.html").read_text("utf-8")
 
     save(blank=["02-Jan", "", "", "", ""])
     rows = csv.DictReader(chainrule("export", f"{LESSON}-quiz", "--out", "-", cwd=root).stdout.splitlines())
@@ -228,6 +229,15 @@ def test_papers_stay_as_issued_and_are_on_the_code_that_was_graded(course):
     assert "graded" in again["s002"].problems[0].listings[0]
     assert sheet.read_text("utf-8").endswith(",3\n")
     assert "s002" in (course / "papers/answers-2.csv").read_text("utf-8")
+
+
+def test_work_that_was_refiled_under_another_id_gets_one_paper(course):
+    hand_in(course, LESSON, {"typo": WORK["wrong"]})
+    assert chainrule("grade", LESSON, cwd=course).returncode == 0
+    (earlier := course / "submitted" / EARLIER).mkdir()
+    (course / "submitted/typo").rename(earlier / "typo")
+    hand_in(course, LESSON, {"s001": WORK["wrong"]})
+    assert quiz(course).keys() == {"s001"}
 
 
 def test_formulas_ask_for_each_part_of_a_result_before_any_again(course):

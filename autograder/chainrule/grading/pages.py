@@ -74,7 +74,9 @@ def _with_homework(rows: list[ClassRow], course: Course | None, assignment: str)
     lesson = assignment.removesuffix(QUIZ_SUFFIX)
     if not course or lesson == assignment or not ResultsFolder(course.graded(lesson)).has_grades:
         return rows
-    homework = {grade.student: _row(grade).grade for grade in class_grades(course, lesson, Policy(), []).students}
+    # A quiz is on the code alone, and is often graded before the written answers are marked.
+    policy = Policy(autograded_only=True, late_penalty=False)
+    homework = {grade.student: _row(grade).grade for grade in class_grades(course, lesson, policy, []).students}
     return [replace(row, homework=homework.get(row.student, "none")) for row in rows]
 
 

@@ -35,8 +35,8 @@ def class_work(sources: Sources, named: str | None, stack: ExitStack) -> ClassWo
     submissions, results = dict(found.get(named or SUBMITTED, {})), {}
     for student, record in records.items():
         work = found.get(record.source or "", {}).get(student)
-        is_unchanged = work and submission_digest(work) == record.work.get(record.source or "")
-        if record.dropped:
+        is_unchanged = work and submission_digest(work) == record.work_digest
+        if not sources.counts(record):
             submissions.pop(student, None)
         elif is_unchanged or (not named and record.result.exercises):
             results[student] = record.result
