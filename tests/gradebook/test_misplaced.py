@@ -18,10 +18,10 @@ LAST = cell("x = 1", "x", solution=True)
 def restored(tmp_path, cells):
     write_notebook(tmp_path / "source.ipynb", [QUESTION, LOCKED, BLANK, CODE, LAST])
     write_notebook(tmp_path / "own.ipynb", cells)
-    template = SourceNotebook.of_cells("hw", read_cells(tmp_path / "source.ipynb"), Markers())
-    cells = restore(template, read_cells(tmp_path / "own.ipynb"))
-    shown = next(found.source for found in cells if found.slot and found.slot.id == "why")
-    return written_digests({template: cells})["why"], shown
+    notebook = SourceNotebook.of_cells("hw", read_cells(tmp_path / "source.ipynb"), Markers())
+    cells = restore(notebook, read_cells(tmp_path / "own.ipynb"))
+    shown = next(found.source for found in cells if found.original and found.original.id == "why")
+    return written_digests({notebook: cells})["why"], shown
 
 
 @pytest.mark.parametrize(

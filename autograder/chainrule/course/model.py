@@ -183,7 +183,7 @@ class Course:
     @property
     def secrets(self) -> tuple[Path, ...]:
         """The course, and by name its most private files, on which confinement is tested."""
-        answers = [*sorted(self.root.glob("solutions/*.py"))[-1:], *(each.lesson for each in self.sources()[-1:])]
+        answers = [*sorted(self.root.glob("solutions/*.py"))[-1:], *(source.lesson for source in self.sources()[-1:])]
         return self.root, self.seed_file, self.db_file or self.root, *answers
 
     def seed(self) -> str:

@@ -92,16 +92,22 @@ def cell_outputs(cell: RestoredCell, verdict: ExerciseResult | None) -> list[dic
 
 
 @cache
-def _role(slot: SourceCell) -> dict[str, Any]:
-    role = {"schema_version": 3, "grade_id": slot.id, "cell_type": slot.cell.kind, "task": slot.task}
-    role |= {"grade": slot.grade, "solution": slot.solution, "locked": bool(role_of(slot.cell).get("locked"))}
+def _role(original: SourceCell) -> dict[str, Any]:
+    role = {"schema_version": 3, "grade_id": original.id, "cell_type": original.cell.kind, "task": original.task}
+    role |= {
+        "grade": original.grade,
+        "solution": original.solution,
+        "locked": bool(role_of(original.cell).get("locked")),
+    }
     return (
-        role | {"checksum": slot.checksum(slot.stored)} | ({"points": slot.points} if slot.grade or slot.task else {})
+        role
+        | {"checksum": original.checksum(original.stored)}
+        | ({"points": original.points} if original.grade or original.task else {})
     )
 
 
 def notebook_bytes(
-    template: SourceNotebook, cells: list[RestoredCell], results: dict[str, ExerciseResult], notice: str
+    notebook: SourceNotebook, cells: list[RestoredCell], results: dict[str, ExerciseResult], notice: str
 ) -> bytes:
     """Built from scratch, so that it is valid whatever the student's file was."""
     stored: list[dict[str, Any]] = []
@@ -109,17 +115,17 @@ def notebook_bytes(
         stored.append({"cell_type": "markdown", "source": without_html(notice)})
     private = set(after_hidden(cells))
     for cell in cells:
-        slot = cell.slot
-        entry: dict[str, Any] = {"metadata": {"nbgrader": _role(slot)} if slot else {}, "source": cell.source}
+        original = cell.original
+        entry: dict[str, Any] = {"metadata": {"nbgrader": _role(original)} if original else {}, "source": cell.source}
         if cell.kind == "code":
-            verdict = results.get(template.name_of(slot)) if slot and slot.is_test else None
+            verdict = results.get(notebook.name_of(original)) if original and original.is_test else None
             entry |= {"cell_type": "code", "outputs": list(map(_made_safe, cell_outputs(cell, verdict)))}
             if cell in private:
                 entry["metadata"][STAFF_ONLY] = True
         else:
-            origin = slot.cell if slot and not slot.solution else cell.own
+            origin = original.cell if original and not original.solution else cell.own
             entry["cell_type"] = "markdown"
-            if cell.source not in template.texts:
+            if cell.source not in notebook.texts:
                 entry["source"] = _shown_markdown(cell)
             if origin and (pictures := pasted_pictures(origin.attachments)):
                 entry["attachments"] = pictures

@@ -100,7 +100,7 @@ def _drop_cells(db: _Changes, cells: dict[str, str], force: bool) -> None:
         db.delete(table, "id", ids)
 
 
-def _register_cells(db: _Changes, template: SourceNotebook, notebook: str, force: bool) -> _Notebook:
+def _register_cells(db: _Changes, source_notebook: SourceNotebook, notebook: str, force: bool) -> _Notebook:
     t = tables()
     cells = db.rows(t.base_cell, ("name", "type"), notebook_id=notebook)
     sources = db.rows(t.source_cell, "name", notebook_id=notebook)
@@ -109,21 +109,21 @@ def _register_cells(db: _Changes, template: SourceNotebook, notebook: str, force
     }
     ids = _Notebook(notebook, {}, {})
     submitted = list(db.rows(t.submitted_notebook, "id", notebook_id=notebook))
-    for slot in template.roles:
-        identity = {"name": slot.id, "notebook_id": notebook}
-        text = {"source": slot.stored, "checksum": slot.checksum(slot.stored), "locked": slot.locked}
-        kind = "code" if slot.cell.kind == "code" else "markdown"
-        db.put(t.source_cell, sources.pop(slot.id, None), identity, cell_type=kind, **text)
+    for original in source_notebook.roles:
+        identity = {"name": original.id, "notebook_id": notebook}
+        text = {"source": original.stored, "checksum": original.checksum(original.stored), "locked": original.locked}
+        kind = "code" if original.cell.kind == "code" else "markdown"
+        db.put(t.source_cell, sources.pop(original.id, None), identity, cell_type=kind, **text)
         for role, table in _KINDS.items():
-            if not {"GradeCell": slot.grade, "SolutionCell": slot.solution, "TaskCell": slot.task}[role]:
+            if not {"GradeCell": original.grade, "SolutionCell": original.solution, "TaskCell": original.task}[role]:
                 continue
-            old = cells.pop((slot.id, role), None)
+            old = cells.pop((original.id, role), None)
             id = db.put(t.base_cell, old, identity | {"type": role})
-            worth = {} if role == "SolutionCell" else {"max_score": slot.points, "cell_type": kind}
+            worth = {} if role == "SolutionCell" else {"max_score": original.points, "cell_type": kind}
             db.put(getattr(t, table), points[role].get(id), {"id": id}, **worth)
             for has, known, rows in ((worth, ids.graded, t.grade), (role != "GradeCell", ids.commented, t.comment)):
                 if has:
-                    known[slot] = id
+                    known[original] = id
                     # A cell that is new to work which is in the gradebook already waits, as not graded.
                     for work in submitted if old is None else ():
                         db.put(rows, None, {"cell_id": id, "notebook_id": work})
@@ -135,7 +135,7 @@ def _register_cells(db: _Changes, template: SourceNotebook, notebook: str, force
 
 
 def _register(
-    db: _Changes, course: Course, name: str, templates: list[SourceNotebook], force: bool
+    db: _Changes, course: Course, name: str, source_notebooks: list[SourceNotebook], force: bool
 ) -> tuple[str, dict[SourceNotebook, _Notebook]]:
     """Make the gradebook's picture of an assignment match its source."""
     t = tables()
@@ -146,16 +146,16 @@ def _register(
     notebooks = db.rows(t.notebook, "name", assignment_id=assignment)
     submissions = db.rows(t.submitted_assignment, "id", assignment_id=assignment)
     registered = {}
-    for template in templates:
-        path = course.folder("source", assignment=name) / f"{template.name}.ipynb"
+    for notebook in source_notebooks:
+        path = course.folder("source", assignment=name) / f"{notebook.name}.ipynb"
         stored = json.loads(path.read_bytes()) if path.is_file() else {}  # An exam has no notebook of its own.
         kernel = json.dumps(stored.get("metadata", {}).get("kernelspec", {}))
-        old = notebooks.pop(template.name, None)
-        id = db.put(t.notebook, old, {"name": template.name, "assignment_id": assignment}, kernelspec=kernel)
+        old = notebooks.pop(notebook.name, None)
+        id = db.put(t.notebook, old, {"name": notebook.name, "assignment_id": assignment}, kernelspec=kernel)
         for submission in submissions if old is None else ():
             db.put(t.submitted_notebook, None, {"notebook_id": id, "assignment_id": submission})
         db.flush()
-        registered[template] = _register_cells(db, template, id, force)
+        registered[notebook] = _register_cells(db, notebook, id, force)
     for gone in notebooks.values():
         _register_cells(db, SourceNotebook(gone["name"], []), gone["id"], force)
         db.delete(t.submitted_notebook, "notebook_id", [gone["id"]])
@@ -185,7 +185,7 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
             db.put(t.chainrule_answer, old, {"id": ids[-1]}, digest=now)
             if old is None or old["digest"] != now:
                 new_reasons.add(ids[-1])
-    for template, notebook in notebooks.items():
+    for source_notebook, notebook in notebooks.items():
         submitted = db.rows(t.submitted_notebook, "assignment_id", notebook_id=notebook.id, assignment_id=ids)
         old_ids, key = [row["id"] for row in submitted.values()], ("notebook_id", "cell_id")
         grades = db.rows(t.grade, key, notebook_id=old_ids, cell_id=list(notebook.graded.values()))
@@ -199,9 +199,9 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
             flagged = bool(old and old["flagged"]) or (bool(result.needs_human) and is_news)
             identity = {"notebook_id": notebook.id, "assignment_id": submission}
             id = db.put(t.submitted_notebook, old, identity, flagged=flagged)
-            for slot, entry in entries(template, result).items():
-                if cell := notebook.graded.get(slot):
-                    grade, digest = grades.get((id, cell)), filed.digests.get((template.name, slot.id))
+            for original, entry in entries(source_notebook, result).items():
+                if cell := notebook.graded.get(original):
+                    grade, digest = grades.get((id, cell)), filed.digests.get((source_notebook.name, original.id))
                     shown = answers.get(grade["id"]) if grade else None
                     changed = resubmitted and digest is not None
                     if shown:
@@ -210,19 +210,23 @@ def _file(db: _Changes, assignment: str, notebooks: dict[SourceNotebook, _Notebo
                     grade_id = db.put(t.grade, grade, {"notebook_id": id, "cell_id": cell}, **values)
                     if shown or digest is not None:
                         db.put(t.chainrule_answer, shown, {"id": grade_id}, digest=digest)
-                if cell := notebook.commented.get(slot):
+                if cell := notebook.commented.get(original):
                     identity = {"notebook_id": id, "cell_id": cell}
                     db.put(t.comment, comments.get((id, cell)), identity, auto_comment=entry.comment)
     db.flush()
 
 
 def write_gradebook(
-    course: Course, assignment: str, templates: list[SourceNotebook], filed: list[Filed], drop_marks: bool = False
+    course: Course,
+    assignment: str,
+    source_notebooks: list[SourceNotebook],
+    filed: list[Filed],
+    drop_marks: bool = False,
 ) -> None:
     """Record the assignment's cells and these results, in one transaction."""
     with transaction(course.db_url) as connection:
         db = _Changes(connection)
-        id, notebooks = _register(db, course, assignment, templates, drop_marks)
+        id, notebooks = _register(db, course, assignment, source_notebooks, drop_marks)
         for start in range(0, len(filed), _AT_ONCE):
             _file(db, id, notebooks, filed[start : start + _AT_ONCE])
 

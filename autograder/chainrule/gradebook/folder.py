@@ -19,15 +19,15 @@ Restored = dict[SourceNotebook, list[RestoredCell]]
 
 
 def _editable(cells: list[RestoredCell]) -> list[RestoredCell]:
-    return [cell for cell in cells if cell.own and (not cell.slot or cell.slot.solution)]
+    return [cell for cell in cells if cell.own and (not cell.original or cell.original.solution)]
 
 
 def answer_cells(notebook: SourceNotebook, cells: list[RestoredCell], index: int) -> list[RestoredCell]:
     """The answer at `index` runs on through the cells that were added below it. A task is done anywhere."""
-    if (slot := cells[index].slot) and slot.task:
+    if (original := cells[index].original) and original.task:
         return _editable(cells)
-    below = (cell for cell in cells[index + 1 :] if cell.slot or cell.source.strip())
-    return [cells[index], *takewhile(lambda cell: not cell.slot and cell.source not in notebook.texts, below)]
+    below = (cell for cell in cells[index + 1 :] if cell.original or cell.source.strip())
+    return [cells[index], *takewhile(lambda cell: not cell.original and cell.source not in notebook.texts, below)]
 
 
 def _answer_digest(notebook: SourceNotebook, cells: list[RestoredCell], index: int, is_task: bool) -> str:
@@ -42,9 +42,11 @@ def written_digests(restored: Restored) -> dict[str, str]:
     written = {}
     for notebook, cells in restored.items():
         for index, cell in enumerate(cells):
-            if (slot := cell.slot) and slot.is_manual:
-                nothing = not any(part.own for part in cells) if slot.task else cell.unanswered
-                written[notebook.name_of(slot)] = "" if nothing else _answer_digest(notebook, cells, index, slot.task)
+            if (original := cell.original) and original.is_manual:
+                nothing = not any(part.own for part in cells) if original.task else cell.unanswered
+                written[notebook.name_of(original)] = (
+                    "" if nothing else _answer_digest(notebook, cells, index, original.task)
+                )
     return written
 
 

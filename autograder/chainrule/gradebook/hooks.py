@@ -116,16 +116,16 @@ class BuildInstead(NotebookExporter):
                     if name in left_out(course):
                         parent.log.warning("%s is left out by course.toml.", name)
                         continue
-                    templates = [self._build(course, source)]
+                    notebooks = [self._build(course, source)]
                 elif (folder / "exam.py").is_file():
                     raise UserError(f"{name} is an exam, whose source is never released. Use `chainrule exam`.")
                 elif parent.force and parent.create_assignment:
                     # nbgrader refuses a new cell once there are submissions, unless the gradebook knows it already.
-                    templates = read_source_notebooks(course, name, autotests=False)
+                    notebooks = read_source_notebooks(course, name, autotests=False)
                 else:
                     continue
                 if not parent.no_database:
-                    write_gradebook(course, name, templates, [])
+                    write_gradebook(course, name, notebooks, [])
             except UserError as error:
                 refuse(parent, error)
 

@@ -20,14 +20,14 @@ class CellGrade:
 
 
 @cache
-def _tests_by_answer(template: SourceNotebook) -> dict[SourceCell, list[str]]:
+def _tests_by_answer(notebook: SourceNotebook) -> dict[SourceCell, list[str]]:
     """Only answers can have comments. A test belongs to the answer that defines its exercise, or the one above it."""
     tests, above = defaultdict(list), None
-    for slot in template.roles:
-        if slot.solution and slot.cell.kind == "code":
-            above = slot
-        elif slot.is_test and (home := next((s for s in template.roles if slot.exercise in s.defines), above)):
-            tests[home].append(template.name_of(slot))
+    for original in notebook.roles:
+        if original.solution and original.cell.kind == "code":
+            above = original
+        elif original.is_test and (home := next((s for s in notebook.roles if original.exercise in s.defines), above)):
+            tests[home].append(notebook.name_of(original))
     return tests
 
 
@@ -38,19 +38,19 @@ def _comment(verdicts: list[ExerciseResult]) -> str | None:
     return without_html(inert("\n\n".join(causes))) or None
 
 
-def entries(template: SourceNotebook, result: Result) -> dict[SourceCell, CellGrade]:
-    verdicts = {each.name: each for each in result.exercises}
+def entries(notebook: SourceNotebook, result: Result) -> dict[SourceCell, CellGrade]:
+    verdicts = {test.name: test for test in result.exercises}
     sheet = {}
-    for slot in template.roles:
-        name = template.name_of(slot)
-        if slot.is_test:
+    for original in notebook.roles:
+        name = notebook.name_of(original)
+        if original.is_test:
             verdict = verdicts.get(name)
-            sheet[slot] = CellGrade(verdict.score if verdict and verdict.status != "not_graded" else None)
-        elif slot.is_manual and result.written.get(name) == "":
-            sheet[slot] = CellGrade(0.0, NO_RESPONSE)
+            sheet[original] = CellGrade(verdict.score if verdict and verdict.status != "not_graded" else None)
+        elif original.is_manual and result.written.get(name) == "":
+            sheet[original] = CellGrade(0.0, NO_RESPONSE)
         elif not verdicts and result.status != "graded":
-            sheet[slot] = CellGrade(None, without_html(inert(result.message)))
+            sheet[original] = CellGrade(None, without_html(inert(result.message)))
         else:
-            tests = _tests_by_answer(template).get(slot, [])
-            sheet[slot] = CellGrade(None, _comment([verdicts[test] for test in tests if test in verdicts]))
+            tests = _tests_by_answer(notebook).get(original, [])
+            sheet[original] = CellGrade(None, _comment([verdicts[test] for test in tests if test in verdicts]))
     return sheet

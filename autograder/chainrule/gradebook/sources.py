@@ -37,13 +37,13 @@ def read_source_notebooks(course: Course, assignment: str, *, autotests: bool = 
         read_cells(course.nbgrader_root / name) if (name := course.option(f"IncludeHeaderFooter.{end}")) else []
         for end in ("header", "footer")
     )
-    paths, data, templates = source_notebooks(course, assignment), course.data(assignment), []
+    paths, data, notebooks = source_notebooks(course, assignment), course.data(assignment), []
     for path in paths:
         cells = [*header, *read_cells(path), *footer]
         cells = _with_autotests(course, assignment, path.stem, cells) if autotests else cells
-        template = SourceNotebook.of_cells(path.stem, cells, Markers.of(course.option))
-        for id, count in Counter(slot.id for slot in template.roles).items():
+        notebook = SourceNotebook.of_cells(path.stem, cells, Markers.of(course.option))
+        for id, count in Counter(original.id for original in notebook.roles).items():
             if count > 1:
                 raise UserError(f"{path} has {count} cells with the id {id}.")
-        templates.append(replace(template, prefix=f"{path.stem}/" * (len(paths) > 1), data=data))
-    return templates
+        notebooks.append(replace(notebook, prefix=f"{path.stem}/" if len(paths) > 1 else "", data=data))
+    return notebooks

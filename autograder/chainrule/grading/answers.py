@@ -44,16 +44,16 @@ def own_answers(restored: Restored) -> Answers:
     for notebook, cells in restored.items():
         places = {}
         for cell in cells:
-            is_given = cell.source in notebook.texts and not (cell.slot and cell.slot.solution)
+            is_given = cell.source in notebook.texts and not (cell.original and cell.original.solution)
             if cell.own and cell.source.strip() and not is_given:
                 places[cell] = len(answers.cells)
                 source = cell.source.encode(errors="replace").decode()
                 pictures = pasted_pictures(cell.own.attachments)
                 answers.cells.append(OwnCell(cell.kind, source, cell_outputs(cell, None), pictures))
         for index, cell in enumerate(cells):
-            if cell.slot and cell.slot.is_manual:
+            if cell.original and cell.original.is_manual:
                 parts = answer_cells(notebook, cells, index)
-                answers.written[notebook.name_of(cell.slot)] = [places[part] for part in parts if part in places]
+                answers.written[notebook.name_of(cell.original)] = [places[part] for part in parts if part in places]
     return answers
 
 

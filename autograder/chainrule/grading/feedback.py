@@ -22,11 +22,11 @@ _NAMED = 3
 def _questions(terms: Terms) -> Iterator[tuple[str, str]]:
     """What each written answer was asked, as students got it."""
     for notebook in terms.notebooks:
-        for above, slot in pairwise(notebook.slots):
-            asking = slot if slot.task else above
-            if slot.is_manual and asking.cell.kind == "markdown" and not asking.solution:
+        for above, original in pairwise(notebook.cells):
+            asking = original if original.task else above
+            if original.is_manual and asking.cell.kind == "markdown" and not asking.solution:
                 markers = Markers.of(terms.course.option) if terms.course else Markers()
-                yield notebook.name_of(slot), cut(asking.given, markers.scheme)[0]
+                yield notebook.name_of(original), cut(asking.given, markers.scheme)[0]
 
 
 def _items(grade: FinalGrade, record: Record, policy: Policy, questions: dict[str, str]) -> Iterator[FeedbackItem]:

@@ -64,42 +64,44 @@ class Job(Protocol):
 class AssignmentJob:
     spec: JobSpec
     criteria: Criteria
-    template: SourceNotebook | None
+    notebook: SourceNotebook | None
 
     @property
     def templates(self) -> list[SourceNotebook]:
-        return [self.template] if self.template else []
+        return [self.notebook] if self.notebook else []
 
     def examine(self, submission: Submission, launcher: Launcher) -> Examined:
         elsewhere = partial(asked_elsewhere, self.criteria.suite.path.parent)
         with open_work(submission, self.criteria.names, elsewhere) as work:
             scorer, result = score_copies(self.criteria, work, launcher, submission.student)
-            return Examined(result, {template: scorer.once(run_lesson, template) for template in self.templates})
+            return Examined(result, {notebook: scorer.once(run_lesson, notebook) for notebook in self.templates})
 
 
-def assignment_job(name: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
+def assignment_job(id: str, course: Course | None, seed: str | None = None) -> AssignmentJob:
     """With the assignment's source at hand, hidden cases are drawn under `seed`, or the course's own."""
-    assignment = pick_assignment(name, course.root / "assignments" if course else None)
+    assignment = pick_assignment(id, course.root / "assignments" if course else None)
     criteria = load_criteria(assignment, course.settings.limits if course else None)
     if course and (source := Source(assignment.id, course.root / "source" / assignment.id)).lesson.is_file():
         require_built(course, source)
         seed = seed or course.seed()
         exercises = criteria.suite.exercises
         criteria.reference = reference = load_reference(source, exercises, load_solution(course, source))
-        criteria.hidden = {n: draw_entry(course, each, reference.answers[n], seed) for n, each in exercises.items()}
+        criteria.hidden = {
+            name: draw_entry(course, exercise, reference.answers[name], seed) for name, exercise in exercises.items()
+        }
         given = read_cells(assignment.notebook) if assignment.notebook.is_file() else []
-        template: SourceNotebook | None = lesson_source(source, criteria.suite, taught_cells(course, source), given)
-        criteria.items = lesson_items(criteria.suite, template)
+        notebook: SourceNotebook | None = lesson_source(source, criteria.suite, taught_cells(course, source), given)
+        criteria.items = lesson_items(criteria.suite, notebook)
     else:
-        template = public_source(assignment, criteria.suite)
-    templates = [template] if template else []
+        notebook = public_source(assignment, criteria.suite)
+    notebooks = [notebook] if notebook else []
     spec = JobSpec(
         max_score=criteria.points,
         cases="public and hidden" if criteria.hidden is not None else "public",
-        cache_key=digest([seed or "", *(template.digest for template in templates)]),
+        cache_key=digest([seed or "", *(notebook.digest for notebook in notebooks)]),
         limits=criteria.limits,
         secrets=course.secrets if course else (),
         suites=(assignment.suite,),
-        modules=criteria.suite.modules + modules_for(templates),
+        modules=criteria.suite.modules + modules_for(notebooks),
     )
-    return AssignmentJob(spec, criteria, template)
+    return AssignmentJob(spec, criteria, notebook)

@@ -32,28 +32,32 @@ _OBSTACLES = {"ModuleNotFoundError", "ImportError", "PermissionError", "FileNotF
 _OBSTACLES |= {"ConnectionError", "MemoryError", TIMED_OUT}
 
 
-def _fitted(template: SourceNotebook, work: Work) -> Work:
-    """The work, with the template's roles that it has, and the answers in it that were worked on."""
+def _fitted(notebook: SourceNotebook, work: Work) -> Work:
+    """The work, with the source's roles that it has, and the answers in it that were worked on."""
     cells = work.program.cells
-    found = {slot: cells[index] for slot, index in recognise(template, cells).items() if slot.id}
-    answers = {slot.id: cell.source for slot, cell in found.items() if slot.solution and not untouched(slot, cell)}
+    found = {original: cells[index] for original, index in recognise(notebook, cells).items() if original.id}
+    answers = {
+        original.id: cell.source
+        for original, cell in found.items()
+        if original.solution and not untouched(original, cell)
+    }
     return replace(work, answers=answers, questions=len(found))
 
 
-def _pair_up(templates: list[SourceNotebook], works: list[Work]) -> dict[SourceNotebook, Work]:
+def _pair_up(notebooks: list[SourceNotebook], works: list[Work]) -> dict[SourceNotebook, Work]:
     """Each notebook's most complete copy. Content says which notebook a file is a copy of."""
     copies = defaultdict(list)
     for work in works:
-        fits = {template: _fitted(template, work) for template in templates}
-        namesake = next((template for template in templates if template.name == Path(work.file).stem), None)
-        best = max(templates, key=lambda template: fits[template].questions)
+        fits = {notebook: _fitted(notebook, work) for notebook in notebooks}
+        namesake = next((notebook for notebook in notebooks if notebook.name == Path(work.file).stem), None)
+        best = max(notebooks, key=lambda notebook: fits[notebook].questions)
         # Notebooks can share grade ids, so a file that has most of its namesake's cells is that one.
         if namesake and 2 * fits[namesake].questions >= len(namesake.roles):
             best = namesake
-        given = {slot.given for slot in best.slots}
+        given = {original.given for original in best.cells}
         if fits[best].questions or (best is namesake and any(cell.source in given for cell in work.program.cells)):
             copies[best].append(fits[best])
-    return {template: most_complete(found, template.name) for template, found in copies.items()}
+    return {notebook: most_complete(found, notebook.name) for notebook, found in copies.items()}
 
 
 def _replaced_modules(work: Work, data: dict[Path, Path], release: Path) -> Iterator[Flag]:
@@ -78,13 +82,13 @@ class NbgraderJob:
     def _handed_out(self) -> set[str]:
         """The instructor's modules, which may define what a question asks for. A notebook's own script is none."""
         modules = {path.name for path in self.source.rglob("*.py")}
-        return modules - {f"{template.name}.py" for template in self.templates}
+        return modules - {f"{notebook.name}.py" for notebook in self.templates}
 
-    def _unfair_tests(self, template: SourceNotebook, launcher: Launcher) -> dict[str, str]:
+    def _unfair_tests(self, notebook: SourceNotebook, launcher: Launcher) -> dict[str, str]:
         """The tests that the instructor's own solution cannot pass in a worker, and why."""
-        if template not in self._unfair:
-            solved = restore(template, [slot.cell for slot in template.slots])
-            score_cells(template, solved, self.source, launcher, self.spec.limits.seconds)
+        if notebook not in self._unfair:
+            solved = restore(notebook, [original.cell for original in notebook.cells])
+            score_cells(notebook, solved, self.source, launcher, self.spec.limits.seconds)
             obstacle, unfair, private = "", {}, after_hidden(solved)
             for cell in solved:
                 if (ran := cell.executed) and ran.fault and ran.fault.kind in _OBSTACLES:
@@ -93,28 +97,28 @@ class NbgraderJob:
                     unfair[cell.verdict.name] = "The sandbox refused it something."
                 elif obstacle and cell.verdict and cell.verdict.status == "failed":
                     unfair[cell.verdict.name] = obstacle
-            self._unfair[template] = unfair
-        return self._unfair[template]
+            self._unfair[notebook] = unfair
+        return self._unfair[notebook]
 
     def _score(
-        self, template: SourceNotebook, cells: list[RestoredCell], work: Work, launcher: Launcher
+        self, notebook: SourceNotebook, cells: list[RestoredCell], work: Work, launcher: Launcher
     ) -> list[ExerciseResult]:
-        results = score_cells(template, cells, work.folder, launcher, self.spec.limits.seconds)
+        results = score_cells(notebook, cells, work.folder, launcher, self.spec.limits.seconds)
         for result in results:
-            if result.status == "failed" and (cause := self._unfair_tests(template, launcher).get(result.name)):
+            if result.status == "failed" and (cause := self._unfair_tests(notebook, launcher).get(result.name)):
                 result.status, result.score, result.mistake = "not_graded", 0.0, None
                 result.message = f"Not graded, because the instructor's solution fails it in the grader too. {cause}"
         return results
 
     def _examine_notebook(
-        self, template: SourceNotebook, work: Work, launcher: Launcher
+        self, notebook: SourceNotebook, work: Work, launcher: Launcher
     ) -> tuple[list[RestoredCell], Result]:
         restored = {}
 
         def grade(copy: Work) -> Result:
-            cells = restored[copy.file] = restore(template, copy.program.cells)
-            copy = replace(copy, flags=tuple(_replaced_modules(copy, template.data, self.release)))
-            return summarise("", copy, self._score(template, cells, copy, launcher))
+            cells = restored[copy.file] = restore(notebook, copy.program.cells)
+            copy = replace(copy, flags=tuple(_replaced_modules(copy, notebook.data, self.release)))
+            return summarise("", copy, self._score(notebook, cells, copy, launcher))
 
         best, result = best_copy(work, grade)
         return restored[best.file], result
@@ -125,23 +129,23 @@ class NbgraderJob:
             works = [work for work in works if Path(work.file).name not in self._handed_out]
             chosen = _pair_up(self.templates, works)
             # A blank copy beside a file that cannot be read says nothing about what the student did.
-            chosen = {template: work for template, work in chosen.items() if not problems or work.answers}
+            chosen = {notebook: work for notebook, work in chosen.items() if not problems or work.answers}
             strays = [f"{work.file} has none of this assignment's cells." for work in works]
             if not chosen:
                 raise Unreadable(" ".join((problems or strays or ["No notebook was handed in."])[:3]))
             notebooks, files, exercises, flags = {}, [], [], []
-            for template in self.templates:
-                if work := chosen.get(template):
-                    notebooks[template], result = self._examine_notebook(template, work, launcher)
+            for notebook in self.templates:
+                if work := chosen.get(notebook):
+                    notebooks[notebook], result = self._examine_notebook(notebook, work, launcher)
                     files.append(result.file)
                     exercises += result.exercises
                     flags += result.flags
                 elif problems:
-                    exercises += without_running(template, "not_graded", " ".join(problems[:3]))
+                    exercises += without_running(notebook, "not_graded", " ".join(problems[:3]))
                 else:
-                    flags.append(Flag("missing-notebook", f"{template.name}.ipynb was not handed in."))
-                    notebooks[template] = restore(template, [])
-                    exercises += without_running(template, "not_started", flags[-1].text)
+                    flags.append(Flag("missing-notebook", f"{notebook.name}.ipynb was not handed in."))
+                    notebooks[notebook] = restore(notebook, [])
+                    exercises += without_running(notebook, "not_started", flags[-1].text)
         if len(notebooks) == len(self.templates):
             flags += unreadable_flags(problems)
         result = summarise(submission.student, Work(", ".join(files), Program([])), exercises)
@@ -178,7 +182,7 @@ def _shared_files(rights: WideRights) -> Iterator[str]:
 
 
 def nbgrader_job(course: Course, assignment: str) -> NbgraderJob:
-    templates = read_source_notebooks(course, assignment)
+    notebooks = read_source_notebooks(course, assignment)
     # Installing a package can change a grade.
     folders = (Path(entry) for entry in sys.path if entry.endswith("-packages"))
     packages = sorted(path.name for folder in folders for path in folder.glob("*-info"))
@@ -186,12 +190,12 @@ def nbgrader_job(course: Course, assignment: str) -> NbgraderJob:
     rights = _rights(course, assignment)
     sandbox = [*_shared_files(rights), str(rights.scratch_mb)]
     spec = JobSpec(
-        max_score=round(sum(slot.points for template in templates for slot in template.tests), 6),
+        max_score=round(sum(original.points for notebook in notebooks for original in notebook.tests), 6),
         cases="public and hidden",
-        cache_key=digest([*(template.digest for template in templates), *packages, *sandbox]),
+        cache_key=digest([*(notebook.digest for notebook in notebooks), *packages, *sandbox]),
         limits=course.cell_limits,
         secrets=(*course.secrets, course.nbgrader_root, source),
-        modules=modules_for(templates),
+        modules=modules_for(notebooks),
         rights=rights,
     )
-    return NbgraderJob(spec, templates, source, course.folder("release", assignment=assignment))
+    return NbgraderJob(spec, notebooks, source, course.folder("release", assignment=assignment))

@@ -46,13 +46,15 @@ def fetch_wasm() -> None:
 
 def _missing_libraries(terms: Terms, job: Job, launcher: Launcher) -> list[str]:
     """Those that the instructor's notebooks import, and that a native worker would have."""
-    own = {path.parts[0].removesuffix(".py") for template in job.templates for path in template.data}
-    named = {name.partition(".")[0] for template in job.templates for name in template.imports} - own
+    own = {path.parts[0].removesuffix(".py") for notebook in job.templates for path in notebook.data}
+    named = {name.partition(".")[0] for notebook in job.templates for name in notebook.imports} - own
     with Session(launcher, Code(Program([Cell("code", _LOOK_UP, 0)]).statements), seconds=60) as session:
         session.begin()
         missing = {name for name in named if not session.fetch("has")(name) and find_spec(name)}
     # The stand-in for Matplotlib will do unless a test cell or a marker may look at a plot.
-    if any(slot.is_manual or terms.kind == "nbgrader" for template in job.templates for slot in template.to_run):
+    if any(
+        original.is_manual or terms.kind == "nbgrader" for notebook in job.templates for original in notebook.to_run
+    ):
         missing |= named & {"matplotlib"}
     return sorted(missing)
 

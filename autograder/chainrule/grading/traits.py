@@ -63,15 +63,15 @@ def _code_traits(item: str, code: str, handed_out: frozenset[str]) -> list[Trait
 @lru_cache(maxsize=16)
 def _handed_out(notebooks: tuple[SourceNotebook, ...]) -> frozenset[str]:
     """Each line that students were given, and each comment by itself."""
-    lines = [line.strip() for notebook in notebooks for cell in notebook.slots for line in cell.given.split("\n")]
+    lines = [line.strip() for notebook in notebooks for cell in notebook.cells for line in cell.given.split("\n")]
     markers = ["### BEGIN SOLUTION", "### END SOLUTION", "# YOUR CODE HERE"]
     return frozenset([*lines, *(line[line.index("#") :] for line in lines if "#" in line), *markers])
 
 
 def _cell_traits(notebook: SourceNotebook, cells: list["RestoredCell"], given: frozenset[str]) -> Iterator[Trait]:
     for cell in cells:
-        if cell.slot and cell.slot.solution and cell.own:
-            item = notebook.name_of(cell.slot)
+        if cell.original and cell.original.solution and cell.own:
+            item = notebook.name_of(cell.original)
             own = "\n".join(line for line in cell.source.split("\n") if line.strip() not in given)
             if cell.kind != "code" and len(words := _words(own)) >= _MIN_WRITTEN_WORDS:
                 yield _trait("writing", item, words)

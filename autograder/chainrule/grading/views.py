@@ -44,7 +44,7 @@ def reference_code(terms: Terms) -> dict[str, str]:
 
 
 def _reference_traits(terms: Terms) -> list[Trait]:
-    solved = {source: restore(source, [slot.cell for slot in source.slots]) for source in terms.notebooks}
+    solved = {source: restore(source, [original.cell for original in source.cells]) for source in terms.notebooks}
     return traits_of(reference_code(terms), solved)
 
 

@@ -47,14 +47,20 @@ def questions_in(notebooks: list[SourceNotebook], markers: Markers) -> dict[str,
     questions = {}
     for notebook in notebooks:
         prompt = Cell("markdown", "", 0)
-        for slot in notebook.slots:
-            if slot.cell.kind != "code" and not slot.solution:
-                prompt = replace(slot.cell, source=slot.given)
-            if slot.is_manual:
-                lines = slot.cell.source.split("\n") if slot.solution else cut(slot.cell.source, markers.scheme)[1]
+        for original in notebook.cells:
+            if original.cell.kind != "code" and not original.solution:
+                prompt = replace(original.cell, source=original.given)
+            if original.is_manual:
+                lines = (
+                    original.cell.source.split("\n")
+                    if original.solution
+                    else cut(original.cell.source, markers.scheme)[1]
+                )
                 edges = (*markers.solution, *markers.scheme)
                 model = "\n".join(line for line in lines if not any(edge in line for edge in edges))
-                name = notebook.name_of(slot)
-                asked = prompt if slot.solution else replace(slot.cell, source=slot.given)
-                questions[name] = Question(name, slot.id, slot.points, asked, replace(slot.cell, source=model))
+                name = notebook.name_of(original)
+                asked = prompt if original.solution else replace(original.cell, source=original.given)
+                questions[name] = Question(
+                    name, original.id, original.points, asked, replace(original.cell, source=model)
+                )
     return questions

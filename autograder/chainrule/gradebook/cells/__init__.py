@@ -1,1 +1,1 @@
-"""Ordinary nbgrader cells: put a student's notebook right, run it in order, and score its test cells."""
+"""nbgrader cells: put a student's notebook right, run it in order, and score its test cells."""

@@ -16,22 +16,22 @@ from chainrule.suite.key import load_key
 from chainrule.suite.load import Suite, load_suite
 
 
-def run_lesson(scorer: Scorer, template: SourceNotebook) -> list[RestoredCell]:
+def run_lesson(scorer: Scorer, notebook: SourceNotebook) -> list[RestoredCell]:
     """The student's notebook, restored, run and with its verdicts. Ask for it through `Scorer.once`."""
-    restored = restore(template, scorer.work.program.cells)
-    score_cells(template, restored, scorer.work.folder, scorer.launcher, scorer.criteria.limits.seconds)
+    restored = restore(notebook, scorer.work.program.cells)
+    score_cells(notebook, restored, scorer.work.folder, scorer.launcher, scorer.criteria.limits.seconds)
     return restored
 
 
-def _verdicts(template: SourceNotebook, scorer: Scorer, names: list[str]) -> list[ExerciseResult]:
-    return [cell.verdict for cell in scorer.once(run_lesson, template) if cell.verdict and cell.verdict.name in names]
+def _verdicts(notebook: SourceNotebook, scorer: Scorer, names: list[str]) -> list[ExerciseResult]:
+    return [cell.verdict for cell in scorer.once(run_lesson, notebook) if cell.verdict and cell.verdict.name in names]
 
 
-def lesson_items(suite: Suite, template: SourceNotebook | None) -> list[Item]:
-    if template is None:
+def lesson_items(suite: Suite, notebook: SourceNotebook | None) -> list[Item]:
+    if notebook is None:
         return suite_items(suite)
-    score = partial(_verdicts, template)
-    return suite_items(suite) + [Item(template.name_of(cell), cell.points, score) for cell in template.tests]
+    score = partial(_verdicts, notebook)
+    return suite_items(suite) + [Item(notebook.name_of(cell), cell.points, score) for cell in notebook.tests]
 
 
 def load_criteria(assignment: Assignment, limits: Limits | None = None) -> Criteria:

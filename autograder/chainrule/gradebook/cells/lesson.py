@@ -1,4 +1,4 @@
-"""A lesson's notebook as a template, for the ordinary nbgrader cells that it may have beside its exercises."""
+"""A lesson's notebook as a `SourceNotebook`, for the nbgrader cells that it may have beside its exercises."""
 
 import re
 from dataclasses import replace
@@ -44,11 +44,11 @@ def lesson_source(assignment: Assignment, suite: Suite, cells: list[Cell], given
 
 def public_source(assignment: Assignment, suite: Suite) -> SourceNotebook | None:
     """With the visible tests, if there are any. A workspace of plain modules has no notebook, but the kit does."""
-    for each in (assignment, Assignment(assignment.id, KIT / "assignments" / assignment.id)):
+    for copy in (assignment, Assignment(assignment.id, KIT / "assignments" / assignment.id)):
         try:
-            cells = read_cells(each.notebook)
+            cells = read_cells(copy.notebook)
         except (Unreadable, OSError):
             continue
-        has_tests = SourceNotebook.lesson(each.stem, cells, [], suite.tests).tests
-        return lesson_source(each, suite, cells, []) if has_tests else None
+        has_tests = SourceNotebook.lesson(copy.stem, cells, [], suite.tests).tests
+        return lesson_source(copy, suite, cells, []) if has_tests else None
     return None

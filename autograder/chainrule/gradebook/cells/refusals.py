@@ -75,7 +75,7 @@ class _Trace:
         has_lines = not cell.source.lstrip().startswith("%%")
         statements = parse_cell(cell.source, 0).statements
         spans = [range(statement.line, (statement.node.end_lineno or 0) + 1) for statement in statements]
-        is_test, ended = cell.slot and cell.slot.is_test, ""
+        is_test, ended = cell.original and cell.original.is_test, ""
         # A shell command is no statement.
         for at, text in refused.items():
             if not any(at in lines for lines in spans):

@@ -29,11 +29,11 @@ _LATE_IMPORTS = {
 }
 
 
-def modules_for(templates: list[SourceNotebook]) -> tuple[str, ...]:
+def modules_for(notebooks: list[SourceNotebook]) -> tuple[str, ...]:
     """What a fork server should import once, to spare each worker."""
-    running = [template for template in templates if template.to_run]
-    own = {name.parts[0].removesuffix(".py") for template in running for name in template.data}
-    named = [name for template in running for name in template.imports if name.partition(".")[0] not in own]
+    running = [notebook for notebook in notebooks if notebook.to_run]
+    own = {name.parts[0].removesuffix(".py") for notebook in running for name in notebook.data}
+    named = [name for notebook in running for name in notebook.imports if name.partition(".")[0] not in own]
     used = {*named, *(name.partition(".")[0] for name in named)}
     late = [module for name, modules in _LATE_IMPORTS.items() if name in used for module in modules]
     return (*named, *late, "chainrule.sandbox.shell") if running else ()
@@ -54,8 +54,8 @@ def _with_data(own: Path | None, data: dict[Path, Path]) -> Iterator[Path | None
 
 
 def label(cell: RestoredCell) -> str:
-    if cell.slot and not cell.slot.solution:
-        return f"{'test' if cell.slot.grade else 'cell'} {cell.slot.id}"
+    if cell.original and not cell.original.solution:
+        return f"{'test' if cell.original.grade else 'cell'} {cell.original.id}"
     return label_of(cell.own.number if cell.own else 0)
 
 
@@ -72,24 +72,28 @@ def _without_shows(source: str) -> str:
     return "\n".join(text for text in texts if not _SHOW.match(text))
 
 
-def _plan(template: SourceNotebook, restored: list[RestoredCell]) -> dict[RestoredCell, str]:
+def _plan(notebook: SourceNotebook, restored: list[RestoredCell]) -> dict[RestoredCell, str]:
     """What to run. Nothing after the last graded cell can change a mark, unless a person reads the output."""
-    cells = [cell for cell in restored if cell.kind == "code" and cell.runs and not (cell.slot and cell.slot.exercise)]
-    if template.is_lesson or not any(slot.is_manual for slot in template.roles):
-        while cells and cells[-1].slot not in template.to_run:
+    cells = [
+        cell
+        for cell in restored
+        if cell.kind == "code" and cell.runs and not (cell.original and cell.original.exercise)
+    ]
+    if notebook.is_lesson or not any(original.is_manual for original in notebook.roles):
+        while cells and cells[-1].original not in notebook.to_run:
             cells.pop()
     plan = {cell: cell.source for cell in cells if cell.source.strip()}
-    if template.is_lesson:
-        shows = [cell for cell in plan if cell.slot not in template.to_run and _SHOW.search(cell.source)]
+    if notebook.is_lesson:
+        shows = [cell for cell in plan if cell.original not in notebook.to_run and _SHOW.search(cell.source)]
         plan |= {cell: _without_shows(cell.source) for cell in shows}
     return plan
 
 
-def _is_instructors(template: SourceNotebook, cell: RestoredCell) -> bool:
+def _is_instructors(notebook: SourceNotebook, cell: RestoredCell) -> bool:
     """A cell without a role is theirs if it is unchanged, or still has their line that patches a library."""
-    if cell.slot:
-        return not cell.slot.solution
-    given = [slot.given for slot in template.slots if not slot.id and slot.cell.kind == "code"]
+    if cell.original:
+        return not cell.original.solution
+    given = [original.given for original in notebook.cells if not original.id and original.cell.kind == "code"]
     return cell.source in given or any(line.strip() in cell.source for text in given for line in _PATCH.findall(text))
 
 
@@ -103,21 +107,23 @@ def _lost(stop: Stopped, seconds: float) -> Executed:
 
 
 def run_cells(
-    template: SourceNotebook, restored: list[RestoredCell], folder: Path | None, launcher: Launcher, limit: float
+    notebook: SourceNotebook, restored: list[RestoredCell], folder: Path | None, launcher: Launcher, limit: float
 ) -> None:
     """Fills in each cell's `executed`. `limit` is in seconds per cell."""
-    if not template.to_run:
+    if not notebook.to_run:
         return
-    plan = _plan(template, restored)
-    as_kernel = not template.is_lesson
-    figures = any(slot.is_manual for slot in template.roles if as_kernel or slot.task or slot.cell.kind == "code")
+    plan = _plan(notebook, restored)
+    as_kernel = not notebook.is_lesson
+    figures = any(
+        original.is_manual for original in notebook.roles if as_kernel or original.task or original.cell.kind == "code"
+    )
     lost: set[RestoredCell] = set()
-    with _with_data(folder, template.data) as files, Session(launcher, Code(folder=files), limit) as session:
+    with _with_data(folder, notebook.data) as files, Session(launcher, Code(folder=files), limit) as session:
         while any(cell.executed is None for cell in plan):
             try:
                 for cell, source in plan.items():
                     session.begin()
-                    request = Execute(source, label(cell), _is_instructors(template, cell), figures, as_kernel)
+                    request = Execute(source, label(cell), _is_instructors(notebook, cell), figures, as_kernel)
                     executed: Executed = session.ask(request, Executed)
                     cell.executed = cell.executed or executed
             except Stopped as stop:
@@ -130,4 +136,4 @@ def run_cells(
                 plan[cell] = _definitions(source, next((f.line for f in frames if f.function == "<module>"), 0))
                 lost.add(cell)
                 if len(lost) == _MAX_LOST_CELLS:
-                    plan |= {own: _definitions(own.source) for own in plan if not own.slot}
+                    plan |= {own: _definitions(own.source) for own in plan if not own.original}

@@ -50,7 +50,7 @@ def cut(source: str, markers: tuple[str, str], stub: str = "") -> tuple[str, lis
     for line in source.split("\n"):
         if markers[0] in line:
             inside = True
-            kept += [line[: len(line) - len(line.lstrip())] + each for each in stub.splitlines()]
+            kept += [line[: len(line) - len(line.lstrip())] + text for text in stub.splitlines()]
         elif markers[1] in line:
             inside = False
         else:
@@ -115,7 +115,7 @@ def check_id(test: str) -> str:
     return f"check-{test.replace('.', '-')}"
 
 
-def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> SourceCell:
+def _source_cell(cell: Cell, markers: Markers, exercises: Iterable[str]) -> SourceCell:
     role = role_of(cell)
     grade, solution, task, locked = (bool(role.get(name)) for name in ("grade", "solution", "task", "locked"))
     if not (grade or solution or task or locked):
@@ -135,7 +135,7 @@ def _slot(cell: Cell, markers: Markers, exercises: Iterable[str]) -> SourceCell:
 @dataclass(frozen=True, eq=False)
 class SourceNotebook:
     name: str
-    slots: list[SourceCell]
+    cells: list[SourceCell]
     is_lesson: bool = False
     prefix: str = ""
     """Sets its cells' names apart from those of the assignment's other notebooks."""
@@ -144,49 +144,57 @@ class SourceNotebook:
 
     @classmethod
     def of_cells(cls, name: str, cells: Iterable[Cell], markers: Markers) -> "SourceNotebook":
-        return cls(name, [_slot(cell, markers, ()) for cell in cells])
+        return cls(name, [_source_cell(cell, markers, ()) for cell in cells])
 
     @classmethod
     def lesson(cls, name: str, cells: list[Cell], released: list[Cell], exercises: Iterable[str]) -> "SourceNotebook":
         given = {role_of(cell).get("grade_id"): cell.source for cell in released}
-        slots = [_slot(cell, Markers(), exercises) for cell in cells]
+        originals = [_source_cell(cell, Markers(), exercises) for cell in cells]
         # When students check their own work, `cells` are theirs, and can hold copies.
-        last = {slot.id: slot for slot in slots}
-        slots = [slot for slot in slots if not slot.id or last[slot.id] is slot]
-        return cls(name, [replace(slot, given=given.get(slot.id, slot.given)) for slot in slots], is_lesson=True)
+        last = {original.id: original for original in originals}
+        originals = [original for original in originals if not original.id or last[original.id] is original]
+        return cls(
+            name,
+            [replace(original, given=given.get(original.id, original.given)) for original in originals],
+            is_lesson=True,
+        )
 
-    def name_of(self, slot: SourceCell) -> str:
+    def name_of(self, original: SourceCell) -> str:
         """What a cell is called in a `Result`."""
-        return slot.exercise or self.prefix + slot.id
+        return original.exercise or self.prefix + original.id
 
     @cached_property
     def digest(self) -> str:
-        cells = (repr((s.cell.kind, s.cell.source, s.given, s.checksum(""), s.task, s.points)) for s in self.slots)
+        cells = (repr((s.cell.kind, s.cell.source, s.given, s.checksum(""), s.task, s.points)) for s in self.cells)
         return digest([self.name, self.prefix, *cells, *map(str, self.data), digest_files(self.data.values())])
 
     @cached_property
     def texts(self) -> frozenset[str]:
         """What the instructor wrote."""
-        return frozenset(text for slot in self.slots for text in (slot.given, slot.stored))
+        return frozenset(text for original in self.cells for text in (original.given, original.stored))
 
     @cached_property
     def roles(self) -> list[SourceCell]:
-        return [slot for slot in self.slots if slot.id]
+        return [original for original in self.cells if original.id]
 
     @cached_property
     def tests(self) -> list[SourceCell]:
-        """The ordinary test cells."""
-        return [slot for slot in self.roles if slot.is_test and not slot.exercise]
+        """The nbgrader test cells: those that check no exercise."""
+        return [original for original in self.roles if original.is_test and not original.exercise]
 
     @cached_property
     def to_run(self) -> list[SourceCell]:
         """The cells whose output decides a mark."""
-        return [slot for slot in self.roles if slot.grade and slot.cell.kind == "code" and not slot.exercise]
+        return [
+            original
+            for original in self.roles
+            if original.grade and original.cell.kind == "code" and not original.exercise
+        ]
 
     @cached_property
     def imports(self) -> list[str]:
         """The modules that its code may import. `from a import b` gives a.b too, which may be none."""
-        code = "\n".join(slot.cell.source for slot in self.slots if slot.cell.kind == "code")
+        code = "\n".join(original.cell.source for original in self.cells if original.cell.kind == "code")
         found = ["matplotlib.pyplot"] if re.search(r"%matplotlib|\bpyplot\b|\bseaborn\b|\.plot\b", code) else []
         for package, names in _IMPORT.findall(code):
             parts = [part.split()[0] for part in names.strip("()").split(",") if part.strip()]
