@@ -3,10 +3,12 @@
 import io
 import shutil
 import sys
+import tomllib
 import venv
 import zipfile
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
@@ -70,7 +72,8 @@ def test_every_requirement_admits_what_colab_has(wheel):
 def test_the_graders_libraries_are_an_extra(wheel, platform):
     kit = kit_in(wheel)
     assert not needs(kit, platform).keys() & {"deno", "jinja2", "nh3", "openpyxl", "pip", "pyseccomp", "tqdm"}
-    assert needs(kit, platform, "grader").keys() == needs(metadata.distribution("chainrule"), platform).keys()
+    whole = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    assert needs(kit, platform, "grader").keys() == needs(SimpleNamespace(requires=whole), platform).keys()
     assert needs(kit, platform, "instructor")["chainrule"].extras == {"grader"}
 
 
