@@ -90,6 +90,10 @@ def _may_alter(statement: Statement, name: str) -> bool:
     return name in _altered(statement) or not _NAMESPACES.isdisjoint(_altered(statement))
 
 
+def _makes_something(statement: Statement) -> bool:
+    return not statement.is_stub and bool(statement.binds or statement.star or _altered(statement))
+
+
 def _makers(statements: list[Statement], name: str, time: int) -> Iterator[int]:
     """The positions of the statements that gave `name` the value it has at position `time`, latest first."""
     for index in reversed(range(time)):
@@ -106,7 +110,7 @@ def origins(program: Program, names: Iterable[str], given: Collection[str]) -> d
 
     The names in `given` are not followed.
     """
-    statements = [statement for statement in program.statements if not statement.is_stub]
+    statements = list(filter(_makes_something, program.statements))
     found: dict[Statement, set[str]] = {}
     waiting = [(name, len(statements)) for name in names]
     seen = set(waiting)
