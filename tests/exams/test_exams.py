@@ -12,6 +12,7 @@ from chainrule.exams.formula import as_numpy, inline
 from chainrule.exams.notebook import answer_code
 from chainrule.exams.paper import load_papers
 from chainrule.report.table import csv_text
+from marking_support import finals
 from support import ROOT, chainrule, copy_course, graded, notebook
 
 NAME = "<script>alert(1)</script> `$x$` *Zoë*"
@@ -285,3 +286,9 @@ def test_a_printed_exam_is_graded_from_the_sheet_and_a_record_of_version_1(cours
     (course / "typed.csv").write_text(csv_text([cells.keys(), cells.values()]), "utf-8")
     done = chainrule("grade", "midterm", "typed.csv", "--json", cwd=course)
     assert [result["score"] for result in json.loads(done.stdout)["submissions"]] == [30], done.stderr
+
+    # A row of nobody's must not hide that another has been corrected.
+    corrected = cells | {activation.name: "-"}
+    rows = [cells.keys(), (cells | {"id": "s999"}).values(), corrected.values()]
+    (course / "typed.csv").write_text(csv_text(rows), "utf-8")
+    assert finals(course, "midterm")["s001"].outdated

@@ -90,15 +90,20 @@ def _paper(table: Table, row: Row, by_code: dict[str, Paper], latest: dict[str, 
 def typed_scripts(path: Path, papers: list[Paper], strict: bool = True) -> Iterator[tuple[str, str]]:
     """Each student who has anything typed in, and their answers as Python.
 
-    Unless `strict`, a bad cell only changes its own row, so that it cannot hide a change to another.
+    Unless `strict`, a bad row only changes its own student's work, so that it cannot hide a change to another's.
     """
     table = read_table(path, "id")
     by_code, latest = {paper.code: paper for paper in papers}, {paper.student.casefold(): paper for paper in papers}
     columns = {name: table.column(name) for name in {name for paper in papers for name in paper.names}}
     lines: dict[str, int] = {}
     for row in (row for row in table.rows if any(row[column] for column in columns.values())):
-        student, named = _paper(table, row, by_code, latest)
-        if (first := lines.setdefault(student, row.line)) != row.line:
+        try:
+            student, named = _paper(table, row, by_code, latest)
+        except UserError:
+            if strict:
+                raise
+            continue
+        if (first := lines.setdefault(student, row.line)) != row.line and strict:
             raise table.error(row, f"{student} also has answers on line {first}.")
         script = [f"# paper {named.code}" if named else "", "import numpy as np"]
         for problem in (named or latest[student.casefold()]).problems:
