@@ -150,7 +150,8 @@ def run(args: Namespace) -> int:
 
     students = {submission.student for submission in chosen}
     results.submissions = [result for result in results.submissions if result.student in students]
-    lines = [summary_text(results, folder, [*class_changes(before, graded, sources, source), *still_to_do(grades)])]
+    remarks = [*class_changes(before, graded, sources, source), *still_to_do(grades, can_mark=sources.is_class)]
+    lines = [summary_text(results, folder, remarks)]
     if course and to_gradebook:
         lines.append(f"Gradebook: {path_from(Path(), course.db_file) if course.db_file else 'up to date'}")
     if lms:

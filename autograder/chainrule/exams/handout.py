@@ -1,6 +1,5 @@
 """Issuing an exam or a quiz: the record of its papers, what students get, and in another folder what staff keep."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from chainrule.errors import Unreadable, UserError
 from chainrule.exams.issuing import current
 from chainrule.exams.notebook import paper_cells, paper_notebook
 from chainrule.exams.pages import answer_sheet, paper_page
-from chainrule.exams.paper import Paper, load_papers, save_papers
+from chainrule.exams.paper import Paper, by_student, load_papers, save_papers
 from chainrule.exams.sheet import write_blank_sheet
 from chainrule.files import locked, write_whole
 from chainrule.lms.people import Person
@@ -38,12 +37,10 @@ def _cells_in(path: Path) -> list[tuple[str, str]]:
 
 def require_no_work_in(out: Path, issued: list[Paper], students: list[str]) -> None:
     """Someone may have answered a paper where it lay."""
-    papers = defaultdict(list)
-    for paper in issued:
-        papers[paper.student.casefold()].append(paper)
+    papers = by_student(issued)
     for student in students:
         path = _notebook(out, student)
-        if path.exists() and _cells_in(path) not in map(paper_cells, papers[student.casefold()]):
+        if path.exists() and _cells_in(path) not in map(paper_cells, papers.get(student.casefold(), ())):
             raise UserError(f"{path} is not a blank paper of this exam, and would be overwritten. Use another --out.")
 
 

@@ -163,6 +163,14 @@ class _Issued(Struct):
     papers: msgspec.Raw
 
 
+def by_student(papers: list[Paper]) -> dict[str, list[Paper]]:
+    """Each student's, oldest first, by their id in lower case."""
+    found: dict[str, list[Paper]] = {}
+    for paper in papers:
+        found.setdefault(paper.student.casefold(), []).append(paper)
+    return found
+
+
 def load_papers(path: Path) -> list[Paper]:
     """Every paper that was ever issued, oldest first."""
     if not path.exists():

@@ -7,7 +7,7 @@ from functools import partial
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
 from chainrule.exams.copying import Classmates, Fit
-from chainrule.exams.paper import Numbers, Paper, load_papers
+from chainrule.exams.paper import Numbers, Paper, by_student, load_papers
 from chainrule.exams.scoring import Script
 from chainrule.files import digest
 from chainrule.gradebook.cells.source import SourceNotebook
@@ -31,9 +31,7 @@ class ExamJob:
                 f"No papers of {exam} were issued here: there is no {record}. Copy it from where `chainrule exam` ran."
             )
         self._by_code = {paper.code: paper for paper in papers}
-        self._by_student: dict[str, list[Paper]] = defaultdict(list)
-        for paper in papers:
-            self._by_student[paper.student.casefold()].append(paper)
+        self._by_student = by_student(papers)
         self.templates: list[SourceNotebook] = []
         self._exam, self._latest = exam, papers[-1]
         self._classmates = Classmates(papers)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from chainrule.gradebook.cells.source import Markers, cut
-from chainrule.grading.final import CellScore, FinalGrade, GradeStatus, Policy, issued_papers
+from chainrule.grading.final import CellScore, FinalGrade, GradeStatus, Policy
 from chainrule.grading.records import Record
 from chainrule.grading.terms import Terms
 from chainrule.report.feedback import Feedback, FeedbackItem, FeedbackSection, out_of
@@ -63,12 +63,12 @@ def _listed(items: list[FeedbackItem]) -> str:
 
 class FeedbackWriter:
     def __init__(self, terms: Terms, policy: Policy) -> None:
-        self.terms, self.policy, self._papers = terms, policy, issued_papers(terms)
+        self.terms, self.policy = terms, policy
         self._questions = dict(_questions(terms))
 
     def _sections(self, record: Record, items: list[FeedbackItem]) -> list[FeedbackSection]:
         by_name = {item.name: item for item in items}
-        for paper in reversed(self._papers.get(record.result.student.casefold(), [])):
+        for paper in reversed(self.terms.papers.get(record.result.student.casefold(), [])):
             if paper.names == list(by_name):
                 return [
                     FeedbackSection(f"Problem {number}. {problem.title}", [by_name[name] for name in problem.names])

@@ -6,7 +6,6 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
 from chainrule.course import Course, LatePolicy
 from chainrule.errors import UserError
@@ -21,9 +20,6 @@ from chainrule.lms.filing import Receipt, handed_in, identity_of, missed_list, r
 from chainrule.lms.match import match
 from chainrule.lms.people import LmsIdentity, Person
 from chainrule.result import Flag
-
-if TYPE_CHECKING:
-    from chainrule.exams.paper import Paper
 
 
 class GradeStatus(StrEnum):
@@ -252,20 +248,9 @@ def _blank(student: str, record: Record | None, max_score: float) -> FinalGrade:
     )
 
 
-def issued_papers(terms: Terms) -> dict[str, list["Paper"]]:
-    """An exam's, oldest first, by student in lower case."""
-    papers = defaultdict(list)
-    if terms.course and terms.kind == "exam":
-        from chainrule.exams.paper import load_papers
-
-        for paper in load_papers(terms.course.issued_file(terms.id)):
-            papers[paper.student.casefold()].append(paper)
-    return papers
-
-
 def _enrolled(course: Course, terms: Terms, blanks: list[FinalGrade], roster: list[Person]) -> list[FinalGrade]:
     """With their receipts, and what the roster says of them. Then the rest of the roster, who handed in nothing."""
-    kept, issued = read_class_list(course), {own[-1].student: own[-1].name for own in issued_papers(terms).values()}
+    kept, issued = read_class_list(course), {own[-1].student: own[-1].name for own in terms.papers.values()}
     names, folders = issued | kept.names, [course.folder("submitted", grade.student, terms.id) for grade in blanks]
     identities = [identity_of(grade.student, folder) for grade, folder in zip(blanks, folders)]
     matches, grades = match(identities, roster), []

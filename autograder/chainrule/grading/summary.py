@@ -41,9 +41,10 @@ def class_changes(before: dict[str, Record], graded: list[Record], sources: Sour
         yield f"Out of date until their work is graded again: {some_of(outdated)}."
 
 
-def still_to_do(grades: ClassGrades) -> Iterator[str]:
+def still_to_do(grades: ClassGrades, can_mark: bool) -> Iterator[str]:
     if waiting := sum(grade.status is GradeStatus.NEEDS_MARKING for grade in grades.students):
-        yield f"That is without the written answers. {waiting} wait for `chainrule mark {grades.assignment}`."
+        advice = f" {waiting} wait for `chainrule mark {grades.assignment}`." if can_mark else ""
+        yield f"That is without the written answers.{advice}"
     if grades.fault:
         yield grades.fault
 

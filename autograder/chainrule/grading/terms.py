@@ -1,12 +1,11 @@
 """What an assignment's work is judged against, read without running any of it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -18,6 +17,9 @@ from chainrule.gradebook.sources import read_source_notebooks, source_notebooks
 from chainrule.grading.records import GradedCell
 from chainrule.submission.cells import read_cells
 from chainrule.submission.find import files_of
+
+if TYPE_CHECKING:
+    from chainrule.exams.paper import Paper
 
 # These reach a grade only through the key, or not at all.
 _NOT_FOR_GRADING = {"built.json", "equivalent.toml", "formulas.py", "mistakes.py"}
@@ -115,20 +117,21 @@ class Terms:
         else:
             files = [] if self.kind == "exam" else self._lesson_files()
             settings = [course.settings.limits, self.cells] if course else []
-        if not files and not self._papers:
+        if not files and not self.papers:
             return None
         return digest([repr(settings), *(part for path in files if path.is_file() for part in _content(path))])
 
     @cached_property
-    def _papers(self) -> dict[str, list[bytes]]:
-        papers: dict[str, list[bytes]] = defaultdict(list)
-        if self.course and self.kind == "exam":
-            from chainrule.exams.paper import load_papers
+    def papers(self) -> dict[str, list["Paper"]]:
+        """An exam's, oldest first, by student in lower case."""
+        if not (self.course and self.kind == "exam"):
+            return {}
+        from chainrule.exams.paper import by_student, load_papers
 
-            for paper in load_papers(self.course.issued_file(self.id)):
-                papers[paper.student.casefold()].append(msgspec.json.encode(paper))
-        return papers
+        return by_student(load_papers(self.course.issued_file(self.id)))
 
     def digest(self, student: str) -> str | None:
         """Changes with anything that could change this student's grade. None if the assignment is gone."""
-        return self._shared and digest([self._shared, *self._papers.get(student.casefold(), ())])
+        return self._shared and digest(
+            [self._shared, *map(msgspec.json.encode, self.papers.get(student.casefold(), ()))]
+        )
