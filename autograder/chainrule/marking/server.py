@@ -147,8 +147,13 @@ async def serve(site: Site, port: int, ready: Callable[[int], None]) -> None:
     server = HTTPServer(Application(handlers, log_function=lambda handler: None), max_body_size=_MAX_REQUEST)
     server.add_sockets(sockets)
     stopped, loop = asyncio.Event(), asyncio.get_running_loop()
-    for stop in (signal.SIGINT, signal.SIGTERM):  # The loop's own `add_signal_handler` is missing on Windows.
-        signal.signal(stop, lambda *_: loop.call_soon_threadsafe(stopped.set))
+    # The loop's own `add_signal_handler` is missing on Windows.
+    earlier_handlers = {
+        stop: signal.signal(stop, lambda *_: loop.call_soon_threadsafe(stopped.set))
+        for stop in (signal.SIGINT, signal.SIGTERM)
+    }
     ready(sockets[0].getsockname()[1])
     await stopped.wait()
+    for stop, handler in earlier_handlers.items():  # A second Ctrl-C may come after the loop has closed.
+        signal.signal(stop, handler)
     server.stop()
