@@ -10,6 +10,8 @@ from benchmarks.timing import timed
 from benchmarks.work import Class, Notebook
 from chainrule.judge.criteria import Criteria
 
+_LONGEST_ASSERT = 4000
+"""In characters. Nobody types out the large cases, and a kernel takes seconds to read them."""
 _SAME = """
 def same(got, expected):
     if isinstance(expected, (list, tuple)):
@@ -26,7 +28,9 @@ def asserts(criteria: Criteria, name: str) -> list[str]:
             call = f"{name}({', '.join(map(literal, case.args.values()))})"
         except TypeError:
             continue
-        lines.append(call if exercise.judge else f"assert same({call}, {literal(case.expected)})")
+        line = call if exercise.judge else f"assert same({call}, {literal(case.expected)})"
+        if len(line) <= _LONGEST_ASSERT:
+            lines.append(line)
     return [*lines, "assert True" if exercise.file else f"assert {name.partition('.')[0]} is not None"]
 
 

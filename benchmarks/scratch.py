@@ -13,7 +13,7 @@ from chainrule.values import Seeded
 def literal(value: Any) -> str:
     """Raises TypeError for a function that only the suite has."""
     if isinstance(value, np.ndarray | np.generic):
-        return f"np.array({value.tolist()})"
+        return f"np.array({value.tolist()})" if value.size else f"np.zeros({value.shape})"
     if isinstance(value, list | tuple):
         parts = "".join(f"{literal(part)}," for part in value)
         return f"[{parts}]" if isinstance(value, list) else f"({parts})"
