@@ -171,7 +171,7 @@ def test_instructor_marks_and_returns(course):
                 return response.read()
 
         assert b"main.js" in fetch("") and b"import" in fetch("main.js")
-        (id,) = (work["id"] for work in json.loads(fetch("api/overview"))["handIns"] if work["name"] == "s001")
+        (id,) = (work["id"] for work in json.loads(fetch("api/overview"))["handIns"] if "s001" in work["name"])
         (cell,) = (cell for cell in json.loads(fetch("api/work", id=id))["cells"] if cell["name"] == QUESTION)
         fetch("api/save", changes=[{"hand_in": id, "cell": QUESTION, "version": cell["state"]["version"], "score": 2}])
 

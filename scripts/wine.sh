@@ -42,6 +42,6 @@ status=0
 install "$folder"/wheels/*/kit/*.whl ipykernel nbclient
 journey -k student "$@" || status=1
 install --reinstall-package chainrule "${wheel}[instructor]"
-# Deno does not start under Wine 8.
-journey -k "instructor and not wasm" "$@" || status=1
+# Deno crashes under Wine 8, and `demo` starts it too.
+journey -k "instructor and not wasm and not demo" "$@" || status=1
 exit "$status"
