@@ -8,6 +8,7 @@ import pytest
 from chainrule.quiz import questions, tracer
 from chainrule.quiz.bench import Bench, Sample, in_this_process
 from chainrule.quiz.excerpts import Listing
+from chainrule.quiz.inputs import redrawn
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 
@@ -49,3 +50,7 @@ def test_a_bare_call_of_another_function_is_a_last_resort():
 def test_the_terms_of_a_matrix_product_are_small_too(first, is_run):
     given = f"W = np.array([2, -3])\nA = np.array([{first}, 16])"
     assert bool(tracer.run("def f(W, A):\n    return W @ A", given, "f(W, A)", True)) == is_run
+
+
+def test_a_positive_number_stays_positive():
+    assert all(redrawn({"alpha": 2.5}, Random(seed))["alpha"] > 0 for seed in range(20))

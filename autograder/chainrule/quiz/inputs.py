@@ -100,9 +100,10 @@ def inputs_for(exercise: Exercise, reference: Any, cases: list[Case]) -> Inputs:
         smaller = (_resized(case, dict(zip(loose, choice))) for choice in dict.fromkeys(map(tuple, choices)))
         tiny += [small for small in smaller if shares(small) == shares(case)] or [case]
 
-    def awkwardness(case: Case) -> tuple[int, int]:
+    def awkwardness(case: Case) -> tuple[int, int, int]:
         ones = sum(array.shape.count(1) for array in arrays_in(case.args))
-        return max(count_numbers(case.args), _FEW_NUMBERS), ones
+        constant = sum(len(set(array.flat)) == 1 for array in arrays_in(case.args))
+        return max(count_numbers(case.args), _FEW_NUMBERS), ones, constant
 
     tiny = sorted(filter(is_accepted, tiny), key=awkwardness)
     return Inputs([case for case in tiny if awkwardness(case) == awkwardness(tiny[0])], list(filter(is_accepted, wide)))
@@ -115,7 +116,9 @@ def _redrawn(random: Random, value: Any) -> Any:
     if isinstance(value, float):
         if value in (0, 1) or abs(value) < 1e-3:
             return float(round(value))
-        return random.choice([0.5, 0.5, 0.25, 0.75] if 0 < value < 1 else _WHOLE[1:])
+        if value < 0:
+            return random.choice(_WHOLE[1:])
+        return random.choice([0.5, 0.5, 0.25, 0.75] if value < 1 else _WHOLE[1:4])
     if not isinstance(value, np.ndarray) or not value.size:
         return value
     if value.dtype.kind != "f" or ((value == 0) | (value == 1)).all():

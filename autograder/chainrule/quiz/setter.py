@@ -93,10 +93,12 @@ def _on_own_code(bench: Bench, names: list[str]) -> list[Question]:
 
     def ask(kind: Kind) -> Question | None:
         fresh = sorted((name for name in names if uses[name] < _MAX_USES), key=uses.__getitem__)
+        # These two draw on the same changes, so on the same lines one could give the other away.
+        family = questions.changed_output if kind is questions.line_at_fault else kind
         for level in (EVEN, ANY):
             for name in fresh:
                 for sample in bench.samples(name, kind in _ABOUT_SHAPES):
-                    if (code := (kind, *sample.excerpt.lines)) not in asked and (
+                    if (code := (family, *sample.excerpt.lines)) not in asked and (
                         question := kind(bench, sample, level)
                     ):
                         uses[name] += 1
