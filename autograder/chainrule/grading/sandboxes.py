@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from ctypes.util import find_library
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -23,7 +24,8 @@ _LOOK_UP = "from importlib.util import find_spec\ndef has(name): return find_spe
 
 
 def _wasm_is_installed() -> bool:
-    return all(map(find_spec, ("deno", "pip", "platformdirs", "psutil")))
+    # Only the path is searched. Once setuptools' own finder has been asked for pip, nbgrader cannot be imported.
+    return all(map(PathFinder.find_spec, ("deno", "pip", "platformdirs", "psutil")))
 
 
 def best_sandbox() -> Sandbox:
