@@ -211,6 +211,9 @@ def test_a_changed_answer_keeps_its_mark_and_goes_back_to_the_marker(marked):
     write_notebook(course / "submitted/s001" / WARMUP / "warmup.ipynb", [*cells[:2], cells[2] | {"source": "No."}])
     grade(course, WARMUP)
     assert totals(course, WARMUP)["s001"] == (3, ("why",))
+    shutil.copy(ROOT / "nbgrader_config.py", course)
+    assert nbgrader(course, "export") == 0
+    assert table(course / "grades.csv", "student_id")["s001"]["score"] == ""
 
 
 def test_a_removed_cell_does_not_take_its_marks_along_unasked(marked):

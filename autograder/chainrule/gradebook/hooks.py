@@ -263,7 +263,7 @@ class ReleaseFinalFeedback(ExchangeReleaseFeedback):
 
 
 class Export(CsvExportPlugin):
-    """nbgrader's columns, quoted. The scores are `chainrule export`'s, with a blank for work that has none."""
+    """nbgrader's columns, quoted. The scores are `chainrule export`'s, with a blank for one that is not final."""
 
     def export(self, gradebook: Any) -> None:
         course = Course(Path(self.parent.coursedir.root), _course_options(self.parent))
@@ -285,7 +285,6 @@ class Export(CsvExportPlugin):
                     earned, penalty, most = grade.earned, grade.penalty, grade.max_score
                     if grade.status is not GradeStatus.FINAL:
                         self.log.warning("%s of %s is not final. %s", assignment.name, student.id, grade.note)
-                    if grade.status not in (GradeStatus.FINAL, GradeStatus.NEEDS_MARKING):
                         earned = None
                 elif is_ours and submission:
                     earned = None
