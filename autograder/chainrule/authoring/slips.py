@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -87,6 +88,17 @@ def _bounded_memory() -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def _poisoned(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """A mutant can leave part of `np.empty` unfilled, and what lies there differs from run to run."""
+
+    def poisoned(*args: Any, **keywords: Any) -> np.ndarray:
+        array = make(*args, **keywords)
+        array[...] = np.nan if array.dtype.kind in "fc" else 0
+        return array
+
+    return poisoned
 
 
 def _nudged(value: Any) -> Any:
@@ -171,7 +183,8 @@ def derive_slips(
                 groups.append((found, group := []))
             group.append((rank, variant.id, variant.clause))
 
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), _bounded_memory():
+    no_leftovers = patch.multiple(np, empty=_poisoned(np.empty), empty_like=_poisoned(np.empty_like))
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), _bounded_memory(), no_leftovers:
         bench.results(current)
         bench.meter.limit = 10 * bench.meter.lines + 2000
         functions = {
