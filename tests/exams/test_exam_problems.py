@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -18,7 +19,7 @@ from chainrule.exams.drills import TOPICS
 from chainrule.exams.family import Ask, Calculation, Case, Derivation, Slip
 from chainrule.exams.following import mark_numbers
 from chainrule.exams.formula import BadFormula, evaluate, inline
-from chainrule.exams.issuing import Exam, load_exam, new_papers, repeats
+from chainrule.exams.issuing import load_exam, new_papers, repeats
 from chainrule.exams.markup import as_html, as_markdown, as_text
 from chainrule.exams.notebook import function_code
 from chainrule.exams.paper import Function
@@ -39,7 +40,7 @@ def people(count):
 def papers():
     """A class of 300, with the hand calculations only."""
     families = [FAMILIES[name] for name in ("network", "convolution", "shapes")]
-    return new_papers(Exam(MIDTERM.folder, "", "", families, ""), people(300), "tests", [])
+    return new_papers(replace(MIDTERM, families=families), people(300), "tests", [])
 
 
 def by_hand(problem, formulas=None, slips=(), rng=random, decimals=3):
@@ -186,11 +187,11 @@ def wrong_rule(dice):
 )
 def test_an_authors_error_is_explained(family, message):
     with pytest.raises(UserError, match=message):
-        new_papers(Exam(MIDTERM.folder, "", "", [family], ""), people(1), "tests", [])
+        new_papers(replace(MIDTERM, families=[family]), people(1), "tests", [])
 
 
 def test_a_family_that_runs_out_is_reported():
-    papers = new_papers(Exam(MIDTERM.folder, "", "", [calculation()], ""), people(3), "tests", [])
+    papers = new_papers(replace(MIDTERM, families=[calculation()]), people(3), "tests", [])
     assert repeats(papers) == {"family": 2} and len({paper.code for paper in papers}) == 3
 
 

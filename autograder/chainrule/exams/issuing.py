@@ -9,17 +9,19 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from chainrule.course import ENGINE
 from chainrule.errors import UserError
-from chainrule.exams.family import Family
 from chainrule.exams.markup import as_html
-from chainrule.exams.paper import Paper, Problem, Question
-from chainrule.exams.setting import answers_of, set_problem
+from chainrule.exams.paper import Paper, Problem, Question, answers_of
 from chainrule.files import digest, digest_files
 from chainrule.lms.people import Person
 from chainrule.sandbox.cores import on_all_cores
 from chainrule.suite.load import run_module
+
+if TYPE_CHECKING:
+    from chainrule.exams.family import Family
 
 _PACKAGE = "chainrule_exam"
 
@@ -37,7 +39,7 @@ class Heading:
 @dataclass(frozen=True, kw_only=True)
 class Exam(Heading):
     folder: Path
-    families: list[Family]
+    families: list["Family"]
 
 
 @contextmanager
@@ -100,7 +102,9 @@ def new_papers(exam: Exam, people: list[Person], seed: str, issued: list[Paper])
     """Problems unlike all that were issued, as far as each family has variants to spare."""
     earlier = sittings(issued)
 
-    def problems_of(family: Family) -> dict[tuple[str, int], Problem]:
+    from chainrule.exams.setting import set_problem  # It brings SymPy, which a quiz does without.
+
+    def problems_of(family: "Family") -> dict[tuple[str, int], Problem]:
         """By student and number, since an exam can list a family twice."""
         taken, problems = {answers_of(problem) for _, problem in _from_families(issued)}, {}
         numbers = [number for number, listed in enumerate(exam.families, 1) if listed is family]

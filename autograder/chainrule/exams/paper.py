@@ -125,6 +125,10 @@ Problem = Numbers | Function
 """What a family of an exam gives."""
 
 
+def answers_of(problem: Problem) -> bytes:
+    return (problem.flat().round(8) + 0.0).tobytes()
+
+
 def with_sizes(args: dict[str, Any], shapes: dict[str, str]) -> dict[str, Any]:
     arrays: dict[str, Any] = {name: np.asarray(value, float) for name, value in args.items()}
     return arrays | {size: n for name, sizes in shapes.items() for size, n in zip(sizes.split(), arrays[name].shape)}

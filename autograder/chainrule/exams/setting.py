@@ -14,7 +14,7 @@ from chainrule.exams.family import Ask, Calculation, Degenerate, Derivation, Dic
 from chainrule.exams.following import FollowThrough, tolerance, worked
 from chainrule.exams.formula import affected, inline, names_in, run
 from chainrule.exams.markup import equation_text
-from chainrule.exams.paper import Function, Numbers, Part, Problem, Slip, result_of, with_sizes
+from chainrule.exams.paper import Function, Numbers, Part, Problem, Slip, answers_of, result_of, with_sizes
 from chainrule.files import digest
 from chainrule.suite.compare import close
 from chainrule.suite.differences import central_differences
@@ -28,10 +28,6 @@ _STEP = 1e-6
 _ONE_LINE = 160
 # A gradient, and the distance to each known mistake, is at least this many tolerances.
 _MARGIN = 4
-
-
-def answers_of(problem: Problem) -> bytes:
-    return (problem.flat().round(8) + 0.0).tobytes()
 
 
 def set_problem(family: Family, seed: str, cases_seed: str, prefix: str = "", taken: Container[bytes] = ()) -> Problem:

@@ -6,18 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from chainrule.files import digest
+from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
 
-if TYPE_CHECKING:
-    from chainrule.gradebook.cells.restore import RestoredCell
-
-Restored = Mapping[SourceNotebook, list["RestoredCell"]]
+Restored = Mapping[SourceNotebook, list[RestoredCell]]
 TraitKind = Literal["structure", "names", "comment", "mistake", "writing"]
 _MIN_COMMENT_WORDS, _MIN_WRITTEN_WORDS, _MAX_COMMENTS = 3, 8, 20
 # Patterns rather than a syntax tree, which would cost a third of the time that it takes to grade.
@@ -68,7 +66,7 @@ def _handed_out(notebooks: tuple[SourceNotebook, ...]) -> frozenset[str]:
     return frozenset([*lines, *(line[line.index("#") :] for line in lines if "#" in line), *markers])
 
 
-def _cell_traits(notebook: SourceNotebook, cells: list["RestoredCell"], given: frozenset[str]) -> Iterator[Trait]:
+def _cell_traits(notebook: SourceNotebook, cells: list[RestoredCell], given: frozenset[str]) -> Iterator[Trait]:
     for cell in cells:
         if cell.original and cell.original.solution and cell.own:
             item = notebook.name_of(cell.original)

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook, role_of
 from chainrule.result import ExerciseResult
-from chainrule.sandbox.protocol import Executed
 from chainrule.submission.cells import Cell
 from chainrule.submission.parse import names_defined_in
+
+if TYPE_CHECKING:  # It brings NumPy, which `collect` and `export` do without.
+    from chainrule.sandbox.protocol import Executed
 
 
 @dataclass(eq=False)
@@ -23,7 +26,7 @@ class RestoredCell:
     """The student's cell, unless this one was put back."""
     runs: bool = True
     unanswered: bool = False
-    executed: Executed | None = None
+    executed: "Executed | None" = None
     verdict: ExerciseResult | None = None
 
 
