@@ -96,6 +96,23 @@ def test_a_marker_is_told_when_another_got_there_first(browser, root):
 
 
 @pytest.mark.slow
+def test_an_answer_whose_mark_is_on_its_way_is_not_dealt_again(browser, root):
+    simulate(root, "00123", 20)
+    with serving(root) as (_, link):
+        first, waiting, marked = sit_down(browser, f"{link}#question/why", "A"), [], []
+        on_screen(first)
+        first.wait_for_load_state("networkidle")
+        first.route("**/api/save", lambda route: waiting.append(route))
+        for _ in range(2):
+            marked.append(on_screen(first))
+            first.keyboard.press("1")
+        with first.expect_response("**/api/deal"):
+            waiting[0].continue_()
+        second = sit_down(browser, f"{link}#question/why", "B")
+        assert on_screen(second) not in {"", *marked, on_screen(first)}
+
+
+@pytest.mark.slow
 def test_two_markers_share_250_answers_and_a_kill_loses_none(browser, root):
     simulate(root, "00123", 250)
     with serving(root) as (server, link):
@@ -103,6 +120,7 @@ def test_two_markers_share_250_answers_and_a_kill_loses_none(browser, root):
         while any(ids := [on_screen(page) for page in pages]):
             for page, id, own, key in zip(pages, ids, dealt, "12"):
                 if id:
+                    assert id not in {*dealt[0], *dealt[1]}
                     own.append(id)
                     page.keyboard.press(key)
         for page in pages:

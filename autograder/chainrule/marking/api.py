@@ -33,6 +33,8 @@ class Request(Struct, frozen=True):
     id: str = ""
     """Of a hand-in or a match."""
     ids: list[str] = []
+    keep: list[str] = []
+    """Answers that the page still counts as its own, though it is not asking for them."""
     since: int = 0
     changes: list[Change] = []
     old: Item | None = None
@@ -179,10 +181,10 @@ class Api:
         return {self.classwork.by_student[student].id for student in students if student in self.classwork.by_student}
 
     def deal(self, connection: Any, request: Request) -> Reply:
-        """Holds the first of `ids`, and the next few that wait and are free. It also tells what others have marked."""
+        """Holds `keep`, the first of `ids`, and the next few that wait and are free. It also tells of others' marks."""
         name, classwork, holds = request.question, self.classwork, Holds(connection, request.page, request.by)
         written, theirs = self._written[name], holds.release()
-        if not set(request.ids) <= written.keys():
+        if not {*request.ids, *request.keep} <= written.keys():
             raise Conflict("This work has changed since it was shown. Grade it again.")
         held = {id: theirs[written[id].pile] for id in request.ids if written[id].pile in theirs}
         asked = request.ids[:1] + [id for id in request.ids[1:] if id not in held][:_HAND]
@@ -190,7 +192,7 @@ class Api:
         marks = Marks.read(connection, classwork, map(self._hand_in, ids))
         states = {id: marks.state(self._hand_in(id), name) for id in ids}
         dealt = [id for id in asked if id == asked[0] or states[id].waiting]
-        for pile in {written[id].pile for id in dealt if id not in held}:
+        for pile in {written[id].pile for id in (*dealt, *request.keep)} - theirs.keys():
             holds.take(pile)
         return {
             "html": {id: cells_html(classwork.written(self._hand_in(id)).get(name, [])) for id in dealt},

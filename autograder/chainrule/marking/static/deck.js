@@ -8,6 +8,7 @@ const ASK_AGAIN_MS = 8000;
 /** With the mark that is still on its way to the server. */
 export const stateOf = (pile) => pile.hoped ?? pile.answers[0].state;
 export const isFree = (pile) => stateOf(pile).waiting && !(pile.heldUntil > Date.now());
+const idsOf = (piles) => piles.map((pile) => pile.id);
 
 export class Deck {
   /** The pile on screen. */
@@ -44,7 +45,10 @@ export class Deck {
     const fields = () => {
       offered = [first ?? this.current].filter(Boolean);
       for (const pile of offered.length ? this.freeAfter(offered[0]) : []) if (offered.push(pile) === OFFERED) break;
-      return { question: this.name, ids: offered.map((pile) => pile.id), since: this.serial };
+      for (const pile of this.hand) pile.isDealt &&= offered.includes(pile);
+      // The marker goes on while this is under way, so hold what they may see next, and what has a mark still to be sent.
+      const keep = this.piles.filter((pile) => pile.isDealt || pile.pending);
+      return { question: this.name, ids: idsOf(offered), keep: idsOf(keep), since: this.serial };
     };
     return call("deal", fields, ({ serial, rubric, states, html, held }) => {
       Object.assign(this, { serial, rubric });
