@@ -40,15 +40,15 @@ def _notebook(trees: int) -> bytes:
     return notebook_json(cells, PYTHON)
 
 
-def _cpu_seconds(*command: object, cwd: Path) -> float:
-    """With the processes that outlive their parents, as a fork server does."""
+def _seconds(*command: object, cwd: Path) -> tuple[float, float]:
+    """Wall time, and CPU time with the processes that outlive their parents, as a fork server does."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    timed(*command, cwd=cwd)
+    wall = timed(*command, cwd=cwd).seconds
     with suppress(ChildProcessError):
         while True:
             os.wait()
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def libraries(course: Course, scratch: Path, sample: int) -> None:
@@ -67,12 +67,12 @@ def libraries(course: Course, scratch: Path, sample: int) -> None:
     for folder in sorted(theirs.glob("submitted/*"))[sample:]:
         shutil.rmtree(folder)
     # What a run costs whatever the size of the class is counted once.
-    first = _cpu_seconds("nbgrader", "autograde", "hw", "--student=s000", cwd=theirs)
-    several = _cpu_seconds("nbgrader", "autograde", "hw", "--force", cwd=theirs)
-    peer = first + (several - first) / (sample - 1) * (STUDENTS - 1)
-    own = _cpu_seconds("chainrule", "grade", "hw", cwd=ours)
+    first = _seconds("nbgrader", "autograde", "hw", "--student=s000", cwd=theirs)
+    several = _seconds("nbgrader", "autograde", "hw", "--force", cwd=theirs)
+    peer = [one + (more - one) / (sample - 1) * (STUDENTS - 1) for one, more in zip(first, several)]
+    own = _seconds("chainrule", "grade", "hw", cwd=ours)
     scores = [result["score"] for result in json.loads((ours / "graded/hw/results.json").read_bytes())["submissions"]]
     assert scores == [2 if number % 5 == 4 else 3 for number in range(STUDENTS)]
-    heading(f"{STUDENTS} notebooks with pandas and scikit-learn", "Grader", "CPU time", "Ratio")
-    row("`nbgrader autograde`", duration(peer), "")
-    row("`chainrule grade`", duration(own), ratio(peer, own))
+    heading(f"{STUDENTS} notebooks with pandas and scikit-learn", "Grader", "Time", "CPU time")
+    row("`nbgrader autograde`", *map(duration, peer))
+    row("`chainrule grade`", *(f"{duration(mine)} ({ratio(stock, mine)})" for stock, mine in zip(peer, own)))
