@@ -11,7 +11,7 @@ from chainrule.course import Course, LatePolicy
 from chainrule.errors import UserError
 from chainrule.gradebook.marks import Mark, StudentMarks, read_marks
 from chainrule.grading.deadlines import Deadline, deadline_of
-from chainrule.grading.records import GradedCell, Record, ResultsFolder
+from chainrule.grading.records import Record, ResultsFolder
 from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
@@ -102,24 +102,32 @@ class ClassGrades:
     fault: str = ""
 
 
-def _is_current(mark: Mark, record: Record, cell: GradedCell) -> bool:
-    """A mark counts for the answer and the automatic score that the marker saw, and for no other."""
-    if mark.manual is None:
-        return True
-    answer = record.answer_digests().get((cell.notebook, cell.id))
-    return mark.counts_for(record.automatic_scores()[cell.name], answer, record.work_digest)
+def _counting(record: Record, marks: dict[tuple[str, str], Mark]) -> dict[tuple[str, str], Mark]:
+    """The marks whose score counts. One counts for the answer and the automatic score that the marker saw."""
+    scores, answers, counting = record.automatic_scores(), record.answer_digests(), {}
+    for cell in record.cells:
+        mark = marks.get(key := (cell.notebook, cell.id))
+        if (
+            mark
+            and mark.manual is not None
+            and mark.counts_for(scores[cell.name], answers.get(key), record.work_digest)
+        ):
+            counting[key] = mark
+    return counting
 
 
 def _with_marks(record: Record, marks: StudentMarks | None) -> tuple[GradeStatus, float | None, dict[str, CellScore]]:
     """The status, the points so far, and each cell's part in them."""
     scores = record.automatic_scores()
     cells = {name: CellScore(score) for name, score in scores.items()}
+    counting = _counting(record, marks.cells) if marks else {}
     for cell in record.cells:
-        auto, mark = scores[cell.name], marks.cells.get((cell.notebook, cell.id)) if marks else None
+        key = cell.notebook, cell.id
+        auto, mark = scores[cell.name], marks.cells.get(key) if marks else None
         score = auto if mark is None or mark.manual is None else mark.manual
         if score is not None or cell.written:
             scores[cell.name] = (score or 0) + (mark.extra if mark else 0)
-        if (mark and not _is_current(mark, record, cell)) or (score is None and cell.points):
+        if (mark and mark.manual is not None and key not in counting) or (score is None and cell.points):
             cells[cell.name] = CellScore(None)
         elif mark:
             by_hand = mark.manual is not None or bool(mark.extra)
@@ -162,16 +170,13 @@ def _share_marks(grades: list[FinalGrade], marks: dict[str, StudentMarks]) -> No
     for members in groups.values():
         entered = [marks.setdefault(record.result.student, StudentMarks(None, None)) for record in members]
         own = [member.cells for member in entered]
+        counting = [_counting(record, cells) for record, cells in zip(members, own)]
         comments = {cell: comment for member in entered for cell, comment in member.comments.items()}
         for member in entered:
             member.comments = comments | member.comments
         for cell in members[0].cells:
             key = cell.notebook, cell.id
-            given = [
-                mark
-                for record, cells in zip(members, own)
-                if (mark := cells.get(key)) and mark.manual is not None and _is_current(mark, record, cell)
-            ]
+            given = [cells[key] for cells in counting if key in cells]
             if len({mark.manual for mark in given}) == 1:
                 for cells in own:
                     if (old := cells.get(key)) not in given:
