@@ -1,10 +1,11 @@
 """The public suite of 09-cnn. Run it with pytest, or with `chainrule check`."""
 
-import zipfile
+from functools import partial
 
 import numpy as np
 
-from chainrule.suite import BY_HAND, MANY, Case, Wrong, as_array, exercise, require, require_close
+from chainrule.suite import BY_HAND, MANY, Case, as_array, exercise, require, require_close
+from chainrule.suite.archives import read_arrays, require_arrays, require_finite
 from chainrule.teaching.digit_reader import measure
 from chainrule.teaching.digits import VALIDATION, load_digits
 
@@ -131,43 +132,11 @@ def test_unflatten(draw):
 # The capstone. The grader runs the network on digits that are not here.
 
 NAMES = ("K1", "b1", "K2", "b2", "W3", "b3")
-MOST_BYTES, MOST_FILTERS, LARGEST_KERNEL = 4 << 20, (32, 64), 7
-SAVE_AGAIN = "Save it again with the notebook's cell."
-
-
-def read_weights(path, *marks):
-    """The arrays in the file, or a sentence on what is wrong with it. Nothing is ever unpickled."""
-    too_large = f"holds more than {MOST_BYTES >> 20} MB, which is more than the largest network allowed"
-    if path.stat().st_size > MOST_BYTES:
-        return too_large
-    arrays = {}
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                return too_large
-            for member in archive.namelist()[:50]:
-                name = member.removesuffix(".npy")
-                arrays[name] = None
-                if name in NAMES:
-                    try:
-                        arrays[name] = np.lib.format.read_array(archive.open(member), allow_pickle=False)
-                    except (ValueError, MemoryError):
-                        return f"has a {name} that is not a plain array: it is pickled Python objects, or damaged"
-                    if arrays[name].dtype.kind not in "iuf":
-                        return f"has a {name} that does not hold real numbers"
-    except Exception:
-        return "is not a file that np.savez wrote, or it is damaged"
-    return arrays
+MOST_FILTERS, LARGEST_KERNEL = (32, 64), 7
 
 
 def well_formed(result, case):
-    if not isinstance(result, dict):
-        raise Wrong(f"Your weights file {str(result)[:200]}. {SAVE_AGAIN}", "unreadable-weights")
-    missing, held = [name for name in NAMES if name not in result], ", ".join(map(str, result))[:200] or "nothing"
-    require(
-        not missing, f"Your weights file lacks {', '.join(missing)}. It holds {held}. {SAVE_AGAIN}", "missing-weights"
-    )
-    arrays = {name: as_array(result[name], name) for name in NAMES}
+    arrays = require_arrays(result, NAMES)
 
     def require_shape(name, fits, wanted):
         require(fits, f"Your {name} has shape {arrays[name].shape}, but it should be {wanted}.", "weights-shape")
@@ -183,11 +152,7 @@ def well_formed(result, case):
     dense = (10, channels * int(sides.prod()))
     require_shape("W3", arrays["W3"].shape == dense, f"{dense} to follow your two convolutions")
     require_shape("b3", arrays["b3"].shape == (10, 1), (10, 1))
-    for name, array in arrays.items():
-        message = (
-            f"Your {name} holds NaN or infinity, so training blew up. Test your gradients, or lower the learning rate."
-        )
-        require(np.isfinite(array).all(), message, "weights-not-finite")
+    require_finite(arrays)
 
 
 def by_validation(result, case):
@@ -205,7 +170,7 @@ def by_validation(result, case):
 @exercise(
     points=8,
     file="weights.npz",
-    probe=read_weights,
+    probe=partial(read_arrays, NAMES, 4),
     judge=well_formed,
     estimate=by_validation,
     hints=[

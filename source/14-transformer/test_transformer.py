@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 from chainrule.suite import BY_HAND, Case, exercise, require
-from chainrule.suite.archives import read_arrays, require_arrays
+from chainrule.suite.archives import read_arrays, require_arrays, require_finite
 from chainrule.teaching.language_model import measure
 from chainrule.teaching.text import ALPHABET, load_moby_dick
 
@@ -347,6 +347,7 @@ LIMITS = {"T": (8, 64), "d": (1, 128), "blocks": (1, 4), "n_hidden": (1, 512)}
 
 def well_formed(result, case):
     arrays = require_arrays(result, NAMES)
+    require_finite(arrays)
 
     def require_shape(name, fits, numbers=""):
         wanted = f"({', '.join(SHAPES[name].split())}){numbers}"

@@ -38,7 +38,7 @@ def read_arrays(names: Sequence[str], megabytes: int, path: Path, *args: Any) ->
 
 
 def require_arrays(result: Any, names: Sequence[str]) -> dict[str, np.ndarray]:
-    """What `read_arrays` returned, if it has all these arrays and they are finite."""
+    """What `read_arrays` returned, if it has all these arrays."""
     if not isinstance(result, dict):
         raise Wrong(f"Your weights file {str(result)[:200]}. {_SAVE_AGAIN}", "unreadable-weights")
     missing, held = ", ".join(name for name in names if name not in result), ", ".join(map(str, result))[:200]
@@ -47,7 +47,10 @@ def require_arrays(result: Any, names: Sequence[str]) -> dict[str, np.ndarray]:
         f"Your weights file lacks {missing}. It holds {held or 'nothing'}. {_SAVE_AGAIN}",
         "missing-weights",
     )
-    arrays = {name: as_array(result[name], name) for name in names}
+    return {name: as_array(result[name], name) for name in names}
+
+
+def require_finite(arrays: dict[str, np.ndarray]) -> None:
     for name, array in arrays.items():
         advice = "Test your gradients, or lower the learning rate."
         require(
@@ -55,4 +58,3 @@ def require_arrays(result: Any, names: Sequence[str]) -> dict[str, np.ndarray]:
             f"Your {name} holds NaN or infinity, so training blew up. {advice}",
             "weights-not-finite",
         )
-    return arrays
