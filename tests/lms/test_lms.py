@@ -258,6 +258,22 @@ def test_two_assignments_go_into_one_file(desk):
     assert desk.fill(CANVAS, "essay") == CANVAS.replace("4,50;;", "3,5;7;")
 
 
+@pytest.mark.parametrize(
+    ("sheet", "stated", "grade"),
+    [
+        (BLACKBOARD.replace("Pts: 10", "Pts: 1,000"), "1000", '"700"'),
+        (WORKSHEET.replace("10.00", '"1,000.00"'), "1000", ",700,"),
+        (CANVAS.replace("10,00", "1.000,00"), "1000", ";700;"),
+        (WORKSHEET.replace("10.00", '"20,000"'), "20", ",14,"),
+        (WORKSHEET.replace("10.00", "20.000"), "20", ",14,"),
+    ],
+)
+def test_a_maximum_may_have_its_thousands_grouped(desk, sheet, stated, grade):
+    desk.results({"s001@example.org" if "Participant" in sheet else "s001": 7.0})
+    assert grade in desk.fill(sheet)
+    assert f"the column's {stated}." in desk.said
+
+
 def test_an_unreadable_maximum_is_not_passed_over(desk):
     desk.results({"s001": 7.0})
     desk.fill(WORKSHEET.replace("10.00", "#REF!"), code=2)

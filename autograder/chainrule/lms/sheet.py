@@ -92,10 +92,14 @@ class Sheet:
         self._taken.add(found[0])
         return found[0]
 
-    def _maximum(self, column: int, row: Row) -> float | None:
+    def _maximum(self, column: int, row: Row, decimal: str) -> float | None:
         stated = self._headings.get(column, {}).get("maximum") or self._lms.maximum(self.table, column, row)
         if stated is None:
             return None
+        # Blackboard's 1,000 is a thousand. The mark that is not the file's decimal one can only group digits.
+        grouping = "," if decimal == "." else "."
+        if re.fullmatch(rf"[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{decimal}]\d+)?", stated):
+            stated = stated.replace(grouping, "")
         if number(stated) is None:
             raise self.table.error(row, f"the maximum grade, {stated!r}, is no number. Mend it, or pass --no-scale.")
         return number(stated)
@@ -129,7 +133,7 @@ class Sheet:
             elif grade.score is None or (person.draft and not drafts):
                 reason = grade.status if grade.score is None else "draft"
             else:
-                maximum = self._maximum(column, row) if scale and grades.max_score else grades.max_score
+                maximum = self._maximum(column, row, decimal) if scale and grades.max_score else grades.max_score
                 text = points_text(grade.score * (maximum / grades.max_score if maximum else 1), decimal)
                 if number(row[column]) != number(text):
                     self.changes.setdefault(row.line, {})[column] = text
