@@ -1,6 +1,7 @@
 """From a download to both uploads."""
 
 import csv
+import html
 import io
 import json
 import zipfile
@@ -8,6 +9,8 @@ import zipfile
 import nbformat
 import pytest
 
+from chainrule.lms.people import LmsIdentity
+from chainrule.lms.sheet import SheetColumn, SheetGrade, fill_sheet
 from chainrule.report.table import csv_text
 from nbgrader_support import QUESTION, RIGHT, WARMUP, WRONG, answered, append, mark_by_hand, write_notebook
 
@@ -165,6 +168,13 @@ def test_moodles_default_group_is_reached_through_the_worksheet(desk):
     assert files.keys() == {"Alpha_12_assignsubmission_file_/feedback.html", "s003@example.org.html"}
     rows = list(csv.DictReader(io.StringIO(desk.read("graded/lms-feedback.csv"))))
     assert [row["Grade"] for row in rows] == ["7", "7", "9"] and "9/10" in rows[2]["Feedback comments"]
+
+
+def test_feedback_fits_a_sheet_that_excel_saved_in_windows_1252(tmp_path):
+    (path := tmp_path / "lms.csv").write_text(WORK_OFFLINE.replace("Kept.", "Très bien."), "cp1252")
+    grade = SheetGrade("s001", LmsIdentity("", "", ("s001",)), 7.0, "graded", "<p>∂L/∂W is −2, Zoë.</p>")
+    filled = fill_sheet(path, [SheetColumn(WARMUP, 10, [grade])]).content.decode("cp1252")
+    assert grade.feedback in html.unescape(filled) and "Très bien." in filled
 
 
 def test_blackboard_gets_text_in_its_sheet_with_the_exported_penalty(desk):

@@ -116,6 +116,11 @@ class Sheet:
         if self._lms.renumbers and listed and keys and keys.isdisjoint(listed):
             raise UserError(f"{self.table.path} is another assignment's worksheet: no participant number is the same.")
 
+    def _put_feedback(self, row: Row, html: str) -> None:
+        """A character that the file's encoding lacks, such as ∂ in Windows-1252, goes in as HTML's code for it."""
+        html = html.encode(self.table.encoding, "xmlcharrefreplace").decode(self.table.encoding)
+        self.changes.setdefault(row.line, {}).update(self._lms.feedback_cells(self.table, html))
+
     def fill(self, grades: SheetColumn, scale: bool, drafts: bool) -> tuple[list[str], list[str]]:
         """Returns what was done, and the work that has no row of its own."""
         self._check_assignment(grades)
@@ -139,7 +144,7 @@ class Sheet:
                     self.changes.setdefault(row.line, {})[column] = text
                     replaced += number(row[column]) is not None
                 if grade.feedback:
-                    self.changes.setdefault(row.line, {}).update(self._lms.feedback_cells(self.table, grade.feedback))
+                    self._put_feedback(row, grade.feedback)
                 filled += 1
                 maxima.add(maximum)
                 continue
