@@ -43,6 +43,12 @@ def test_true_classes_run_down_the_confusion_matrix(ax):
     assert ax.get_ylabel() == "true class"
 
 
+def test_a_class_name_from_a_table_is_not_read_as_maths(ax):
+    plots.confusion_matrix([[5, 1], [2, 7]], ["$10_$20", "over $20"], ax)
+    ax.figure.draw_without_rendering()
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["$10_$20", "over $20"]
+
+
 def test_an_edge_runs_from_input_j_to_neuron_i(ax):
     diagrams.network([1, 2], edge_labels={(0, 0, 0): "upper", (0, 1, 0): "lower"}, ax=ax)
     heights = {text.get_text(): text.get_position()[1] for text in ax.texts}

@@ -135,8 +135,9 @@ def confusion_matrix(matrix: ArrayLike, class_names: Sequence[object] | None = N
         colour = "white" if scale(count) > 0.6 else INK if count else "0.6"
         ax.text(column, row, f"{count:g}", ha="center", va="center", color=colour, size=10 if len(names) < 7 else 8)
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if max(map(len, names)) * len(names) > 30 else {}
-    ax.set_xticks(range(len(names)), names, **slant)
-    ax.set_yticks(range(len(names)), names)
+    # A class's name comes from a user's table, and may hold a $.
+    ax.set_xticks(range(len(names)), names, parse_math=False, **slant)
+    ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.set(xlabel="predicted class", ylabel="true class")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
