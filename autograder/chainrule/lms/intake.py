@@ -58,9 +58,9 @@ def _unlisted(download: Download, submitted: Path, receipts: dict[str, Receipt])
     shares = []
     for sender, from_name in zip(senders, ids_from_names([(sender.name, sender.mark) for sender in senders])):
         id = next(filter(is_safe_id, sender.ids), from_name)
-        id = filed.get((sender.lms, lms.lasting(sender.mark))) or (
-            f"{id}-{sender.mark}" if id.casefold() in taken else id
-        )
+        if id.casefold() in taken:
+            id = f"{id}-{sender.mark}"
+        id = filed.get((sender.lms, lms.lasting(sender.mark)), id)
         shares.append(_Share(sender, Person(id)))
     return shares
 
@@ -71,15 +71,15 @@ def _listed(download: Download, roster: list[Person], intake: Intake) -> tuple[l
     intake.missed += [f"{sender} {reason}" for sender, reason in matches.missed.items()]
     shares = [_Share(sender, roster[index]) for sender, index in matches.found.items()]
     # A member's own id can stand for a whole group, whose name then takes the place of theirs.
-    alone = [
+    under_other_names = [
         f"{share.sender.name} under {share.person.id}"
         for share in shares
         if share.sender.key == share.person.key and share.sender.name and share.person.name
         if not names_agree(share.sender.name, share.person.name) and share.sender.ids
     ]
-    if alone:
+    if under_other_names:
         intake.notes.append(
-            f"Filed by id, though the name differs: {', '.join(alone)}. "
+            f"Filed by id, though the name differs: {', '.join(under_other_names)}. "
             'If these are groups, give the roster a column "group", so that every member gets the work.'
         )
     for sender, members in matches.groups.items():
@@ -88,6 +88,7 @@ def _listed(download: Download, roster: list[Person], intake: Intake) -> tuple[l
 
 
 def _objections(download: Download, shares: list[_Share], receipts: dict[str, Receipt]) -> Iterator[tuple[_Share, str]]:
+    """Each share that is not to be filed, since it could land on another student's work, and why."""
     lasting = download.lms.lasting
     counts = Counter(share.person.id.casefold() for share in shares)
     present = {sender.key for sender in download.entries}
@@ -118,8 +119,8 @@ def _misfiled(shares: list[_Share], receipts: dict[str, Receipt], settled: list[
             yield student, f"{student} is now filed as {', '.join(owners)}. Marks under the old id do not follow."
 
 
-def _about(share: _Share, download: Download, old: Receipt | None, listed: bool) -> Receipt:
-    """The sender gets the ids that a roster has given them, by which `export` finds their row."""
+def _first_receipt(share: _Share, download: Download, old: Receipt | None, listed: bool) -> Receipt:
+    """Filing adds what depends on the files. The sender gets a roster's ids, by which `export` finds their row."""
     person = share.person
     sender = LmsIdentity(person.key, person.name) if share.group else share.sender
     known = person.ids if listed else old.sender.ids if old else ()
@@ -137,14 +138,22 @@ def _about(share: _Share, download: Download, old: Receipt | None, listed: bool)
     )
 
 
+def _notes_on_copies(copies: dict[str, str], outcomes: dict[str, Outcome]) -> Iterator[str]:
+    for student, original in copies.items():
+        if student in outcomes:
+            yield f"{student} had a copy of {original}'s work, but has handed in too. Check which counts."
+        elif outcomes.get(original) == "updated":
+            yield f"{student} has a copy of {original}'s earlier work. Copy the new work, if it counts."
+
+
 def take_in(course: Course, assignment: str, download: Download, roster: list[Person], scratch: Path) -> Intake:
     submitted, zone = course.folder("submitted"), course.zone
     if course.folder("submitted", "s", "a") != submitted / "s" / "a":
         raise UserError("`collect` needs nbgrader's default directory_structure.")
     receipts = receipts_of(submitted, assignment)
-    copies = {
-        student: receipts.pop(student).student for student in list(receipts) if receipts[student].student != student
-    }
+    # A receipt in another student's folder came with a copy of a partner's work.
+    copies = {student: old.student for student, old in receipts.items() if old.student != student}
+    receipts = {student: old for student, old in receipts.items() if student not in copies}
     if any(old.group for old in receipts.values()) and not any(person.group for person in roster):
         raise UserError(f'{assignment} has been collected by groups. Give a --roster with a column "group".')
     intake = Intake(missed=[f"{name} is not named like the rest" for name in download.strays])
@@ -167,21 +176,16 @@ def take_in(course: Course, assignment: str, download: Download, roster: list[Pe
     remarks, untimed = defaultdict(list), 0
     for share in shares:
         student = share.person.id
-        about = _about(share, download, receipts.get(student), bool(roster))
+        about = _first_receipt(share, download, receipts.get(student), bool(roster))
         outcome, certain = SubmissionFolder(submitted, student, assignment, zone).file(attempts[share.sender], about)
         intake.outcomes[student] = outcome
         untimed += not (about.wall or download.entries[share.sender][0].when)
-        for remark in _REMARKS.get((outcome, certain)), _DRAFTS if about.draft else None:
-            if remark:
-                remarks[remark].append(student)
+        if remark := _REMARKS.get((outcome, certain)):
+            remarks[remark].append(student)
+        if about.draft:
+            remarks[_DRAFTS].append(student)
     intake.notes += [remark.format(", ".join(students)) for remark, students in remarks.items()]
-    for student, original in copies.items():
-        if student in intake.outcomes:
-            intake.notes.append(
-                f"{student} had a copy of {original}'s work, but has handed in too. Check which counts."
-            )
-        elif intake.outcomes.get(original) == "updated":
-            intake.notes.append(f"{student} has a copy of {original}'s earlier work. Copy the new work, if it counts.")
+    intake.notes += _notes_on_copies(copies, intake.outcomes)
     if untimed < len(shares) and zone is None:
         intake.notes.append("course.toml names no timezone, so times were read in this computer's.")
     if untimed:

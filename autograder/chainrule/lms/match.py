@@ -53,7 +53,8 @@ class _Index:
             return (keyed and self.same_assignment) or (bool(person.lms_id) and person.lms_id in self.marks)
         return keyed or bool(person.lms_id)
 
-    def _numbered(self, sender: LmsIdentity) -> set[int]:
+    def _by_id(self, sender: LmsIdentity) -> set[int]:
+        """Those who fit the surest kind of id that fits anyone."""
         ids = [id.casefold() for id in sender.ids]
         return (
             self._with(f"{sender.lms} id", [adapter_of(sender).lasting(sender.mark)])
@@ -64,9 +65,9 @@ class _Index:
 
     def candidates(self, sender: LmsIdentity) -> tuple[set[int], str]:
         """Who this could be, and any reason to doubt it."""
-        if numbered := self._numbered(sender):
-            confirmed = any(adapter_of(sender).confirms(sender, self.people[index]) for index in numbered)
-            return numbered, "" if confirmed else ", but the id and the name there do not agree"
+        if identified := self._by_id(sender):
+            confirmed = any(adapter_of(sender).confirms(sender, self.people[index]) for index in identified)
+            return identified, "" if confirmed else ", but the id and the name there do not agree"
         namesakes = self._with("name", _spellings(sender.name))
         return {index for index in namesakes if not self._is_another(sender, self.people[index])}, ""
 
@@ -74,7 +75,7 @@ class _Index:
         """Everyone in a group that is called what this sender is."""
         name = adapter_of(sender).group_name(sender)
         members = self._with("group", [run_together(name)])
-        for person in (self.people[index] for index in self._numbered(sender) if members):
+        for person in (self.people[index] for index in self._by_id(sender) if members):
             if names_agree(sender.name, person.name) if sender.name and person.name else name == person.id:
                 return set()  # A student who is called what a group is.
         return {index for index in members if name_words(self.people[index].group) == name_words(name)} or members
@@ -93,7 +94,10 @@ def match(senders: Sequence[LmsIdentity], people: Sequence[Person], groups: bool
         else:
             candidates, doubt = index.candidates(sender)
             ids = " or ".join(people[person].id for person in sorted(candidates)[:10])
-            problem = "is not listed" if not ids else f"could be {ids}{doubt}" if doubt or len(candidates) > 1 else ""
+            if not candidates:
+                problem = "is not listed"
+            else:
+                problem = f"could be {ids}{doubt}" if doubt or len(candidates) > 1 else ""
         if problem:
             matches.missed[sender] = problem
             matches.doubtful |= candidates

@@ -49,6 +49,7 @@ class LmsIdentity:
 
     @property
     def mark(self) -> str:
+        """The number or username in the names of their files. It has nothing to do with marking."""
         return self.key.partition(":")[2]
 
     def __str__(self) -> str:
