@@ -17,13 +17,15 @@ from chainrule.grading.views import class_matches, reference_code
 from chainrule.marking.classwork import Classwork, HandIn
 from chainrule.marking.display import cells_html, code_html, source_html
 from chainrule.marking.holds import Holds
-from chainrule.marking.marks import Change, Conflict, Marker, Marks, log, save
+from chainrule.marking.marks import WORK_CHANGED, Change, Conflict, Marker, Marks, log, save
 from chainrule.marking.rubric import Item, Judgement, edit_item, items_of
 from chainrule.marking.similar import similar_order
 from chainrule.result import Match
 
 Reply = dict[str, Any]
 _HAND = 5
+"""How many answers are dealt to a page ahead of the one on screen."""
+_LARGE_PILE = 5
 
 
 class Request(Struct, frozen=True):
@@ -72,6 +74,11 @@ def _pile(assignment: str, question: str, cells: list[OwnCell]) -> str:
     return digest([assignment, question, msgspec.json.encode(shown)])
 
 
+def _flags_version(hand_in: HandIn) -> str:
+    """The page sends it back, so that nobody settles a flag that they have not seen."""
+    return digest([hand_in.digest, *hand_in.record.result.needs_human])
+
+
 @dataclass(frozen=True)
 class Api:
     classwork: Classwork
@@ -107,7 +114,7 @@ class Api:
 
     def _hand_in(self, id: str) -> HandIn:
         if id not in self.classwork.hand_ins:
-            raise Conflict("This work has changed since it was shown. Grade it again.")
+            raise Conflict(f"{WORK_CHANGED} Grade it again.")
         return self.classwork.hand_ins[id]
 
     def _history(self, connection: Any, ids: list[str]) -> list[Any]:
@@ -120,9 +127,10 @@ class Api:
     def _queues(self, marks: Marks, hand_in: HandIn) -> dict[str, bool]:
         """The queues that it is in, and whether it still waits there."""
         result, states = hand_in.record.result, {name: marks.state(hand_in, name) for name in hand_in.cells}
-        elsewhere = {name: state for name, state in states.items() if hand_in.id not in self._written.get(name, ())}
-        unscored = [state for state in elsewhere.values() if state.auto is None]
-        overrides = [s for s in elsewhere.values() if s.auto is not None and (s.score, s.lapsed) != (None, None)]
+        # Written answers have a screen of their own.
+        others = [state for name, state in states.items() if hand_in.id not in self._written.get(name, ())]
+        unscored = [state for state in others if state.auto is None]
+        overrides = [s for s in others if s.auto is not None and (s.score, s.lapsed) != (None, None)]
         queues = {"students": any(state.waiting for state in states.values())}
         if unscored:
             queues["unreadable"] = any(state.waiting for state in unscored)
@@ -169,7 +177,7 @@ class Api:
             "prompt": source_html(question.prompt),
             "model": source_html(question.model),
             "rubric": items_of(connection, self.classwork, name),
-            "piles": sorted((listed[index] for index in order), key=lambda pile: len(pile) < 5),
+            "piles": sorted((listed[index] for index in order), key=lambda pile: len(pile) < _LARGE_PILE),
             "serial": self._serial(connection),
         }
 
@@ -185,7 +193,7 @@ class Api:
         name, classwork, holds = request.question, self.classwork, Holds(connection, request.page, request.by)
         written, theirs = self._written[name], holds.release()
         if not {*request.ids, *request.keep} <= written.keys():
-            raise Conflict("This work has changed since it was shown. Grade it again.")
+            raise Conflict(f"{WORK_CHANGED} Grade it again.")
         held = {id: theirs[written[id].pile] for id in request.ids if written[id].pile in theirs}
         asked = request.ids[:1] + [id for id in request.ids[1:] if id not in held][:_HAND]
         ids = {*asked, *self._marked_since(connection, request.since)} & written.keys()
@@ -232,11 +240,8 @@ class Api:
     def work(self, connection: Any, request: Request) -> Reply:
         """One hand-in, whole."""
         hand_in, holds = self._hand_in(request.id), Holds(connection, request.page, request.by)
-        marks, result, html = (
-            Marks.read(connection, self.classwork, [hand_in]),
-            hand_in.record.result,
-            self._html(hand_in),
-        )
+        marks = Marks.read(connection, self.classwork, [hand_in])
+        result, html = hand_in.record.result, self._html(hand_in)
         if not (held := holds.release().get(hand_in.id)):
             holds.take(hand_in.id)
         messages = {test.name: test.message for test in result.exercises}
@@ -247,7 +252,7 @@ class Api:
             "queues": self._queues(marks, hand_in),
             "message": result.message,
             "flags": [flag.text for flag in result.flags],
-            "version": digest([hand_in.digest, *result.needs_human]),
+            "version": _flags_version(hand_in),
             "files": list(self.files(hand_in.id)),
             "notebook": cells_html(self.classwork.answers(hand_in).cells),
             "cells": [
@@ -260,14 +265,14 @@ class Api:
 
     def flag(self, connection: Any, request: Request) -> Reply:
         hand_in = self._hand_in(request.id)
-        if request.version not in ("", digest([hand_in.digest, *hand_in.record.result.needs_human])):
-            raise Conflict("This work has changed since it was shown.")
+        if request.version not in ("", _flags_version(hand_in)):
+            raise Conflict(WORK_CHANGED)
         Marks.read(connection, self.classwork, [hand_in]).set_flag(hand_in, request.by, not request.done, request.note)
         return {}
 
     def _pair(self, id: str) -> _Pair:
         if id not in self._pairs:
-            raise Conflict("This work has changed since it was shown.")
+            raise Conflict(WORK_CHANGED)
         return self._pairs[id]
 
     def match(self, connection: Any, request: Request) -> Reply:

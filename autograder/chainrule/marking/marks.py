@@ -17,6 +17,7 @@ from chainrule.gradebook.models import tables
 from chainrule.marking.classwork import Classwork, HandIn
 
 MAX_COMMENT = 20_000
+WORK_CHANGED = "This work has changed since it was shown."
 
 
 class Conflict(UserError):
@@ -27,6 +28,7 @@ class State(Struct, frozen=True):
     """One cell of one hand-in, as a marker sees it."""
 
     version: str
+    """A digest of the work, a dot, and a digest of its marks."""
     auto: float | None
     score: float | None
     """The mark, if it counts."""
@@ -133,6 +135,23 @@ class Marks:
     def waiting(self, hand_in: HandIn) -> list[str]:
         return [name for name in hand_in.cells if self.state(hand_in, name).waiting]
 
+    def _score_and_comment(self, change: Change, points: float, auto: float | None) -> tuple[float | None, str]:
+        """With those of its rubric item put in. Raises `UserError` unless they can be given."""
+        score, comment = change.score, change.comment.strip()
+        if change.item:
+            items = tables().chainrule_item
+            item = self.connection.execute(select(items).where(items.c.id == change.item)).first()
+            if item is None or item.question != question_key(self.classwork.id, change.cell):
+                raise Conflict("That item is no longer in the rubric.")
+            score, comment = item.points, f"{item.text}\n\n{comment}".strip()
+        if score is not None and not 0 <= score <= points:
+            raise UserError(f"The score {score:g} is not from 0 to {points:g}.")
+        if len(comment) > MAX_COMMENT:
+            raise UserError(f"The comment is longer than {MAX_COMMENT:,} characters.")
+        if score is not None and auto not in (None, score) and not comment:
+            raise UserError("Give a reason for overriding the automatic score. The student will read it.")
+        return score, comment
+
     def replacements(self, change: Change) -> list[tuple[Mark, Mark]]:
         """What `store` needs for the change. Raises `UserError` if it cannot be made."""
         hand_in = self.classwork.hand_ins[change.hand_in]
@@ -142,37 +161,20 @@ class Marks:
         marks, seen = self.of(hand_in, cell.name), (state.auto, hand_in.answer_digests.get((cell.notebook, cell.id)))
         is_same_work = change.version.partition(".")[0] == state.version.partition(".")[0]
         if not is_same_work or any((mark.auto, mark.digest) != seen for mark in marks):
-            raise Conflict("This work has changed since it was shown.")
-        score, comment = change.score, change.comment.strip()
-        if change.item:
-            items = tables().chainrule_item
-            item = self.connection.execute(select(items).where(items.c.id == change.item)).first()
-            if item is None or item.question != question_key(self.classwork.id, cell.name):
-                raise Conflict("That item is no longer in the rubric.")
-            score, comment = item.points, f"{item.text}\n\n{comment}".strip()
-        if score is not None and not 0 <= score <= cell.points:
-            raise UserError(f"The score {score:g} is not from 0 to {cell.points:g}.")
-        if len(comment) > MAX_COMMENT:
-            raise UserError(f"The comment is longer than {MAX_COMMENT:,} characters.")
-        if score is not None and state.auto not in (None, score) and not comment:
-            raise UserError("Give a reason for overriding the automatic score. The student will read it.")
-        work, waiting = None if cell.written else hand_in.digest, score is None and state.auto is None
+            raise Conflict(WORK_CHANGED)
+        score, comment = self._score_and_comment(change, cell.points, state.auto)
         # The page sends a mark again if it never heard that it arrived.
-        if all((mark.manual, mark.comment, mark.item) == (score, comment, change.item) for mark in marks) and (
-            score is None or not state.waiting
-        ):
+        is_stored = all((mark.manual, mark.comment, mark.item) == (score, comment, change.item) for mark in marks)
+        if is_stored and (score is None or not state.waiting):
             return []
         if change.version != state.version:
             given = "changed this" if state.score is None else f"gave this {state.score:g}"
             raise Conflict(f"{state.marker or 'Someone in formgrader'} {given} in the meantime.")
-        new: dict[str, Any] = {
-            "manual": score,
-            "comment": comment,
-            "item": change.item,
-            "work": work,
-            "waiting": waiting,
-        }
-        return [(mark, replace(mark, **new)) for mark in marks]
+        work, waiting = None if cell.written else hand_in.digest, score is None and state.auto is None
+        return [
+            (mark, replace(mark, manual=score, comment=comment, item=change.item, work=work, waiting=waiting))
+            for mark in marks
+        ]
 
     def is_dealt_with(self, hand_in: HandIn) -> bool:
         records = self.classwork.records

@@ -44,23 +44,20 @@ def gradebook_notebooks(course: Course, terms: Terms, records: Collection[Record
 
 def questions_in(notebooks: list[SourceNotebook], markers: Markers) -> dict[str, Question]:
     """By name. An answer's question is the text above it, and a task is its own."""
-    questions = {}
+    questions, edges = {}, (*markers.solution, *markers.scheme)
     for notebook in notebooks:
         prompt = Cell("markdown", "", 0)
         for original in notebook.cells:
-            if original.cell.kind != "code" and not original.solution:
-                prompt = replace(original.cell, source=original.given)
-            if original.is_manual:
-                lines = (
-                    original.cell.source.split("\n")
-                    if original.solution
-                    else cut(original.cell.source, markers.scheme)[1]
-                )
-                edges = (*markers.solution, *markers.scheme)
-                model = "\n".join(line for line in lines if not any(edge in line for edge in edges))
-                name = notebook.name_of(original)
-                asked = prompt if original.solution else replace(original.cell, source=original.given)
-                questions[name] = Question(
-                    name, original.id, original.points, asked, replace(original.cell, source=model)
-                )
+            cell, as_given = original.cell, replace(original.cell, source=original.given)
+            if cell.kind != "code" and not original.solution:
+                prompt = as_given
+            if not original.is_manual:
+                continue
+            if original.solution:
+                asked, lines = prompt, cell.source.split("\n")
+            else:
+                asked, lines = as_given, cut(cell.source, markers.scheme)[1]
+            model = "\n".join(line for line in lines if not any(edge in line for edge in edges))
+            name = notebook.name_of(original)
+            questions[name] = Question(name, original.id, original.points, asked, replace(cell, source=model))
     return questions

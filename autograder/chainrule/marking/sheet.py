@@ -12,7 +12,7 @@ from chainrule.files import digest, write_whole
 from chainrule.gradebook.models import transaction
 from chainrule.grading.answers import OwnCell
 from chainrule.marking.classwork import Classwork, HandIn
-from chainrule.marking.marks import Change, Marker, Marks, save
+from chainrule.marking.marks import Change, Marker, Marks, State, save
 from chainrule.report.table import csv_text
 from chainrule.tables import number, read_table
 
@@ -31,6 +31,7 @@ class _Answer:
     text: str
     tag: str
     is_whole: bool
+    """Whether the text comes back from a spreadsheet unchanged. If not, the tag at its end stands for it."""
 
     @property
     def shown(self) -> str:
@@ -102,8 +103,17 @@ def _change(marks: Marks, hand_in: HandIn, row: dict[str, str]) -> Change | None
         raise UserError(f"{state.marker or 'Someone in formgrader'} has given this {state.score:g} in the meantime.")
     # Formgrader may have got a comment since the sheet was written.
     comment = row["comment"] or (state.comment if (state.score, state.lapsed) == (None, None) else "")
-    marks.replacements(change := Change(hand_in.id, name, state.version, score, comment=comment))
+    change = Change(hand_in.id, name, state.version, score, comment=comment)
+    marks.replacements(change)  # Only for its errors, which can still be given this row's line.
     return change
+
+
+def _what_is_replaced(old: State, change: Change) -> str:
+    if old.score is not None:
+        return f"{change.score:g} replaces {old.score:g} from {old.marker or 'formgrader'}"
+    if old.lapsed is None and old.comment not in change.comment:
+        return f"this replaces the comment {old.comment!r}"
+    return ""
 
 
 def _hand_in(classwork: Classwork, student: str, by_number: dict[float | None, list[str]]) -> HandIn:
@@ -137,11 +147,8 @@ def read_sheet(classwork: Classwork, path: Path, marker: str) -> Iterator[str]:
                     raise UserError("An earlier row marks the same answer differently.")
                 if not is_repeat and (change := _change(marks, hand_in, row)):
                     changes.append(change)
-                    if (old := marks.state(hand_in, change.cell)).score is not None:
-                        was = f"{old.score:g} from {old.marker or 'formgrader'}"
-                        replaced.append(f"{row['student']}, {change.cell}: {change.score:g} replaces {was}.")
-                    elif old.lapsed is None and old.comment not in change.comment:
-                        replaced.append(f"{row['student']}, {change.cell}: this replaces the comment {old.comment!r}.")
+                    if loss := _what_is_replaced(marks.state(hand_in, change.cell), change):
+                        replaced.append(f"{row['student']}, {change.cell}: {loss}.")
             except UserError as error:
                 problems.append(str(table.error(stored, f"{row['student']}, {row['question']}: {error}")))
         if problems:
