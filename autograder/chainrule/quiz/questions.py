@@ -30,6 +30,7 @@ _OPTIONS, _DRAWS, _MAX_MUTANTS, _MAX_SHOWN = 4, 8, 14, 400
 _MAX_VARIABLES = 8
 """That someone can keep track of while they calculate."""
 Change = tuple[int, str]
+"""The index of a line, and what takes its place."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Level:
 
 
 EVEN, ANY = Level(range(8, 33), 7, 90, 2), Level(range(2, 61), 12, 130, 1)
+"""The first keeps papers about equally hard. The second is for code that allows no such question."""
 
 
 def _question(kind: str, title: str, excerpt: Excerpt, given: str, ask: str, **fields: Any) -> Question:
@@ -59,10 +61,11 @@ def _question(kind: str, title: str, excerpt: Excerpt, given: str, ask: str, **f
     return Question(family=kind, title=title, picks=[], solution="", name="", points=POINTS, ask=ask, **fields)
 
 
-def _choice(bench: Bench, right: str, wrong: list[str], in_order: bool = False) -> dict[str, Any]:
-    options = bench.random.sample([right, *wrong], len(wrong) + 1)
-    if in_order:
-        options.sort(key=lambda option: int(option.partition(":")[0].split()[1]))
+def _shuffled(bench: Bench, options: list[Any]) -> list[Any]:
+    return bench.random.sample(options, len(options))
+
+
+def _choice(options: list[str], right: str) -> dict[str, Any]:
     return {"form": "choice", "options": options, "answer": [options.index(right)]}
 
 
@@ -170,11 +173,12 @@ def _mutated(line: str) -> list[tuple[bool, str]]:
 
 def _outputs(bench: Bench, excerpt: Excerpt, given: str, path: str, usual: np.ndarray) -> dict[Change, np.ndarray]:
     """Up to four changes of one line, whose outputs differ from each other's and from the `usual` one."""
+    # In a random order that goes round the lines, and puts off changes that only leave something out.
     changes = [
         (rank / 2 + omits + bench.random.random(), index, text)
         for index in excerpt.own_lines
         for mutants in [_mutated(excerpt.lines[index].strip())]
-        for rank, (omits, text) in enumerate(bench.random.sample(mutants, len(mutants)))
+        for rank, (omits, text) in enumerate(_shuffled(bench, mutants))
     ]
     found: dict[Change, np.ndarray] = {}
     for _, index, text in sorted(changes)[:_MAX_MUTANTS]:
@@ -206,10 +210,10 @@ def changed_output(bench: Bench, sample: Sample, level: Level) -> Question | Non
         if not (alike := _of_the_shape(usual, outputs)):
             break
         change, *others = list(dict.fromkeys([*alike, *outputs]))[: _OPTIONS - 1]
-        right, wrong = outputs[change], [_written(part) for part in (usual, *map(outputs.get, others))]
+        right, wrong = _written(outputs[change]), [_written(part) for part in (usual, *map(outputs.get, others))]
         ask = f"Line {change[0] + 1} is changed as shown. With these values, what is `{excerpt.call}{path}` now?"
         given = f"# line {change[0] + 1} is now\n{change[1]}\n\n{given}"
-        fields = _choice(bench, _written(right), wrong)
+        fields = _choice(_shuffled(bench, [right, *wrong]), right)
         return _question("output", "One line changes", excerpt, given, ask, **fields)
     return None
 
@@ -222,14 +226,16 @@ def line_at_fault(bench: Bench, sample: Sample, level: Level) -> Question | None
     for given, path, usual in _by_hand(bench, sample, level):
         if len(outputs := _outputs(bench, excerpt, given, path, usual)) < _OPTIONS:
             break
-        if not (alike := _of_the_shape(usual, outputs))[1:]:
+        if len(alike := _of_the_shape(usual, outputs)) < 2:
             break
         culprit = bench.random.choice(alike)
         ask = (
             f"With these values, `{excerpt.call}{path}` is `{_written(usual)}`. After one line is changed, it is"
             f" `{_written(outputs[culprit])}`. Which change was it?"
         )
-        fields = _choice(bench, _line(culprit), [_line(change) for change in outputs if change != culprit], True)
+        changes = _shuffled(bench, [culprit, *(change for change in outputs if change != culprit)])
+        by_line = sorted(changes, key=lambda change: change[0])
+        fields = _choice(list(map(_line, by_line)), _line(culprit))
         return _question("fault", "Find the fault", excerpt, given, ask, **fields)
     return None
 
@@ -277,11 +283,7 @@ def convention(bench: Bench, sample: Sample, level: Level) -> Question | None:
         return None
     # Changes of the right line alone would mark it out, as the one that all the others are near.
     near = [mutant for text in (right, line) for mutant in _mutated(text)]
-    others = [
-        line,
-        *turned,
-        *(text for _, text in sorted(bench.random.sample(near, len(near)), key=lambda pair: pair[0])),
-    ]
+    others = [line, *turned, *(text for _, text in sorted(_shuffled(bench, near), key=lambda pair: pair[0]))]
     wrong: list[str] = []
     for text in list(dict.fromkeys(others))[:_MAX_MUTANTS]:
         if len(wrong) < _OPTIONS - 1 and not agrees(text, True):
@@ -294,4 +296,5 @@ def convention(bench: Bench, sample: Sample, level: Level) -> Question | None:
     )
     before, after = (as_code(variables, shapes_only=True) for variables in (drawn[0], _transposed(drawn[0])))
     given = f"# as you wrote it\n{before}\n\n# from now on\n{after}"
-    return _question("convention", "Change the convention", excerpt, given, ask, **_choice(bench, right, wrong))
+    fields = _choice(_shuffled(bench, [right, *wrong]), right)
+    return _question("convention", "Change the convention", excerpt, given, ask, **fields)
