@@ -138,6 +138,6 @@ class Bench:
 
 
 def _fits_the_page(excerpt: Excerpt) -> bool:
-    """Nor can anyone work out a random number by hand."""
+    """Code that draws random numbers is left out too, since nobody can follow it by hand."""
     lines = excerpt.lines
     return len(lines) <= _MAX_LINES and all(len(line) <= _MAX_WIDTH and "random" not in line for line in lines)

@@ -16,7 +16,7 @@ _LIBRARIES = {"numpy", "math", "itertools", "functools", "operator", "collection
 _MAX_STATEMENTS, _MAX_PARTS = 4, 8
 
 
-class _Plain(ast.NodeTransformer):
+class _Stripper(ast.NodeTransformer):
     """Without what could give an answer away or does nothing for it: docstrings, annotations, prints and asserts."""
 
     def visit(self, node: Any) -> Any:
@@ -38,9 +38,9 @@ class _Plain(ast.NodeTransformer):
 
 
 @lru_cache(maxsize=4096)
-def plain(code: str) -> str:
+def as_shown(code: str) -> str:
     """A top-level statement as a paper shows it, with one statement on each line."""
-    tree = _Plain().visit(ast.parse(code))
+    tree = _Stripper().visit(ast.parse(code))
     match tree.body:
         case [ast.Assign([ast.Name(name)], ast.Lambda(args, body))]:
             return f"def {name}({ast.unparse(args)}):\n    return {ast.unparse(body)}"
@@ -150,7 +150,7 @@ class Listing:
         self.name = name
         reached = program.reach(name)
         self._statements = [
-            (statement, plain(statement.code))
+            (statement, as_shown(statement.code))
             for statement in program.statements
             if statement in reached or statement.star in _LIBRARIES
             if statement.is_definition or statement.is_import or isinstance(statement.node, ast.Assign | ast.AnnAssign)
@@ -180,6 +180,20 @@ class Listing:
             names.update(*(statement.reads for statement, _ in found))
         return [text for _, text in found if text != "import numpy as np"]
 
+    def _excerpt(self, origin: str, function: ast.FunctionDef, run: list[ast.stmt] | None = None) -> Excerpt:
+        """Of a `run` of the function's statements, or else of them all."""
+        body = run or function.body
+        own = {name for name, reads in _mentions(function) if not reads} - {function.name}
+        needs = [need for need in _needs(body) if need in own or "." in need]
+        name = PART if run else function.name
+        if name == PART:
+            parameters = list(dict.fromkeys(need.partition(".")[0] for need in needs))
+        else:
+            parameters = [argument.arg for argument in function.args.args]
+            needs = [need for need in dict.fromkeys([*parameters, *needs]) if need != "self"]
+        result = _target(run[-1]) if run else None
+        return Excerpt(origin, body[0].lineno, needs, name, parameters, body, result, self)
+
     def excerpts(self, others: Collection[str], given: Collection[str], random: Random) -> list[Excerpt]:
         """Whole functions first. None is from the `others` among the exercises, or from code that was `given`."""
         wholes: list[Excerpt] = []
@@ -187,21 +201,10 @@ class Listing:
         for origin, function in functions_in(self.source):
             if origin in others or ast.dump(function) in given or function.name.startswith("__"):
                 continue
-            own = {name for name, reads in _mentions(function) if not reads} - {function.name}
             origin = origin if self.symbols is None else self.name
-
-            def excerpt(body: list[ast.stmt], name: str, result: str | None) -> Excerpt:
-                needs = [need for need in _needs(body) if need in own or "." in need]  # noqa: B023
-                parameters = list(dict.fromkeys(need.partition(".")[0] for need in needs))
-                if name != PART:
-                    parameters = [argument.arg for argument in function.args.args]  # noqa: B023
-                    needs = [need for need in dict.fromkeys([*parameters, *needs]) if need != "self"]
-                return Excerpt(origin, body[0].lineno, needs, name, parameters, body, result, self)  # noqa: B023
-
-            wholes.insert(0 if origin == self.name else len(wholes), excerpt(function.body, function.name, None))
+            wholes.insert(0 if origin == self.name else len(wholes), self._excerpt(origin, function))
             runs = list(_runs(function)) if self.symbols is None else []
-            for run in random.sample(runs, min(len(runs), _MAX_PARTS)):
-                parts.append(excerpt(run, PART, None if isinstance(run[-1], ast.Return) else _target(run[-1])))
+            parts += [self._excerpt(origin, function, run) for run in random.sample(runs, min(len(runs), _MAX_PARTS))]
         return wholes + parts
 
 

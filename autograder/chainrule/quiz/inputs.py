@@ -92,6 +92,7 @@ def inputs_for(exercise: Exercise, reference: Any, cases: list[Case]) -> Inputs:
     for case in sorted((case for case in ordinary if len(_sizes(case)) >= enough), key=size_of)[:_MAX_CASES]:
         sizes = _sizes(case)
         # A size that follows from others, as that of a convolution's output does, has to stay.
+        # Of the others, a `loose` one can grow, and a `free` one can also shrink to 1.
         loose = [size for size in sizes if is_accepted(_resized(case, {size: size + 7}))]
         free = [size for size in loose if is_accepted(_resized(case, {size: 1}))]
         spare = [size for size in range(2, 8 + len(sizes)) if size in free or size not in sizes][: len(free) + 3]

@@ -18,7 +18,7 @@ from chainrule.grading.grader import Graded, Grader
 from chainrule.grading.job import AssignmentJob
 from chainrule.quiz import questions
 from chainrule.quiz.bench import Bench, Sample, in_a_worker, in_this_process
-from chainrule.quiz.excerpts import functions_in, plain
+from chainrule.quiz.excerpts import as_shown, functions_in
 from chainrule.quiz.inputs import Inputs, inputs_for
 from chainrule.quiz.questions import ANY, EVEN, Level
 from chainrule.result import Result
@@ -73,7 +73,7 @@ class Lesson:
         }
         handout = Program(read_cells(course.released(source.id).notebook))
         definitions = [statement.code for statement in handout.statements if statement.is_definition]
-        given = {ast.dump(function) for code in definitions for _, function in functions_in(plain(code))}
+        given = {ast.dump(function) for code in definitions for _, function in functions_in(as_shown(code))}
         specifications = {name: "" for name, exercise in exercises.items() if exercise.value}
         for name, function in (found for code in definitions for found in functions_in(code)):
             # What a method keeps on `self` is the reference's own choice.
@@ -98,9 +98,8 @@ def _on_own_code(bench: Bench, names: list[str]) -> list[Question]:
         for level in (EVEN, ANY):
             for name in fresh:
                 for sample in bench.samples(name, kind in _ABOUT_SHAPES):
-                    if (code := (family, *sample.excerpt.lines)) not in asked and (
-                        question := kind(bench, sample, level)
-                    ):
+                    code = (family, *sample.excerpt.lines)
+                    if code not in asked and (question := kind(bench, sample, level)):
                         uses[name] += 1
                         asked.add(code)
                         return question
@@ -108,8 +107,10 @@ def _on_own_code(bench: Bench, names: list[str]) -> list[Question]:
 
     # The kinds that few functions allow choose first.
     found = {kind: question for kind in reversed(KINDS) if (question := ask(kind))}
-    more = filter(None, map(ask, sorted(filter(found.get, KINDS), key=_ABOUT_SHAPES.__contains__) * 2))
     chosen = [found[kind] for kind in KINDS if kind in found]
+    # Those kinds fill any places that are left, in two more rounds, each with calculations before shapes.
+    again = sorted((kind for kind in KINDS if kind in found), key=lambda kind: kind in _ABOUT_SHAPES)
+    more = filter(None, map(ask, again * 2))
     while len(chosen) < len(KINDS) and (question := next(more, None)):
         chosen.append(question)
     return chosen
@@ -119,14 +120,15 @@ def on_formulas(lesson: Lesson, count: int, random: Random) -> list[Question]:
     bench = Bench(lesson.reference, lesson.exercises, lesson.inputs, (), in_this_process, random)
     names = random.sample(list(lesson.specifications), len(lesson.specifications))
     chosen: dict[str, tuple[str, Question]] = {}
-    # Each exercise once, if that is enough, and then each part of a result once.
+    # Two turns ask of each exercise once. Then comes each part of a result once, and at last any with new numbers.
     for turn, level in enumerate([EVEN, ANY, *[ANY] * 6 * count]):
         for name in names:
-            if len(chosen) == count or (turn <= 1 and name in dict(chosen.values())):
+            if len(chosen) == count or (turn <= 1 and any(name == asked for asked, _ in chosen.values())):
                 continue
-            sample = next(filter(lambda sample: sample.excerpt.is_all_of(name), bench.samples(name, False)), None)
+            sample = next((sample for sample in bench.samples(name, False) if sample.excerpt.is_all_of(name)), None)
             if sample and (question := questions.formula(bench, sample, level, lesson.specifications[name])):
-                chosen[repr((name, question.ask) if turn < 4 * count else question.listings)] = name, question
+                must_differ = (name, question.ask) if turn < 4 * count else question.listings
+                chosen[repr(must_differ)] = name, question
     if len(chosen) < count:
         raise UserError("None of this lesson's exercises can be worked out by hand, so it cannot have a quiz.")
     # In the lesson's order, an equation holds from the question at which it is shown.
@@ -144,6 +146,8 @@ def numbered(found: Iterable[Question]) -> list[Question]:
 
 @dataclass(frozen=True)
 class Set(Graded):
+    """The questions that were set for one student."""
+
     questions: list[Question] = field(default_factory=list)
 
 

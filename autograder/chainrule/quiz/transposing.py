@@ -35,11 +35,16 @@ def _turn(node: Any) -> bool:
 def turned_lines(line: str) -> list[str]:
     """The line with each choice of its places turned, from all of them down to none."""
     tree = ast.parse(line)
+    # Turning twice finds a place, and leaves it as it was.
     places = [node for node in list(ast.walk(tree)) if _turn(node) and _turn(node)]
+    if not 0 < len(places) <= _MAX_PLACES:
+        return []
     lines = []
-    for count in range(len(places), -1, -1) if 0 < len(places) <= _MAX_PLACES else ():
+    for count in range(len(places), -1, -1):
         for chosen in combinations(places, count):
-            list(map(_turn, chosen))
+            for node in chosen:
+                _turn(node)
             lines.append(ast.unparse(tree))
-            list(map(_turn, chosen))
+            for node in chosen:
+                _turn(node)
     return list(dict.fromkeys(lines))

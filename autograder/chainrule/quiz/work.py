@@ -12,7 +12,7 @@ from chainrule.submission.find import Submission, submission_digest
 
 
 @dataclass(frozen=True)
-class ClassWork:
+class QuizWork:
     submissions: dict[str, Submission]
     """One whose path does not exist is known only from its result."""
     results: dict[str, Result]
@@ -20,7 +20,7 @@ class ClassWork:
     """Where it all lies, which no worker may read."""
 
 
-def class_work(sources: Sources, named: str | None, stack: ExitStack) -> ClassWork:
+def class_work(sources: Sources, named: str | None, stack: ExitStack) -> QuizWork:
     """With a `named` source, the work there and no other."""
     records = {}
     if sources.folder.path.exists():
@@ -43,4 +43,4 @@ def class_work(sources: Sources, named: str | None, stack: ExitStack) -> ClassWo
             submissions[student] = work if work and is_unchanged else Submission(student, sources.folder.path / "gone")
     first = [work.path for works in found.values() for work in list(works.values())[:1]]
     private = [course.folder("autograded"), course.graded()] if course else []
-    return ClassWork(dict(sorted(submissions.items())), results, (*map(sources.path, found), *first, *private))
+    return QuizWork(dict(sorted(submissions.items())), results, (*map(sources.path, found), *first, *private))
