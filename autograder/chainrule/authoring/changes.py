@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from chainrule.submission.statement import called_name
+
 _OPERATORS: dict[type, list[tuple[type, str]]] = {
     ast.Add: [(ast.Sub, "{} is subtracted where it should be added"), (ast.Mult, "{} is multiplied in, not added")],
     ast.Sub: [(ast.Add, "{} is added where it should be subtracted")],
@@ -56,6 +58,7 @@ _WRAPPERS = {
     "tanh": "tanh is left out at one step",
     "reversed": "a loop runs forwards where it should run backwards",
 }
+_WRONG_CONSTANT = "one of the formula's constants is wrong"
 _REDUCTIONS = {"sum": "a sum", "mean": "a mean", "max": "a maximum", "std": "a deviation", "var": "a variance"}
 Change = tuple[str, ast.AST, str | None]
 """Its kind, the new node, and its description."""
@@ -137,7 +140,7 @@ def _looser(inner: ast.operator, outer: ast.operator, on_the_right: bool) -> boo
 
 
 def _call(node: ast.Call, scope: Scope) -> Iterator[Change]:
-    name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+    name = called_name(node) or ""
     if isinstance(node.func, ast.Attribute):
         for other, clause in _LOOKALIKES.get(name, {}).items():
             yield "function", _with(node, func=_with(node.func, attr=other)), clause
@@ -167,17 +170,17 @@ def _constant(node: ast.Constant, counting: bool) -> Iterator[Change]:
     if isinstance(node.value, bool):
         yield "constant", ast.Constant(not node.value), None
     elif isinstance(node.value, int):
-        kind, clause = ("index", "an index or a range is off by one") if counting else ("constant", None)
-        clause = clause or "one of the formula's constants is wrong"
+        kind, clause = ("index", "an index or a range is off by one") if counting else ("constant", _WRONG_CONSTANT)
         for step in (1, -1):
             # A negative literal would lose its brackets in a power.
             value = node.value + step
             yield kind, ast.Constant(value) if value >= 0 else ast.UnaryOp(ast.USub(), ast.Constant(-value)), clause
     elif isinstance(node.value, float):
-        yield "constant", ast.Constant(2 * node.value or 1.0), "one of the formula's constants is wrong"
+        yield "constant", ast.Constant(2 * node.value or 1.0), _WRONG_CONSTANT
 
 
 def changes(node: ast.AST, scope: Scope, counting: bool) -> Iterator[Change]:
+    """`counting` says that the node is part of an index or a size."""
     match node:
         case ast.BinOp():
             yield from _arithmetic(node, scope, counting)

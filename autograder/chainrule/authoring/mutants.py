@@ -9,6 +9,7 @@ from itertools import zip_longest
 from typing import Any
 
 from chainrule.authoring.changes import changes, scope_of
+from chainrule.submission.statement import called_name
 
 FAR_FETCHED = ("name", "count")
 """Kinds that put one name for another, or one more or less. Nearly all of them only raise an error."""
@@ -32,6 +33,7 @@ class Mutant:
 class _Site:
     container: Any
     key: Any
+    """Assigning to `container[key]` replaces the node in its tree."""
     node: ast.AST
     counting: bool
     """Whether the node is part of an index or a size."""
@@ -50,29 +52,29 @@ def _without_names(node: ast.AST) -> str:
 
 
 def _sites(parent: ast.AST, counting: bool) -> Iterator[_Site]:
+    """Every node below `parent` that may be changed."""
     if isinstance(parent, ast.Raise | ast.Assert | ast.JoinedStr):
         return
-    function = getattr(parent, "func", None)
-    counts = (getattr(function, "attr", None) or getattr(function, "id", None)) in _COUNTING
+    # An axis has changes of its own, made in the call or at the shape that uses it.
+    if isinstance(parent, ast.keyword) and parent.arg in ("axis", "keepdims"):
+        return
+    is_a_size = isinstance(parent, ast.Subscript) and getattr(parent.value, "attr", "") == "shape"
     for field, value in ast.iter_fields(parent):
-        inner = counting or field == "slice" or (counts and field == "args")
+        if field in ("annotation", "returns", "decorator_list") or (field == "slice" and is_a_size):
+            continue
+        inner = counting or field == "slice" or (field == "args" and called_name(parent) in _COUNTING)
         places: list[tuple[Any, Any]]
         places = [(value, k) for k in range(len(value))] if isinstance(value, list) else [(vars(parent), field)]
-        for container, key in places if field not in ("annotation", "returns", "decorator_list") else ():
+        for container, key in places:
             if isinstance(node := container[key], ast.AST):
-                # An axis has changes of its own, made where it is used.
-                settled = getattr(parent, "arg", None) in ("axis", "keepdims")
-                if not settled and not (
-                    field == "slice" and ast.unparse(parent).endswith(f".shape[{ast.unparse(node)}]")
-                ):
-                    yield _Site(container, key, node, inner, parent)
-                    yield from _sites(node, inner)
+                yield _Site(container, key, node, inner, parent)
+                yield from _sites(node, inner)
 
 
-def mutants_of(name: str, source: str, exercises: Collection[str], habits: bool = False) -> Iterator[Mutant]:
+def mutants_of(name: str, source: str, exercises: Collection[str], repeated: bool = False) -> Iterator[Mutant]:
     """The different mutants of one top-level statement.
 
-    With `habits`, also those that make the same slip at every place of one pattern, as a person would.
+    With `repeated`, also those that make the same slip at every place of one pattern, as a person would.
     """
     (tree,) = ast.parse(source).body
     scope = scope_of(tree, exercises)
@@ -98,7 +100,7 @@ def mutants_of(name: str, source: str, exercises: Collection[str], habits: bool 
     for site in list(_sites(tree, False)):
         for index, (kind, replacement, clause) in enumerate(changes(site.node, scope, site.counting)):
             yield from made(kind, clause, [(site, replacement)])
-            if habits and clause:
+            if repeated and clause:
                 alike[site.pattern, kind, index].append((site, replacement, clause))
     for (_, kind, _), group in alike.items():
         if 2 <= len(group) <= 4:

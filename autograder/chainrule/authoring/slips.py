@@ -42,6 +42,8 @@ _IDS = {
     "name": "wrong-variable",
     "count": "index-slip",
 }
+_Group = tuple[Fingerprint, list[tuple[int, str, str]]]
+"""A signature, and the rank, id and clause of each slip that leaves it. A lower rank is a likelier slip."""
 
 
 class _Endless(Exception):
@@ -150,10 +152,10 @@ def reference_mutants(exercise: str, program: Program, exercises: Mapping[str, E
     """Of the exercise's own definition first, then of those that it calls. A method has those of its class alone."""
     for statement in sorted(program.reach(exercise), key=lambda found: exercise not in found.binds):
         if statement.is_definition and ("." not in exercise or global_of(exercise) in statement.binds):
-            yield from mutants_of(min(statement.binds), statement.source, exercises, habits=True)
+            yield from mutants_of(min(statement.binds), statement.source, exercises, repeated=True)
 
 
-def _worded(groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]]) -> Iterator[DerivedMistake]:
+def _worded(groups: list[_Group]) -> Iterator[DerivedMistake]:
     """Slips that give the same values cannot be told apart. Up to three are named together, and more are not named."""
     for found, explanations in groups:
         rank, id, _ = explanations[0]
@@ -170,7 +172,7 @@ def derive_slips(
         return []
     namespace = vars(module)
     bench = _Bench(exercise, cases, _Meter(namespace))
-    groups: list[tuple[Fingerprint, list[tuple[int, str, str]]]] = []
+    groups: list[_Group] = []
 
     def current(args: Args) -> Any:
         answer = namespace[global_of(exercise.name)]

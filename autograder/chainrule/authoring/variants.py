@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from chainrule.diagnosis.arrangement import along, line_name
 from chainrule.diagnosis.evidence import dimensions
 from chainrule.suite.declare import Case, Exercise
 
@@ -93,11 +94,9 @@ def _axes(exercise: Exercise, cases: list[Case]) -> Iterator[tuple[str, list[tup
     samples = tuple(dimensions(exercise, case).get("m") for case in cases)
     for sizes, places in shared.items():
         name, axis = places[0]
-        line = {1: ["element"], 2: ["row", "column"]}.get(
-            cases[0][name].ndim, [f"slice along axis {axis}"] * (axis + 1)
-        )
+        line = line_name(cases[0][name].ndim, axis)
         if max(sizes) > 1:
-            yield "sample" if sizes == samples else f"{line[axis]} of `{name}`", places
+            yield "sample" if sizes == samples else f"{line} of `{name}`", places
 
 
 def variants(exercise: Exercise, cases: list[Case], answers: Mapping[str, Any]) -> Iterator[Variant]:
@@ -114,7 +113,7 @@ def variants(exercise: Exercise, cases: list[Case], answers: Mapping[str, Any]) 
         return right({name: args[sources.get(name, name)] for name in args})
 
     def cut(places: list[tuple[str, int]], stretch: slice, args: Args) -> Any:
-        return right(args | {name: args[name][(*[slice(None)] * axis, stretch)] for name, axis in places})
+        return right(args | {name: args[name][along(axis, stretch)] for name, axis in places})
 
     def by_rows(args: Args) -> Any:
         result = right({name: value.T if np.ndim(value) == 2 else value for name, value in args.items()})
