@@ -23,10 +23,11 @@ from chainrule.suite.load import Suite
 def adapted_notebook(notebook: Any, settings: LessonSettings) -> Any:
     cells = program_of(notebook).cells
     items = list(filter(None, map(item_of, cells)))
-    for name in (name for name in (*settings.leave_out, *settings.points) if name not in items):
-        raise UserError(f"course.toml names {name!r}, which this lesson lacks. Choose from: {', '.join(items)}.")
-    for name in settings.points.keys() & settings.leave_out:
-        raise UserError(f"course.toml gives points to {name}, and also leaves it out.")
+    for name in (*settings.leave_out, *settings.points):
+        if name not in items:
+            raise UserError(f"course.toml names {name!r}, which this lesson lacks. Choose from: {', '.join(items)}.")
+    if both := settings.points.keys() & settings.leave_out:
+        raise UserError(f"course.toml gives points to {min(both)}, and also leaves it out.")
     stored = []
     for cell in chosen_cells(cells, settings):
         old = notebook.cells[cell.number - 1]

@@ -78,21 +78,24 @@ def _reasons(source: Source) -> dict[tuple[str, str], str]:
         raise UserError(f"{path}: {error}") from None
     if records.version != 1:
         raise UserError(f"{path} has format {records.version}, which needs a newer chainrule.")
-    for record in (record for record in records.equivalent if not record.reason.strip()):
-        raise UserError(f"{path}: the record for {record.name} needs a reason.")
+    for record in records.equivalent:
+        if not record.reason.strip():
+            raise UserError(f"{path}: the record for {record.name} needs a reason.")
     return {(record.name, mutant): record.reason for record in records.equivalent for mutant in record.mutants}
 
 
 def _first_failure(criteria: Criteria, cells: list[Cell], tests: list[str]) -> tuple[ExerciseResult, Fate] | None:
     """Each mutant gets a worker of its own, within the course's limits of time and memory."""
-    marking = Scorer(criteria, Work("", Program(cells)), Local(criteria.suite.path, criteria.limits))
+    scorer = Scorer(criteria, Work("", Program(cells)), Local(criteria.suite.path, criteria.limits))
     for test in tests:
-        (result,) = marking.results([test])
+        (result,) = scorer.results([test])
         if result.status == "not_graded":
             raise UserError(f"{test}: a mutant broke the suite itself. {result.message}")
         if result.status != "passed":
-            cause = marking.once(answers_of).causes.get(test)
-            return result, "unnamed" if result.mistake is None else cause.basis if cause else "values"
+            if result.mistake is None:
+                return result, "unnamed"
+            cause = scorer.once(answers_of).causes.get(test)
+            return result, cause.basis if cause else "values"
     return None
 
 

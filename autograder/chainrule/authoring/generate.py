@@ -42,9 +42,12 @@ def _still_proved(course: Course, source: Source, drawn: Key, solution: str) -> 
     bare = ({name: ExerciseKey(entry.cases) for name, entry in key.items()} for key in (last, drawn))
     if not near(*(msgspec.json.decode(dump_key(key)) for key in bare)):
         return {}
-    programs = Program(read_cells(course.solution(source))), Program([Cell("code", solution, 0)])
-    code = {name: {tuple(part.source for part in program.reach(name)) for program in programs} for name in last}
-    return {name: entry for name, entry in last.items() if len(code[name]) == 1}
+    old, new = Program(read_cells(course.solution(source))), Program([Cell("code", solution, 0)])
+
+    def code(program: Program, name: str) -> list[str]:
+        return [statement.source for statement in program.reach(name)]
+
+    return {name: entry for name, entry in last.items() if code(old, name) == code(new, name)}
 
 
 def _verified_criteria(
@@ -59,8 +62,8 @@ def _verified_criteria(
             raise UserError(f"{name}: no cell of the lesson defines it with SOLUTION markers.")
     reference = load_reference(source, exercises, module)
     formulas, mistakes = load_private(source, "formulas"), load_mistakes(source)
-    for stray in {mistake.exercise for mistake in mistakes} - exercises.keys():
-        raise UserError(f"private/mistakes.py names {stray}, which the suite does not have.")
+    if strays := {mistake.exercise for mistake in mistakes} - exercises.keys():
+        raise UserError(f"private/mistakes.py names {min(strays)}, which the suite does not have.")
     criteria = Criteria(suite, {}, course.settings.limits, hidden={}, reference=reference)
     methods: list[str] = []
     for name, exercise in exercises.items():
@@ -73,9 +76,11 @@ def _verified_criteria(
         criteria.public[name], criteria.hidden = entry, {**(criteria.hidden or {}), name: fresh}
     proved = _still_proved(course, source, criteria.public, solution) if reuse else {}
     criteria.public |= proved
-    for name in (name for name in exercises if name not in proved):
-        progress(f"proving {name} ({list(exercises).index(name) + 1} of {len(exercises)})")
-        exercise, entry = exercises[name], criteria.public[name]
+    for number, (name, exercise) in enumerate(exercises.items(), 1):
+        if name in proved:
+            continue
+        progress(f"proving {name} ({number} of {len(exercises)})")
+        entry = criteria.public[name]
         formula = formulas.get(name.replace(".", "_"))
         agreed, workings = verify.verify_formula(exercise, entry, formula) if formula else (set(), [])
         methods += agreed
@@ -95,7 +100,7 @@ def _verified_criteria(
 def generate(
     course: Course, source: Source, from_notebook: bool, reuse: bool, progress: Callable[[str], object]
 ) -> Generated:
-    """`from_notebook` says which of the paired files holds the latest edit, and `reuse` that nothing else has one."""
+    """`from_notebook`: the .ipynb holds the latest edit. `reuse`: only the lesson changed, so old proofs may stand."""
     if not source.suite.is_file():
         raise UserError(f"there is no {source.suite.name} beside the lesson.")
     suite = load_suite(source.suite)
@@ -108,8 +113,9 @@ def generate(
     criteria, summary = _verified_criteria(course, source, suite, solution, reuse, progress)
     cells, given = (lesson.program_of(version).cells for version in (notebook, stubs))
     criteria.items = lesson_items(suite, lesson_source(source, suite, cells, given))
-    for name in suite.tests.keys() & {item.name for item in criteria.items[len(suite.tests) :]}:
-        raise UserError(f"a test cell has the id {name}, which is also an exercise's name. Give the cell another id.")
+    for test_cell in criteria.items[len(suite.tests) :]:
+        if (id := test_cell.name) in suite.tests:
+            raise UserError(f"a test cell has the id {id}, which is also an exercise's name. Give the cell another id.")
     solved = Work(
         source.notebook.name, lesson.program_of(notebook), source.private if source.private.is_dir() else None
     )
