@@ -53,7 +53,9 @@ def why_undefined(name: str, program: Program, faults: dict[Statement, Fault], d
         kind = "Markdown" if text.kind == "markdown" else text.kind
         return Cause("not-a-code-cell", f"`{name}` is in cell {text.number}, a {kind} cell. Make it a code cell.")
     real = [statement for statement in program.binders.get(name, []) if not statement.is_stub]
-    failed = [statement for statement in real or program.statements if statement in faults and (real or statement.star)]
+    # Where nothing defines the name, a `from ... import *` may have been meant to.
+    suspects = real or [statement for statement in program.statements if statement.star]
+    failed = [statement for statement in suspects if statement in faults]
     if not failed:
         return None
     statement, fault = failed[-1], faults[failed[-1]]
@@ -63,12 +65,12 @@ def why_undefined(name: str, program: Program, faults: dict[Statement, Fault], d
         return _missing_module(fault.missing)
     if fault.kind == "NameError" and depth < 10 and (root := why_undefined(fault.missing, program, faults, depth + 1)):
         return root
+    if not real:
+        return None
     what = fault.text if fault.kind == "Stopped" else f"raised {fault.kind}: {fault.text}"
     where = place(statement.cell, statement.line)
     advice = f" {why.message}" if (why := explain_error(fault)) else ""
-    return (
-        Cause("definition-failed", f"`{name}` never got its value, because {where} {what}.{advice}") if real else None
-    )
+    return Cause("definition-failed", f"`{name}` never got its value, because {where} {what}.{advice}")
 
 
 def missing_name(evidence: Evidence) -> Cause | None:
@@ -85,9 +87,8 @@ def missing_name(evidence: Evidence) -> Cause | None:
         return cause
     if name == evidence.exercise.name:
         return Cause("not-defined", f"`{name}` is not defined.")
-    if any(name in statement.reads for statement in program.reach(evidence.exercise.name)) and program.set_in_a_demo(
-        name
-    ):
+    is_read = any(name in statement.reads for statement in program.reach(evidence.exercise.name))
+    if is_read and program.set_in_a_demo(name):
         return only_in_a_demo(name)
     message = f"Your code uses `{name}`, which is neither an argument nor defined before it."
     if re.search(rf"\b{re.escape(name)}\(", fault.frames[-1].source if fault.frames else ""):
@@ -165,7 +166,7 @@ def notebook_global(evidence: Evidence) -> Cause | None:
     if suspects and (unused := definition.unused_parameters):
         return _leans_on("`, `".join(suspects), f", and never uses its argument `{unused[0]}`")
     # With symbols, a function may read `y` from outside on purpose, and call its own argument something else.
-    symbolic = stand_ins and "ymbol" in variables[stand_ins[0]].source
+    symbolic = stand_ins and re.search("[sS]ymbol", variables[stand_ins[0]].source)
     return _leans_on(stand_ins[0], "") if stand_ins and not symbolic else None
 
 

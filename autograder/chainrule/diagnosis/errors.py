@@ -130,9 +130,9 @@ _TABLE = [
      "You take the logarithm of 0 or less, or the root of a negative number."),
     (r"ZeroDivisionError", "division-by-zero", "You divide by zero. Which denominator can vanish on this input?"),
     (r"EOFError: input", "asks-for-input", "Your function asks for typed input. It has to work from its arguments."),
-    (r"AttributeError: '([A-Z]\w*)(?<!NoneType)' object has no attribute '(\w+)'", "missing-attribute",
+    (r"AttributeError: '([A-Z]\w*)' object has no attribute '(\w+)'", "missing-attribute",
      "A `{}` is asked for `{}`, which nothing has defined or stored on it. Check the spelling, and the `self.`."),
-    (r"TypeError: '([A-Z]\w*)(?<!NoneType)' object is not callable", "not-callable",
+    (r"TypeError: '([A-Z]\w*)' object is not callable", "not-callable",
      "You call a `{}` as if it were a function. Name the method that you want of it, after a dot."),
     (r"AssertionError", "own-assertion", "One of your own assertions fails, on an input that the exercise allows."),
 ]  # fmt: skip

@@ -11,7 +11,7 @@ from chainrule.suite.fingerprint import Fingerprint, alike, fingerprint, leaves,
 from chainrule.trials import Trial
 
 
-def _authors(id: str, text: str, basis: Basis = "values") -> Cause:
+def _authored_cause(id: str, text: str, basis: Basis = "values") -> Cause:
     """An author writes one text, whose first sentence is the finding."""
     finding, *advice = re.split(r"(?<=\.) (?=[A-Z])", text)
     return Cause(id, finding, " ".join(advice), basis)
@@ -25,24 +25,29 @@ def by_fingerprint(evidence: Evidence) -> Cause | None:
         return None
     for mistake in evidence.entry.mistakes:
         if all(alike(known, trial.fingerprint) for known, trial in zip(mistake.fingerprints, trials)):
-            return _authors(mistake.id, mistake.message, "known")
+            return _authored_cause(mistake.id, mistake.message, "known")
     return None
 
 
 def _only_match(evidence: Evidence, factors: Sequence[float]) -> Cause | None:
-    """With a factor for each case. Two ways of writing one mistake can raise different errors, so any two match."""
+    """The one known mistake that fits the ordinary cases, once its result on each is multiplied by that case's factor.
+
+    Two ways of writing one mistake can raise different errors, so any two errors match.
+    """
     if not any(trial.wrong and not trial.outcome.fault and not trial.minor for trial in evidence.ordinary):
         return None
 
     def matches(known: Fingerprint, trial: Trial, factor: float) -> bool:
-        if trial.case.label or trial.outcome.fault:
-            return bool(trial.case.label) or raised(known)
+        if trial.case.label:  # An edge case.
+            return True
+        if trial.outcome.fault:
+            return raised(known)
         form, size, first, second = known
         mine = trial.fingerprint
         return form == mine[0] and alike((form, abs(factor) * size, factor * first, factor * second), mine)
 
     found = {
-        mistake.id: _authors(mistake.id, mistake.message, "known")
+        mistake.id: _authored_cause(mistake.id, mistake.message, "known")
         for mistake in evidence.entry.mistakes
         if all(map(matches, mistake.fingerprints, evidence.trials, factors))
     }
@@ -74,7 +79,7 @@ def with_a_factor_too(evidence: Evidence) -> Cause | None:
 def named_by_judge(evidence: Evidence) -> Cause | None:
     """A broken property, which the judge has a name for."""
     wrong = evidence.example.wrong
-    return _authors(wrong.mistake, wrong.message) if wrong and wrong.mistake else None
+    return _authored_cause(wrong.mistake, wrong.message) if wrong and wrong.mistake else None
 
 
 def signature(results: Sequence[object], cases: Sequence[Case]) -> Fingerprint:

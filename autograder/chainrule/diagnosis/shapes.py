@@ -63,21 +63,26 @@ def reshaped(part: ResultPart, exercise: Exercise) -> Cause | None:
 def reduced(part: ResultPart, exercise: Exercise) -> Cause | None:
     """A sum or a mean too few, or one too many."""
     lead = part.lead
-    fewer = lead.got.size > lead.expected.size
-    large, small = ("got", "expected") if fewer else ("expected", "got")
+    too_large = lead.got.size > lead.expected.size
     if not part.holds(lambda sample: sample.got.size):
         return None
 
-    def shrinks(how: Callable[[np.ndarray], np.ndarray]) -> bool:
-        return part.holds(lambda s: near(getattr(s, small).squeeze(), np.squeeze(how(getattr(s, large)))))
+    def large(sample: Sample) -> np.ndarray:
+        return sample.got if too_large else sample.expected
 
-    shape = getattr(lead, large).shape
+    def small(sample: Sample) -> np.ndarray:
+        return sample.expected if too_large else sample.got
+
+    def shrinks(how: Callable[[np.ndarray], np.ndarray]) -> bool:
+        return part.holds(lambda sample: near(small(sample).squeeze(), np.squeeze(how(large(sample)))))
+
+    shape = large(lead).shape
     for axes in _axes(len(shape)):
-        if np.prod([size for axis, size in enumerate(shape) if axes and axis not in axes]) != getattr(lead, small).size:
+        if np.prod([size for axis, size in enumerate(shape) if axes and axis not in axes]) != small(lead).size:
             continue
         for word, reduce in _REDUCTIONS.items():
             if shrinks(lambda array: reduce(array, axis=axes)):
-                if fewer:
+                if too_large:
                     message = f"{part.subject} has {_shapes(part)}."
                     advice = "The terms are right, but they are never combined: which index should disappear?"
                     return Cause("not-reduced", message, advice)
@@ -85,7 +90,7 @@ def reduced(part: ResultPart, exercise: Exercise) -> Cause | None:
                 return Cause("over-reduced", message, "An index is lost that should stay.")
     for axis in range(len(shape)):
         for word, index in (("first", 0), ("last", -1)):
-            if not fewer and shrinks(lambda array: array.take(index, axis)):
+            if not too_large and shrinks(lambda array: array.take(index, axis)):
                 message = f"{part.subject} is only the {word} {line_name(len(shape), axis)} of the right one."
                 return Cause("one-slice-only", message, "Every pass of a loop has to leave its result somewhere.")
     return None
@@ -124,11 +129,8 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
         words = [str(axis_sizes[0]) if len(set(axis_sizes)) == 1 else names.get(axis_sizes) for axis_sizes in sizes]
         if None in words:
             return None
-        return (
-            f"({', '.join(map(str, words))}{',' if len(words) == 1 else ''})".replace("`", "")
-            if words
-            else "a single number"
-        )
+        inside = ", ".join(map(str, words)).replace("`", "")
+        return f"({inside}{',' if len(words) == 1 else ''})" if words else "a single number"
 
     if len(mine) == len(right):
         gaps = {
@@ -140,16 +142,15 @@ def described(part: ResultPart, exercise: Exercise) -> Cause | None:
     if not (yours := in_words(mine)) or not (wanted := in_words(right)):
         advice = "Work out each size from those of the arguments."
         return Cause("wrong-shape", f"{part.subject} has {_shapes(part)}.", advice)
-    mine_real, right_real = ({axis_sizes for axis_sizes in sizes if set(axis_sizes) != {1}} for sizes in (mine, right))
-    if mine_real > right_real:
-        id, advice = (
-            "wrong-shape",
-            "An index is left that should have been summed over, or one was added by broadcasting.",
-        )
-    elif mine_real < right_real:
-        id, advice = "wrong-shape", "An index is gone that should stay. Check each sum, product and subscript."
-    elif mine_real == right_real:
-        id, advice = "wrong-shape", "The sizes are the right ones, but they are not on the right axes."
+    # An axis that always has length 1 stands for no index.
+    my_indices, right_indices = ({sizes for sizes in axes if set(sizes) != {1}} for axes in (mine, right))
+    id = "wrong-shape"
+    if my_indices > right_indices:
+        advice = "An index is left that should have been summed over, or one was added by broadcasting."
+    elif my_indices < right_indices:
+        advice = "An index is gone that should stay. Check each sum, product and subscript."
+    elif my_indices == right_indices:
+        advice = "The sizes are the right ones, but they are not on the right axes."
     else:
         id, advice = "wrong-axis", "The wrong index survives: check which axis you sum, multiply or reduce along."
     return Cause(id, f"{part.subject} comes out as {yours}, but it should be {wanted}.", advice)

@@ -10,6 +10,7 @@ from itertools import pairwise
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.show import place
 from chainrule.submission.program import Program
+from chainrule.submission.statement import called_name
 
 _PURE = {
     *("reversed", "sorted", "permutation", "reshape", "transpose", "astype", "flatten", "ravel", "pad", "clip"),
@@ -168,8 +169,8 @@ def result_dropped(code: _Code) -> _Found:
                 yield statement, "`==` compares, and stores nothing. An assignment has a single `=`."
             case ast.Expr(ast.BinOp() as value):
                 yield statement, f"{_quoted(value)} is worked out, and then not kept."
-            case ast.Expr(ast.Call(function, _, keywords)) if all(keyword.arg != "out" for keyword in keywords):
-                name = getattr(function, "attr", None) or getattr(function, "id", "")
+            case ast.Expr(ast.Call(function) as call) if all(keyword.arg != "out" for keyword in call.keywords):
+                name = called_name(call) or ""
                 own = code.program.definition(name) if isinstance(function, ast.Name) else None
                 if own and own.is_definition:
                     pure = not own.changes_an_argument and isinstance(_inside(own.node)[-1], ast.Return)
