@@ -37,7 +37,10 @@ def _run(program: Program, name: str, folder: Path, stand_ins: dict[str, Any]) -
 
 @lru_cache(maxsize=32)
 def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, dict[str, Any], dict[str, Todo]]:
-    """The saved work, the released solutions that stand in for answers that do not pass, and what is left to fix."""
+    """The saved work, the released solutions that stand in for answers that do not pass, and what is left to fix.
+
+    `stamps` is there for the cache, so that saving a file brings a fresh check.
+    """
     names, folder = exercise_names(assignment.key), assignment.folder
     try:
         with open_work(folder, names) as work:
@@ -49,11 +52,8 @@ def _answers(assignment: Assignment, stamps: tuple[int, ...]) -> tuple[Program, 
     results = {result.name: result for result in checked.exercises}
     todos = todos_of(results, own, assignment.id)
     stand_ins = {name: _run(revealed, name, folder, {})[name] for name in todos if revealed.started(name)}
-    return (
-        own,
-        stand_ins,
-        {name: todo for name, todo in todos.items() if stand_ins.keys().isdisjoint([name, global_of(todo.name)])},
-    )
+    left = {name: todo for name, todo in todos.items() if stand_ins.keys().isdisjoint([name, global_of(todo.name)])}
+    return own, stand_ins, left
 
 
 class earlier:
@@ -80,8 +80,7 @@ class earlier:
             raise Unfinished(todo.advice)
         criteria = public_criteria(assignment)
         answers = Answers(criteria, Work("", own, assignment.folder), Local(criteria.suite.path, criteria.limits))
-        if (
-            answer := _run(answers.best_version(name).program, name, assignment.folder, stand_ins).get(name, ...)
-        ) is ...:
+        answer = _run(answers.best_version(name).program, name, assignment.folder, stand_ins).get(name, ...)
+        if answer is ...:  # Missing, or still the stub's own `...`.
             raise Unfinished(Todo(name, assignment=assignment.id).advice)
         return with_warning(answer, todo) if todo else answer

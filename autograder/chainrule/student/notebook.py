@@ -54,7 +54,7 @@ def name_of(answer: Any, namespace: dict[str, Any]) -> str:
     names = [name for name, value in namespace.items() if value is answer and not name.startswith("_")]
     exercises = list(filter(_is_exercise, sorted(names, key=lambda name: name != own)))
     if callable(answer):
-        return [*exercises, own or "".join(names[:1])][0]
+        return exercises[0] if exercises else own or next(iter(names), "")
     if not exercises:
         raise UserError(_NOT_THE_RESULT.format("name") + " Leave out its brackets and arguments.")
     if len(exercises) > 1:
@@ -78,14 +78,21 @@ def _notes(result: ExerciseResult, criteria: Criteria, ran: Program, saved: Save
     return notes
 
 
+def _home_of(answer: Any, name: str, caller: dict[str, Any]) -> dict[str, Any]:
+    """A namespace in which `name` is this answer. A script may have imported it, or may call it something else."""
+    function = answer.__init__ if inspect.isclass(answer) else answer
+    module = getattr(inspect.unwrap(function), "__globals__", {})
+    is_in_module = module.get(name) is answer
+    if caller.get(name) is answer and (in_kernel(caller) or not is_in_module):
+        return caller
+    return module if is_in_module else {**module, name: answer}
+
+
 def _verdicts(answer: Any, assignment: str | None, namespace: dict[str, Any]) -> Iterator[Verdict]:
     """One, or one for each method of a class."""
     name = name_of(answer, namespace)
     if not isinstance(answer, str) and "." not in name:
-        function = answer.__init__ if inspect.isclass(answer) else answer
-        home = getattr(inspect.unwrap(function), "__globals__", {})
-        if namespace.get(name) is not answer or (not in_kernel(namespace) and home.get(name) is answer):
-            namespace = home if home.get(name) is answer else {**home, name: answer}
+        namespace = _home_of(answer, name, namespace)
     criteria, ran = criteria_for(name, assignment), history(namespace)
     saved = saved_notebook(namespace, ran, name)
     for test in tests_meant(name, criteria):
