@@ -96,7 +96,7 @@ class Sheet:
         stated = self._headings.get(column, {}).get("maximum") or self._lms.maximum(self.table, column, row)
         if stated is None:
             return None
-        # Blackboard's 1,000 is a thousand. The mark that is not the file's decimal one can only group digits.
+        # A heading can say 1,000 for a thousand. The mark that is not the file's decimal one can only group digits.
         grouping = "," if decimal == "." else "."
         if re.fullmatch(rf"[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{decimal}]\d+)?", stated):
             stated = stated.replace(grouping, "")
