@@ -8,7 +8,7 @@ import math
 import numbers
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -20,7 +20,7 @@ MAX_BYTES = 32 << 20
 MAX_ITEMS = 200_000
 MAX_YIELDED = 5_000
 MAX_DEPTH = 24
-_MOST_LISTED = 200
+_MOST_LISTED, _MOST_WALKED = 200, 8
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
 _ATOMS = {type(None), bool, int, float, str}
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
@@ -102,8 +102,8 @@ def _describe(function: Any) -> dict[str, Any]:
 
 
 class _Packer:
-    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool, layout: Layout) -> None:
-        self.functions, self.text, self.layout = functions, text, layout
+    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool) -> None:
+        self.functions, self.text = functions, text
         self.room, self.items = MAX_BYTES, MAX_ITEMS
 
     def spend(self, size: int) -> None:
@@ -116,8 +116,6 @@ class _Packer:
         if (code := _CODES.get(values.dtype)) is None:
             values = values.astype(complex if values.dtype.kind == "c" else float)
             code = _CODES[values.dtype]
-        if self.layout:
-            return {"array": [code, values.shape, values.tobytes(), self.layout]}
         if not self.text:
             return {"array": [code, values.shape, values.tobytes()]}
         form = [code, values.shape]
@@ -125,6 +123,17 @@ class _Packer:
             return {"deflated": [*form, base64.b64encode(zlib.compress(values.tobytes())).decode()]}
         flat = [x if math.isfinite(x) else str(x) for x in values.ravel().tolist()]
         return {"array": [*form, flat]}
+
+    def parts(self, values: Sequence[Any], depth: int) -> list[Any]:
+        # An answer that is written with loops returns long rows of numbers. A NaN or a huge one has to be walked.
+        if _MOST_WALKED < len(values) <= self.items and depth <= MAX_DEPTH:
+            kinds = set(map(type, values))
+            if plain := float if kinds <= {float, np.float64} else int if kinds <= {int, np.int64} else None:
+                row = list(map(plain, values))
+                if sum(map(abs, row)) < 2**63:
+                    self.items -= len(row)
+                    return row
+        return [self.walk(item, depth) for item in values]
 
     def walk(self, value: Any, depth: int) -> Any:
         self.items -= 1
@@ -136,12 +145,12 @@ class _Packer:
             return self.array(value)
         if (kind is float and math.isfinite(value)) or (kind is int and abs(value) < 2**63):
             return value
+        if isinstance(value, list):
+            return self.parts(value, depth)
+        if isinstance(value, tuple):
+            return {"tuple": self.parts(value, depth)}
         if isinstance(value, np.ndarray):
             return self.array(np.asarray(value)) if value.dtype.kind in "biufc" else self.walk(value.tolist(), depth)
-        if isinstance(value, list):
-            return [self.walk(item, depth) for item in value]
-        if isinstance(value, tuple):
-            return {"tuple": [self.walk(item, depth) for item in value]}
         if isinstance(value, np.generic) and value.dtype.kind in "biufc":
             return {"scalar": self.array(np.asarray(value))}
         if value is None or isinstance(value, bool):
@@ -174,22 +183,20 @@ class _Packer:
         return {"opaque": type(value).__name__}
 
 
-def pack(
-    value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False, layout: Layout = ""
-) -> Any:
-    """With `text`, the tree holds no bytes. Arrays will unpack in `layout`. Generators are run to their end."""
-    return _Packer(functions, text, layout).walk(value, 0)
+def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False) -> Any:
+    """With `text`, the tree holds no bytes. Generators are run to their end."""
+    return _Packer(functions, text).walk(value, 0)
 
 
 def _refuse(tree: dict[str, Any]) -> Any:
     raise ValueError("not a plain value")
 
 
-def _unpack_array(code: str, shape: list[int], data: bytes | list[Any], layout: Layout = "") -> np.ndarray:
+def _unpack_array(code: str, shape: list[int], data: bytes | list[Any]) -> np.ndarray:
     if type(data) not in (bytes, list) or len(shape) > 64 or (not data and _extent(shape) > MAX_BYTES):
         raise ValueError("not a plain value")
     if type(data) is bytes:
-        return laid_out(np.frombuffer(data, _DTYPES[code]).reshape(shape), layout)
+        return np.frombuffer(data, _DTYPES[code]).reshape(shape).copy()
     return np.array(data, _DTYPES[code]).reshape(shape)
 
 
@@ -197,6 +204,8 @@ def _unpack(tree: Any, depth: int, functions: Callable[[dict[str, Any]], Any], r
     if depth > MAX_DEPTH + 2:
         raise TooLarge(f"it has more than {MAX_DEPTH} levels")
     if (kind := type(tree)) is list:
+        if len(tree) > _MOST_WALKED and _ATOMS.issuperset(map(type, tree)):
+            return list(tree)
         return [_unpack(item, depth + 1, functions, rng) for item in tree]
     if kind is not dict:
         if kind in _ATOMS:

@@ -13,6 +13,7 @@ from chainrule.authoring.manifest import near
 from chainrule.diagnosis.evidence import dimensions
 from chainrule.diagnosis.show import literal
 from chainrule.suite import MANY, Case, Draw, exercise
+from chainrule.suite.arguments import Arguments, encode_arguments
 from chainrule.suite.key import load_key
 from chainrule.values import laid_out, pack, unpack, unpack_stored
 from support import COURSE, criteria, definitions, marked
@@ -23,7 +24,10 @@ ARRAYS = npst.arrays(np.int64, npst.array_shapes(min_dims=0, max_dims=3), elemen
 
 @given(ARRAYS, LAYOUTS)
 def test_a_layout_survives_the_wire_and_the_message(array, layout):
-    for copy in (unpack(pack(array, layout=layout)), eval(literal(array, layout))):
+    case = Case(array=array)
+    case.layout = layout
+    (((sent,), _),) = Arguments(encode_arguments([case])).calls
+    for copy in (sent, eval(literal(array, layout))):
         assert np.array_equal(copy, array) and copy.strides == laid_out(array, layout).strides
 
 

@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -101,8 +100,9 @@ def prepared(name, with_slips):
 def cause_of(name, body, with_slips=False):
     exercise, entry = prepared(name, with_slips)
     source = source_of(name, body)
-    calls = msgspec.msgpack.decode(entry.calls)
-    outcomes = observe(getattr(module_of(source), name), calls, lambda frame: frame.f_code.co_filename == "made up")
+    outcomes = observe(
+        getattr(module_of(source), name), entry.calls, lambda frame: frame.f_code.co_filename == "made up"
+    )
     trials = judge_outcomes(exercise, entry.cases, outcomes)
     return diagnose(Evidence(exercise, entry, trials, Program([Cell("code", source, 1)]), {}))
 

@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
 from chainrule.authoring.mistakes import Mistake
 from chainrule.authoring.oracle import consult
 from chainrule.authoring.workings import write_out
@@ -80,7 +78,7 @@ def try_answer(exercise: Exercise, entry: ExerciseKey, answer: Any) -> list[Tria
     def function(*args: Any) -> Any:
         return exercise.probe(answer, *args) if exercise.probe else answer(*args)
 
-    outcomes = observe(function, msgspec.msgpack.decode(entry.calls), lambda frame: False)
+    outcomes = observe(function, entry.calls, lambda frame: False)
     return judge_outcomes(exercise, entry.cases, outcomes)
 
 

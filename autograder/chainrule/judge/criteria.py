@@ -22,7 +22,7 @@ from chainrule.values import name_function
 if TYPE_CHECKING:
     from chainrule.judge.scoring import Scorer
 
-_REMEMBERED_BYTES = 8 << 20
+_REMEMBERED_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ class Criteria:
         entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
         probe = name_function(exercise.probe) if exercise.probe else None
         session.begin(exercise.slack)
-        reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file))
+        # The public cases have shown by then whether an answer draws from the generator that it is given.
+        reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file, repeats=not hidden))
         # Most right answers agree to the last bit, and so do many wrong ones.
         seen = (exercise.name, hidden, reply.outcomes)
         if (trials := self._judged.get(seen)) is None:

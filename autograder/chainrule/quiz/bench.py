@@ -20,7 +20,8 @@ from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 from chainrule.submission.statement import global_of
-from chainrule.suite.declare import Exercise
+from chainrule.suite.arguments import encode_arguments
+from chainrule.suite.declare import Case, Exercise
 from chainrule.trials import read_outcomes
 from chainrule.values import find_function, name_function, pack, unpack
 
@@ -51,7 +52,8 @@ def in_a_worker(launcher: Launcher) -> Iterator[Tracer]:
         try:
             if timeouts < _MAX_TIMEOUTS:
                 session.begin()
-                reply = session.run(Run(name, msgspec.msgpack.encode([pack(list(args), name_function)])))
+                case = Case(**{str(place): value for place, value in enumerate(args)})
+                reply = session.run(Run(name, encode_arguments([case])))
                 return unpack(read_outcomes(reply.outcomes, 1)[0].value)
         except Stopped as stop:
             timeouts += stop.reason == "time"

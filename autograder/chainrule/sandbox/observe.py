@@ -6,13 +6,16 @@ import re
 import traceback
 import warnings
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from types import FrameType
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from chainrule.sandbox.protocol import MAX_TEXT, Fault, Frame, Outcome
-from chainrule.values import find_function, pack, unpack
+from chainrule.suite.arguments import Arguments, Call, is_unchanged
+from chainrule.values import pack
 
 IsOwn = Callable[[FrameType], bool]
 
@@ -65,51 +68,32 @@ def fault_of(error: BaseException, is_own: IsOwn) -> Fault:
     return locate(kind, str(error), traceback.walk_tb(error.__traceback__), is_own, missing or "")
 
 
-def _unchanged(value: Any, tree: Any) -> bool:
-    """Whether an argument still is what `tree` unpacked to."""
-    if isinstance(value, np.ndarray) and type(tree) is dict and "array" in tree:
-        code, shape, data, *_ = tree["array"]
-        if list(value.shape) != shape:
-            return False
-        # Adding a step and taking it away again may leave a rounding error.
-        return value.tobytes() == data or np.allclose(value.ravel(), np.frombuffer(data, code), 1e-13, 1e-13)
-    if type(tree) is list:
-        return isinstance(value, list) and len(value) == len(tree) and all(map(_unchanged, value, tree))
-    if type(tree) is not dict:
-        return type(value) is type(tree) and value == tree
-    if "tuple" in tree:
-        return isinstance(value, list | tuple) and _unchanged(list(value), tree["tuple"])
-    if "dict" in tree:
-        return isinstance(value, dict) and _unchanged([list(pair) for pair in value.items()], tree["dict"])
-    return "array" not in tree
-
-
-def observe(function: Callable[..., Any], calls: list[Any], is_own: IsOwn) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+def observe(function: Callable[..., Any], encoded: bytes, is_own: IsOwn, repeats: bool = True) -> list[Outcome]:
+    """With `repeats`, a call that gets a random generator is made again, to see that its result comes from that."""
+    given, outcomes, varies = Arguments(encoded), list[Outcome](), not repeats
+    reseeded = cache(partial(Arguments, encoded))
     with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", RuntimeWarning)
-        for trees in calls:
+        for index, (args, is_random) in enumerate(given.calls):
             try:
-                outcomes.append(_call(function, trees, caught, bool(outcomes) and outcomes[-1].varies))
+                caught.clear()
+                outcome = Outcome(pack(function(*args)), warning=clip(caught[0].message) if caught else "")
+                if is_random:
+                    repeatable = not repeats or pack(function(*reseeded(0).calls[index][0])) == outcome.value
+                    varies = varies or pack(function(*reseeded(1).calls[index][0])) != outcome.value
+                    outcome = replace(outcome, repeatable=repeatable, varies=varies)
+                outcomes.append(outcome)
             except BaseException as error:
-                outcomes.append(Outcome(fault=fault_of(error, is_own)))
-                if outcomes[-1].fault and outcomes[-1].fault.kind in ("TooLarge", "MemoryError"):
-                    return outcomes + outcomes[-1:] * (len(calls) - len(outcomes))
-    return outcomes
+                outcomes.append(Outcome(fault=(fault := fault_of(error, is_own))))
+                if fault.kind in ("TooLarge", "MemoryError"):
+                    outcomes += outcomes[-1:] * (len(given.calls) - len(outcomes))
+                    break
+        if given.is_untouched():
+            return outcomes
+        return list(map(_with_changes, outcomes, given.calls, Arguments(encoded).calls))
 
 
-def _call(
-    function: Callable[..., Any], trees: list[Any], caught: list[warnings.WarningMessage], varies: bool
-) -> Outcome:
-    def with_seed(shift: int) -> tuple[list[Any], Any]:
-        args = unpack(trees, find_function, lambda seed: np.random.default_rng(seed + shift))
-        return args, pack(function(*args))
-
-    caught.clear()
-    args, value = with_seed(0)
-    changed = [index for index, pair in enumerate(zip(args, trees)) if not _unchanged(*pair)]
-    warning = clip(caught[0].message) if caught else ""
-    if not any(type(tree) is dict and "rng" in tree for tree in trees):
-        return Outcome(value, None, changed, warning)
-    return Outcome(value, None, changed, warning, with_seed(0)[1] == value, varies or with_seed(1)[1] != value)
+def _with_changes(outcome: Outcome, call: Call, original: Call) -> Outcome:
+    changed = [index for index, pair in enumerate(zip(call[0], original[0])) if not is_unchanged(*pair)]
+    return outcome if outcome.fault else replace(outcome, changed=changed)

@@ -92,8 +92,10 @@ class Load(Struct, tag=True):
 class Run(Struct, tag=True):
     name: str
     calls: bytes
+    """From `encode_arguments`."""
     probe: Any = None
     file: str | None = None
+    repeats: bool = True
 
 
 class Invoke(Struct, tag=True):

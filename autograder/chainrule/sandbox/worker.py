@@ -33,6 +33,7 @@ from chainrule.sandbox.protocol import (
     Starting,
     Stuck,
 )
+from chainrule.suite.arguments import Arguments
 from chainrule.values import TooLarge, find_function
 
 _DECODER = msgspec.msgpack.Decoder(protocol.ToWorker)
@@ -109,18 +110,17 @@ class Worker:
 
     def run(self, request: Run) -> Ran:
         self.printed.text = ""
-        calls = msgspec.msgpack.decode(request.calls)
         try:
             answer = self.folder / request.file if request.file else self.find(request.name)
         except (NameError, NotImplementedError) as error:
-            outcomes = [Outcome(fault=fault_of(error, self.is_own))] * len(calls)
+            outcomes = [Outcome(fault=fault_of(error, self.is_own))] * len(Arguments(request.calls).calls)
         else:
             function = partial(find_function(request.probe), answer) if request.probe else answer
-            outcomes = observe(function, calls, self.is_own)  # type: ignore[arg-type]
+            outcomes = observe(function, request.calls, self.is_own, request.repeats)  # type: ignore[arg-type]
         encoded = msgspec.msgpack.encode(outcomes)
         if len(encoded) > protocol.MAX_BYTES:
             too_large = TooLarge(f"it holds more than {protocol.MAX_BYTES >> 20} MB")
-            encoded = msgspec.msgpack.encode([Outcome(fault=fault_of(too_large, self.is_own))] * len(calls))
+            encoded = msgspec.msgpack.encode([Outcome(fault=fault_of(too_large, self.is_own))] * len(outcomes))
         return Ran(encoded, self.printed.text)
 
     def send_position(self, frame: FrameType | None) -> None:

@@ -12,6 +12,7 @@ import msgspec
 
 from chainrule.course import known_assignments
 from chainrule.errors import UserError
+from chainrule.suite.arguments import encode_arguments
 from chainrule.suite.declare import Case
 from chainrule.suite.fingerprint import Fingerprint, leaves
 from chainrule.values import Layout, name_function, pack, unpack_stored
@@ -62,8 +63,7 @@ class ExerciseKey:
     @cached_property
     def calls(self) -> bytes:
         """The arguments as a worker gets them, without the expected values."""
-        trees = [pack(list(case.args.values()), name_function, layout=case.layout) for case in self.cases]
-        return msgspec.msgpack.encode(trees)
+        return encode_arguments(self.cases)
 
 
 Key = dict[str, ExerciseKey]

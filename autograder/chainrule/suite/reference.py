@@ -10,11 +10,12 @@ import numpy as np
 
 from chainrule.course import Course, Source
 from chainrule.files import digest
+from chainrule.suite.arguments import Arguments, encode_arguments
 from chainrule.suite.declare import Case, Examiner, Exercise
 from chainrule.suite.draw import Draw
 from chainrule.suite.key import ExerciseKey
 from chainrule.suite.load import run_module
-from chainrule.values import find_function, name_function, pack, unpack
+from chainrule.values import pack, unpack
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,7 @@ def load_reference(source: Source, exercises: dict[str, Exercise], solution: Mod
 
 def call(exercise: Exercise, answer: Any, case: Case) -> Any:
     """What a trusted answer returns for a case, in the form that it would come from a worker."""
-    tree = pack(list(case.args.values()), name_function, layout=case.layout)
-    args = unpack(tree, find_function, np.random.default_rng)
+    ((args, _),) = Arguments(encode_arguments([case])).calls
     with np.errstate(all="ignore"):
         return unpack(pack(exercise.probe(answer, *args) if exercise.probe else answer(*args)))
 
