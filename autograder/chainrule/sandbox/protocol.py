@@ -121,6 +121,8 @@ class Execute(Struct, tag=True):
     """Somebody will look at the plots, so they are worth drawing."""
     as_kernel: bool = False
     """Run shell commands, and close each cell's figures. A lesson's cells do without."""
+    compiled: bytes = b""
+    """From `precompile`."""
 
 
 class Output(Struct, frozen=True, array_like=True):

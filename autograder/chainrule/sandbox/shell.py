@@ -1,5 +1,6 @@
 """Inside a worker: run notebook cells as a kernel would. The fork server imports this once, for all workers."""
 
+import ast
 import base64
 import builtins
 import io
@@ -13,6 +14,8 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from operator import itemgetter
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -29,11 +32,11 @@ from traitlets.config import Config
 
 from chainrule.sandbox import refusals
 from chainrule.sandbox.observe import clip, fault_of
+from chainrule.sandbox.precompiled import is_plain_python, statements_of
 from chainrule.sandbox.protocol import MAX_OUTPUT, MAX_OUTPUTS, MAX_REFUSALS, MAX_RICH, Execute, Executed, Fault, Output
 
 # What tests compare with. A student's cell can change these for itself only.
 _GUARDED = (np, numpy.testing, numpy.linalg, math)
-_MAYBE_MAGIC = re.compile(r"(?m)\A\s|^[ \t]*(?:[%!?,;/]|>>>|In \[)|=\s*[%!]|\?[ \t]*$")
 # A kernel's event loop runs in every cell. Ours does in those that need it.
 _NEEDS_A_LOOP = re.compile(r"(?m)^[^\s#].*\b(?:create_task|get_running_loop)\(")
 _PICTURES = ["image/png", "image/jpeg", "image/gif", "image/svg+xml"]
@@ -108,6 +111,12 @@ class _Stream(io.TextIOBase):
         return len(text)
 
 
+class _Compiled(ast.Pass):
+    def __init__(self, code: CodeType) -> None:
+        super().__init__()
+        self.code = code
+
+
 class _Compiler(CachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         cell = SHELL.cell
@@ -117,6 +126,21 @@ class _Compiler(CachingCompiler):
         if cell.request.trusted:
             SHELL.trusted.add(label)
         return label
+
+    def ast_parse(self, source: str, filename: str = "<unknown>", symbol: str = "exec") -> Any:
+        """Unless a cell has changed how IPython compiles, stand-ins for the statements that came compiled."""
+        request = SHELL.cell.request
+        as_usual = self.flags == _USUAL_FLAGS and SHELL.ast_node_interactivity == "last_expr"
+        is_whole_cell = (source, filename) == (request.source + "\n", request.label)
+        if as_usual and is_whole_cell and not SHELL.ast_transformers and (codes := statements_of(request.compiled)):
+            return ast.Module(list(map(_Compiled, codes)), [])
+        return super().ast_parse(source, filename, symbol)
+
+    def __call__(self, source: Any, *args: Any, **options: Any) -> CodeType:
+        match source:
+            case ast.Module([_Compiled() as statement]):
+                return statement.code
+        return super().__call__(source, *args, **options)
 
 
 class _LastValue(DisplayHook):
@@ -158,20 +182,20 @@ class _Shell(InteractiveShell):
         return frame.f_globals is self.user_ns or Path(str(frame.f_globals.get("__file__"))).parent == self.folder
 
     def transform_cell(self, raw_cell: str) -> str:
-        # IPython looks for its own syntax with a slow tokenizer. A single line, such as `pwd`, can be a magic.
-        if "\n" in raw_cell.strip() and not _MAYBE_MAGIC.search(raw_cell):
+        # IPython looks for its own syntax with a slow tokenizer.
+        if (self.cell.request.compiled and raw_cell == self.cell.request.source) or is_plain_python(raw_cell):
             return raw_cell + "\n"
         return super().transform_cell(raw_cell)
 
     def should_run_async(self, raw_cell: str, **options: Any) -> bool:
-        if _NEEDS_A_LOOP.search(raw_cell):
+        if ("_task" in raw_cell or "_loop" in raw_cell) and _NEEDS_A_LOOP.search(raw_cell):
             return True
         return ("await" in raw_cell or "async" in raw_cell) and super().should_run_async(raw_cell, **options)
 
     async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
         """IPython calls this for each top-level statement, and again from within a magic such as %run."""
         if not self.depth:
-            self.cell.line = max((line or 0 for *_, line in code_obj.co_lines()), default=0)
+            self.cell.line = max(filter(None, map(itemgetter(2), code_obj.co_lines())), default=0)
         self.depth += 1
         try:
             return await super().run_code(code_obj, result, async_=async_)
@@ -187,6 +211,10 @@ class _Shell(InteractiveShell):
         if error := exc_tuple[1] if exc_tuple else sys.exception():
             self.cell.fault = fault_of(error, self.is_own)
             self.cell.refuse(refusals.reported() or refusals.behind(error))
+
+    def _format_exception_for_storage(self, exception: BaseException, *args: object, **options: object) -> Any:
+        """As slow, and only for a history that is not kept."""
+        return {"ename": type(exception).__name__, "evalue": "", "traceback": []}
 
     def showsyntaxerror(self, *args: object, **options: object) -> None:
         self.showtraceback()
@@ -236,10 +264,14 @@ def _new_shell() -> _Shell:
             display_pub_class=_Display,
         )
     shell.display_formatter.active_types = ["text/plain"]
+    # IPython imports some of itself when the first cell runs, which no worker should have to do again.
+    import_module("bdb")
+    shell.logger.log("", "")
     return shell
 
 
 SHELL = _new_shell()
+_USUAL_FLAGS = SHELL.compile.flags
 
 
 def _show_warning(message: object, category: type, *where: object) -> None:

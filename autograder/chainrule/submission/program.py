@@ -7,13 +7,12 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Collection
-from copy import copy
 from functools import cached_property
 from typing import Any
 
 from chainrule.submission.cells import Cell
 from chainrule.submission.dependencies import ANY_ATTRIBUTE, Dependencies, imports_own_names
-from chainrule.submission.parse import Broken, names_defined_in, parse_cell
+from chainrule.submission.parse import Broken, Parsed, names_defined_in, parse_cell
 from chainrule.submission.statement import CHECKS, Statement, called_name, global_of
 
 
@@ -23,30 +22,44 @@ class Program:
     def __init__(self, cells: list[Cell], origin: str = "") -> None:
         """`origin` names the file in tracebacks, if it is not the work itself."""
         self.cells, self.origin = cells, origin
-        parsed = [(cell, parse_cell(cell.source, cell.number, origin)) for cell in cells if cell.kind == "code"]
-        self.broken: list[tuple[int, Broken]] = [(cell.number, b) for cell, code in parsed for b in code.broken]
-        self.as_written = [statement for _, code in parsed if not code.broken for statement in code.statements]
-        """What a kernel would run: nothing of a cell with a syntax error, and the rest as it stands."""
+        self.errors_end_cells = False
         self.faults: dict[Statement, Any] = {}
         """The `Fault` of each statement that has failed in a run of any version."""
-        self._demos = [demo for _, code in parsed for demo in code.demos]
-        recovered = [statement for _, code in parsed for statement in code.statements]
-        self._hold(_in_working_order(_without_leftover_stubs(recovered)), False)
-
-    def _hold(self, statements: list[Statement], errors_end_cells: bool) -> None:
-        self.statements, self.errors_end_cells = statements, errors_end_cells
-        self.binders: dict[str, list[Statement]] = {}
         self._parts: dict[str, list[Statement]] = {}
-        for statement in (part for whole in statements for part in (whole, *whole.methods.values())):
+
+    @cached_property
+    def _parsed(self) -> list[tuple[int, Parsed]]:
+        """Not before it is needed: an nbgrader notebook is run as it stands."""
+        code = (cell for cell in self.cells if cell.kind == "code")
+        return [(cell.number, parse_cell(cell.source, cell.number, self.origin)) for cell in code]
+
+    @cached_property
+    def broken(self) -> list[tuple[int, Broken]]:
+        return [(number, broken) for number, code in self._parsed for broken in code.broken]
+
+    @cached_property
+    def as_written(self) -> list[Statement]:
+        """What a kernel would run: nothing of a cell with a syntax error, and the rest as it stands."""
+        return [statement for _, code in self._parsed if not code.broken for statement in code.statements]
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        recovered = [statement for _, code in self._parsed for statement in code.statements]
+        return _in_working_order(_without_leftover_stubs(recovered))
+
+    @cached_property
+    def binders(self) -> dict[str, list[Statement]]:
+        binders: dict[str, list[Statement]] = {}
+        for statement in (part for whole in self.statements for part in (whole, *whole.methods.values())):
             for name in statement.binds:
-                self.binders.setdefault(name, []).append(statement)
+                binders.setdefault(name, []).append(statement)
+        return binders
 
     def version(self, statements: list[Statement], errors_end_cells: bool = False) -> "Program":
         """The same work, as a run of these statements leaves it."""
-        other = copy(self)
-        for cached in ("dependencies", "_sources"):
-            vars(other).pop(cached, None)
-        other._hold(statements, errors_end_cells)
+        other = Program(self.cells, self.origin)
+        other._parsed, other.faults = self._parsed, self.faults
+        other.statements, other.errors_end_cells = statements, errors_end_cells
         return other
 
     def definition(self, name: str) -> Statement | None:
@@ -94,7 +107,7 @@ class Program:
 
     def set_in_a_demo(self, name: str) -> bool:
         """Whether a demo, which is never run, binds `name`."""
-        for node in (node for demo in self._demos for node in ast.walk(demo)):
+        for node in (node for _, code in self._parsed for demo in code.demos for node in ast.walk(demo)):
             match node:
                 case ast.Name(bound, ast.Store()) | ast.FunctionDef(bound) | ast.ClassDef(bound) if bound == name:
                     return True

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.source import SourceNotebook
+from chainrule.sandbox.precompiled import precompile
 from chainrule.sandbox.process import Launcher, copy_files
 from chainrule.sandbox.protocol import Execute, Executed, Fault
 from chainrule.sandbox.session import Code, Session, Stopped
@@ -123,7 +124,9 @@ def run_cells(
             try:
                 for cell, source in plan.items():
                     session.begin()
-                    request = Execute(source, label(cell), _is_instructors(notebook, cell), figures, as_kernel)
+                    name, trusted = label(cell), _is_instructors(notebook, cell)
+                    compiled = precompile(source, name) if trusted else b""
+                    request = Execute(source, name, trusted, figures, as_kernel, compiled)
                     executed: Executed = session.ask(request, Executed)
                     cell.executed = cell.executed or executed
             except Stopped as stop:

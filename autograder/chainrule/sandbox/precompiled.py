@@ -1,0 +1,39 @@
+"""Compiling an instructor's cell once for the whole class. Compiling is most of the time that a test cell takes."""
+
+import ast
+import marshal
+import re
+import warnings
+from functools import lru_cache
+from importlib.util import MAGIC_NUMBER
+from types import CodeType
+
+_MAYBE_MAGIC = re.compile(r"(?m)\A\s|^[ \t]*(?:[%!?,;/]|>>>|In \[)|=\s*[%!]|\?[ \t]*$")
+
+
+def is_plain_python(source: str) -> bool:
+    """Whether IPython would leave a cell as it is. A single line, such as `pwd`, can be a magic."""
+    return "\n" in source.strip() and not _MAYBE_MAGIC.search(source)
+
+
+@lru_cache(maxsize=1024)
+def precompile(source: str, label: str) -> bytes:
+    """Each statement as IPython compiles it. Empty if IPython has more to do, such as to show an error or a warning."""
+    if not is_plain_python(source) or "__future__" in source:
+        return b""
+    try:
+        with warnings.catch_warnings(action="error"):
+            nodes = ast.parse(source, label).body
+            shown = [nodes.pop()] if nodes and isinstance(nodes[-1], ast.Expr) else []
+            codes = [compile(ast.Module([node], []), label, "exec", dont_inherit=True, optimize=0) for node in nodes]
+            codes += [
+                compile(ast.Interactive([node]), label, "single", dont_inherit=True, optimize=0) for node in shown
+            ]
+    except (SyntaxError, ValueError, RecursionError, MemoryError, Warning):
+        return b""
+    return MAGIC_NUMBER + marshal.dumps(codes)
+
+
+def statements_of(compiled: bytes) -> list[CodeType]:
+    """Empty if another version of Python compiled them."""
+    return marshal.loads(compiled.removeprefix(MAGIC_NUMBER)) if compiled.startswith(MAGIC_NUMBER) else []
