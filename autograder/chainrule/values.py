@@ -149,6 +149,8 @@ class _Packer:
             return self.parts(value, depth)
         if isinstance(value, tuple):
             return {"tuple": self.parts(value, depth)}
+        if kind is dict or isinstance(value, Mapping):
+            return {"dict": [[self.walk(key, depth), self.walk(item, depth)] for key, item in value.items()]}
         if isinstance(value, np.ndarray):
             return self.array(np.asarray(value)) if value.dtype.kind in "biufc" else self.walk(value.tolist(), depth)
         if isinstance(value, np.generic) and value.dtype.kind in "biufc":
@@ -165,8 +167,6 @@ class _Packer:
         if isinstance(value, numbers.Number):
             number = float(value)  # type: ignore[arg-type]
             return number if math.isfinite(number) else self.walk(np.float64(number), depth)
-        if isinstance(value, Mapping):
-            return {"dict": [[self.walk(key, depth), self.walk(item, depth)] for key, item in value.items()]}
         if isinstance(value, Seeded):
             return {"rng": value.seed}
         if isinstance(value, np.random.Generator):

@@ -3,6 +3,7 @@
 import io
 import struct
 from contextlib import suppress
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -30,6 +31,10 @@ TREES = st.recursive(
     lambda parts: st.lists(parts, max_size=3) | st.dictionaries(TAGS, parts, max_size=2),
     max_leaves=10,
 )
+
+
+def inbox():
+    return protocol.Inbox(msgspec.msgpack.Decoder(protocol.FromWorker))
 
 
 def is_plain(value):
@@ -77,14 +82,26 @@ def test_forged_trees_are_refused(tree):
 def test_any_bytes_give_a_message_or_a_known_error(data):
     stream = io.BytesIO(struct.pack("<I", len(data)) + data)
     with suppress(ValueError, EOFError):
-        assert isinstance(protocol.receive(stream.read, msgspec.msgpack.Decoder(protocol.FromWorker)), msgspec.Struct)
+        assert isinstance(inbox().receive(stream.read), msgspec.Struct)
 
 
 def test_an_overlong_message_is_refused_before_it_is_read():
-    stream = io.BytesIO(struct.pack("<I", protocol.MAX_MESSAGE + 1) + b"rest")
+    stream = io.BytesIO(struct.pack("<I", protocol.MAX_MESSAGE + 1) + bytes(protocol.MAX_MESSAGE + 1))
     with pytest.raises(ValueError, match="too long"):
-        protocol.receive(stream.read, msgspec.msgpack.Decoder(protocol.FromWorker))
-    assert stream.read() == b"rest"
+        inbox().receive(stream.read)
+    assert stream.tell() < 1 << 20
+
+
+@given(st.lists(st.binary(max_size=40), max_size=5), st.integers(1, 200))
+def test_messages_come_out_whole_however_the_bytes_arrive(payloads, at_a_time):
+    stream, messages = io.BytesIO(), list(map(protocol.Ran, payloads))
+    for message in messages:
+        protocol.send(SimpleNamespace(sendall=stream.write), message)
+    stream.seek(0)
+    incoming = inbox()
+    assert [incoming.receive(lambda count: stream.read(at_a_time)) for _ in messages] == messages
+    with pytest.raises(EOFError):
+        incoming.receive(stream.read)
 
 
 def test_nesting_is_limited_in_both_directions():

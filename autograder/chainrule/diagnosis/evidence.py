@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Literal
 
 from chainrule.diagnosis.parts import ResultPart, line_up
@@ -52,9 +53,13 @@ class Evidence:
     def example(self) -> Trial:
         """The failure to show: by preference an ordinary case, an error, a clear difference, and a small input."""
         sizes = dict(zip(map(id, self.trials), self.entry.sizes))
-        return min(
-            self.failed, key=lambda t: (t.minor, bool(t.case.label), not t.outcome.fault, _faint(t), sizes[id(t)])
-        )
+
+        def rank(trial: Trial) -> tuple[bool, ...]:
+            return trial.minor, bool(trial.case.label), not trial.outcome.fault
+
+        best = min(map(rank, self.failed))
+        by_size = sorted((trial for trial in self.failed if rank(trial) == best), key=lambda trial: sizes[id(trial)])
+        return next(filterfalse(_faint, by_size), by_size[0])
 
     @cached_property
     def ordinary(self) -> list[Trial]:

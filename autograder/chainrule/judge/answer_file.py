@@ -29,6 +29,8 @@ def _copies(name: str, criteria: Criteria, work: Work) -> list[Path]:
         copies = [path for path in files if original_name(path.stem) == original_name(wanted.stem)]
     else:
         copies = [path for path in files if wanted.stem in path.stem.lower() or path.stem == Path(work.file).stem]
+    if len(copies) < 2:
+        return copies
     distinct: dict[str, Path] = {}
     for path in sorted(copies, key=lambda path: (path.name != name, len(path.name), path.name)):
         distinct.setdefault(content_digest(path), path)

@@ -82,8 +82,13 @@ def _stand_in(own: Any, served: Callable[..., Any]) -> Callable[..., Any]:
         signature = inspect.signature(own)
     except (TypeError, ValueError):
         return served
+    # Binding is slow, and a call that gives every argument in its place needs none.
+    is_plain = all(parameter.kind is parameter.POSITIONAL_OR_KEYWORD for parameter in signature.parameters.values())
+    count = len(signature.parameters) if is_plain else None
 
     def stand_in(*args: Any, **keywords: Any) -> Any:
+        if len(args) == count and not keywords:
+            return served(*args)
         bound = signature.bind(*args, **keywords)
         bound.apply_defaults()
         return served(*bound.args)

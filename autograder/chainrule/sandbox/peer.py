@@ -9,6 +9,8 @@ import numpy as np
 from chainrule.sandbox.protocol import Fault, Invoke, Returned
 from chainrule.values import pack, unpack
 
+_UFUNCS = {name: value for name, value in vars(np).items() if isinstance(value, np.ufunc)}
+
 
 def exception_from(fault: Fault) -> Exception:
     """A built-in exception keeps its type, so that `pytest.raises` and `except` work across the wire."""
@@ -40,9 +42,14 @@ class Peer:
         return Returned(self.pack(function(*self.unpack(request.args), **self.unpack(request.keywords))))
 
     def _hand_over(self, function: Any) -> dict[str, Any]:
+        # Both sides have NumPy's own, and each call across the connection costs two changes of process.
+        if isinstance(function, np.ufunc) and _UFUNCS.get(function.__name__) is function:
+            return {"ufunc": function.__name__}
         self._handed_over.append(function)
         return {"handle": len(self._handed_over) - 1}
 
     def _proxy(self, tree: dict[str, Any]) -> Callable[..., Any]:
+        if "ufunc" in tree:
+            return _UFUNCS[tree["ufunc"]]
         handle = int(tree["handle"])
         return lambda *args, **keywords: self.result(self._ask(Invoke(handle, self.pack(args), self.pack(keywords))))

@@ -24,11 +24,10 @@ def precompile(source: str, label: str) -> bytes:
     try:
         with warnings.catch_warnings(action="error"):
             nodes = ast.parse(source, label).body
-            shown = [nodes.pop()] if nodes and isinstance(nodes[-1], ast.Expr) else []
-            codes = [compile(ast.Module([node], []), label, "exec", dont_inherit=True, optimize=0) for node in nodes]
-            codes += [
-                compile(ast.Interactive([node]), label, "single", dont_inherit=True, optimize=0) for node in shown
-            ]
+            trees: list[tuple[ast.Module | ast.Interactive, str]] = [(ast.Module([node], []), "exec") for node in nodes]
+            if nodes and isinstance(nodes[-1], ast.Expr):
+                trees[-1] = ast.Interactive(nodes[-1:]), "single"
+            codes = [compile(tree, label, mode, dont_inherit=True, optimize=0) for tree, mode in trees]
     except (SyntaxError, ValueError, RecursionError, MemoryError, Warning):
         return b""
     return MAGIC_NUMBER + marshal.dumps(codes)

@@ -19,6 +19,7 @@ MAX_OUTPUT, MAX_OUTPUTS, MAX_RICH = 20_000, 100, 3 << 20
 MAX_REFUSALS = 50
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 _LENGTH = struct.Struct("<I")
+_CHUNK = 1 << 18
 
 
 class Frame(Struct, frozen=True, array_like=True):
@@ -185,24 +186,29 @@ def send(connection: Connection, message: Struct) -> None:
     connection.sendall(_LENGTH.pack(len(data)) + data)
 
 
-def receive(read: Callable[[int], bytes], decoder: msgspec.msgpack.Decoder) -> Any:
-    """Raises EOFError if the other side has gone, and ValueError for anything malformed."""
+class Inbox:
+    """The messages that come in over one connection."""
 
-    def exactly(count: int) -> bytearray:
-        data = bytearray()
-        while len(data) < count:
-            if not (chunk := read(min(count - len(data), 1 << 18))):
+    def __init__(self, decoder: msgspec.msgpack.Decoder) -> None:
+        self._decoder, self._unread = decoder, bytearray()
+
+    def receive(self, read: Callable[[int], bytes]) -> Any:
+        """Raises EOFError if the other side has gone, and ValueError for anything malformed."""
+        unread, end = self._unread, _LENGTH.size
+        while True:
+            if len(unread) >= _LENGTH.size:
+                if (end := _LENGTH.size + _LENGTH.unpack_from(unread)[0]) > MAX_MESSAGE:
+                    raise ValueError("the message is too long")
+                if len(unread) >= end:
+                    break
+            if not (chunk := read(_CHUNK)):
                 raise EOFError
-            data += chunk
-        return data
-
-    (length,) = _LENGTH.unpack(exactly(_LENGTH.size))
-    if length > MAX_MESSAGE:
-        raise ValueError("the message is too long")
-    return decode(exactly(length), decoder)
+            unread += chunk
+        self._unread = unread[end:]
+        return decode(memoryview(unread)[_LENGTH.size : end], self._decoder)
 
 
-def decode(data: bytes | bytearray, decoder: msgspec.msgpack.Decoder) -> Any:
+def decode(data: bytes | memoryview, decoder: msgspec.msgpack.Decoder) -> Any:
     try:
         return decoder.decode(data)
     except (msgspec.DecodeError, RecursionError, OverflowError, MemoryError, TypeError) as error:

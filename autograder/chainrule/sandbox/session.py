@@ -138,7 +138,7 @@ class Session:
         }
         self._process: Process | None = None
         self._budget = TimeBudget(seconds, None)
-        self._peer = Peer(self._call_back)
+        self._peer, self._inbox = Peer(self._call_back), protocol.Inbox(_DECODER)
 
     def __enter__(self) -> Self:
         return self
@@ -170,7 +170,7 @@ class Session:
         try:
             if request is not None:
                 self._send(request)
-            while isinstance(reply := protocol.receive(self._read, _DECODER), Invoke):
+            while isinstance(reply := self._inbox.receive(self._read), Invoke):
                 self._send(self._serve(reply))
             if isinstance(reply, expected):
                 return reply
@@ -190,8 +190,10 @@ class Session:
         if self._process is None:
             return b""
         while not self._budget.spent():
-            with suppress(TimeoutError):
+            try:
                 return self._process.connection.recv(count)
+            except TimeoutError:
+                continue
         where = self._position(self._process)
         self.close()
         raise Stopped("time", where)
@@ -206,7 +208,7 @@ class Session:
         with suppress(EOFError, OSError, ValueError):
             process.interrupt()
             while time.monotonic() < deadline:
-                if isinstance(reply := protocol.receive(read, _DECODER), Stuck):
+                if isinstance(reply := self._inbox.receive(read), Stuck):
                     return reply.where
         return None
 
@@ -224,7 +226,7 @@ class Session:
         code = self._code
         give_up = len(self._lost) >= _MAX_LOST_STATEMENTS
         statements = [s for s in code.statements if s not in self._lost and not (give_up and _is_risky(s))]
-        self._peer = Peer(self._call_back)
+        self._peer, self._inbox = Peer(self._call_back), protocol.Inbox(_DECODER)
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
         request: Load | None = code.request(statements, handles)
         self._process = code.launch(self._launcher)

@@ -47,6 +47,7 @@ else:
 class Worker:
     def __init__(self, connection: protocol.Connection, namespace: dict[str, Any]) -> None:
         self.connection = connection
+        self.inbox = protocol.Inbox(_DECODER)
         self.namespace = namespace
         self.folder = Path.cwd()
         self.printed = Printed()
@@ -71,7 +72,7 @@ class Worker:
 
     def serve(self) -> Returned:
         """Answer requests until one of our own is answered. Raises EOFError at the end."""
-        while not isinstance(request := protocol.receive(self.connection.recv, _DECODER), Returned):
+        while not isinstance(request := self.inbox.receive(self.connection.recv), Returned):
             protocol.send(self.connection, self.answer(request))
         return request
 

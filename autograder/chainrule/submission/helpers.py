@@ -24,7 +24,9 @@ class Helper:
 def _module(name: str, program: Program, folder: Path | None) -> Program | None:
     """The module that the notebook writes with %%writefile, or else a file beside it."""
     writes = [(magic, cell) for cell in program.cells if (magic := _WRITEFILE.match(cell.source)) and magic[2] == name]
-    by_code = (name in _WRITTEN_BY_CODE.findall(statement.code) for statement in program.statements)
+    by_code = (
+        name in _WRITTEN_BY_CODE.findall(statement.code) for statement in program.statements if ".py" in statement.code
+    )
     if len(writes) > 1 or (writes and writes[0][0][1]) or any(by_code):
         return None  # What the file holds depends on the moment, so it is imported as any other.
     for magic, cell in writes:
