@@ -9,7 +9,7 @@ from chainrule.submission.program import Program
 
 
 def is_endless(loop, after=""):
-    program = Program([Cell("code", f"def f(x, i, n):\n    {loop}\n    {after}", 1)])
+    program = Program([Cell("code", f"def f(x, i, n):\n    {loop}\n    done = False\n    {after}", 1)])
     return endless_loop(Fault("", "", [Frame("cell 1", 2, "f", loop)]), program.statements) is not None
 
 
@@ -21,6 +21,11 @@ def is_endless(loop, after=""):
         "while i < n: total += x[i] * n",
         "while i < len(x) - 1: out[i] = x[i]",
         "while i < x.shape[0]: out.append(x[i])",
+        "while i != n: total += i",
+        "while 0 <= i < x.size and abs(n) > 1e-9: total += x[i]",
+        "while not done: total += x[i]",
+        "while True:\n        if i >= n: break\n        total += x[i]",
+        "while True:\n        total += x[i]\n        if i == len(x): return total",
     ],
 )
 def test_a_loop_that_cannot_end(loop):
@@ -43,6 +48,14 @@ def test_a_loop_that_cannot_end(loop):
         "while time() < n: pass",
         "while x: step()",
         "for i in x: pass",
+        "while not x: step()",
+        "while i not in x: step()",
+        "while not done: done = step()",
+        "while abs(n) > 1e-9: n /= 2",
+        "while True:\n        if i >= n: break\n        i += 1",
+        "while True:\n        if step(): break",
+        "while True:\n        slow()\n        if i >= n: break",
+        "while True:\n        if i >= n: return slow()",
     ],
 )
 def test_a_loop_that_might_end(loop):

@@ -11,34 +11,74 @@ _WAYS_OUT = (ast.Break, ast.Return, ast.Raise, ast.Yield, ast.YieldFrom)
 _UNPREDICTABLE = (ast.Try, ast.TryStar, ast.With, ast.Global, ast.Nonlocal)
 
 
-def _compared(test: ast.AST) -> set[str] | None:
-    """The names in a condition that only orders numbers and sizes. None for any other condition."""
+def _is_about_numbers(test: ast.AST, flags: set[str]) -> bool:
+    """Whether a condition only compares numbers and sizes, and looks at `flags`. No other code can change those."""
+
+    def is_number(node: ast.AST) -> bool:
+        match node:
+            case ast.Constant() | ast.Name() | ast.Call(ast.Name("len"), [ast.Name()]):
+                return True
+            case ast.Subscript(ast.Attribute(ast.Name(), "shape"), ast.Constant()) | ast.Attribute(ast.Name(), "size"):
+                return True
+            case ast.BinOp(left, _, right):
+                return is_number(left) and is_number(right)
+            case ast.UnaryOp(_, inner) | ast.Call(ast.Name("abs") | ast.Attribute(ast.Name("np"), "abs"), [inner], []):
+                return is_number(inner)
+        return False
+
     match test:
-        case ast.Constant():
-            return set()
-        case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]) | ast.BinOp(left, _, right):
-            names = set()
-            for side in (left, right):
-                match side:
-                    case ast.Name(name) | ast.Call(ast.Name("len"), [ast.Name(name)]):
-                        names.add(name)
-                    case ast.Subscript(ast.Attribute(ast.Name(name), "shape"), ast.Constant()):
-                        names.add(name)
-                    case _ if (inner := _compared(side)) is not None:
-                        names |= inner
-                    case _:
-                        return None
-            return names
-    return None
+        case ast.Name(name):
+            return name in flags
+        case ast.UnaryOp(ast.Not(), inner):
+            return _is_about_numbers(inner, flags)
+        case ast.BoolOp(_, parts):
+            return all(_is_about_numbers(part, flags) for part in parts)
+        case ast.Compare(left, signs, rest):
+            return not any(isinstance(sign, ast.In | ast.NotIn) for sign in signs) and all(
+                map(is_number, [left, *rest])
+            )
+    return isinstance(test, ast.Constant)
+
+
+def _conditions(loop: ast.While) -> tuple[list[ast.expr], list[ast.AST]]:
+    """What decides whether the loop goes on, and the nodes of the rest of it.
+
+    An `if` that leaves counts as a condition while nothing slow comes before it, since its first pass is then over.
+    """
+    tests, rest = [loop.test], list[ast.AST]()
+    for child in loop.body:
+        match child:
+            case ast.If(test, [ast.Break() | ast.Return(None | ast.Name())], []) if not _may_be_slow(rest):
+                tests.append(test)
+            case _:
+                rest += ast.walk(child)
+    return tests, rest
+
+
+def _may_be_slow(nodes: list[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Call | ast.For | ast.While | ast.comprehension) for node in nodes)
+
+
+def _flags(statement: Statement) -> set[str]:
+    """The variables that are only ever set to True or False."""
+    stored = [node for node in statement.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    settings = (node for node in statement.nodes if isinstance(node, ast.Assign))
+    to_truth = {node.targets[0] for node in settings if isinstance(getattr(node.value, "value", None), bool)}
+    return {node.id for node in stored} - {node.id for node in stored if node not in to_truth}
 
 
 def _cannot_end(loop: ast.While, statement: Statement) -> bool:
-    names, body = _compared(loop.test), [node for child in loop.body for node in ast.walk(child)]
-    if names is None or names & statement.reads or any(isinstance(node, _WAYS_OUT) for node in body):
+    tests, body = _conditions(loop)
+    if any(isinstance(node, _WAYS_OUT) for node in body):
+        return False
+    names = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)} - {"len", "abs", "np"}
+    if names & statement.reads or not all(_is_about_numbers(test, _flags(statement)) for test in tests):
         return False
     only_read = {node.slice for node in body if isinstance(node, ast.Subscript)}
     only_read |= {node.value for node in body if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)}
     only_read |= {side for node in body if isinstance(node, ast.BinOp) for side in (node.left, node.right)}
+    only_read |= {side for node in body if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
+    only_read |= {node.value for node in body if isinstance(node, ast.AugAssign)}
     return all(node in only_read for node in body if isinstance(node, ast.Name) and node.id in names)
 
 
