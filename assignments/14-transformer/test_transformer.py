@@ -7,7 +7,7 @@ import numpy as np
 from chainrule.suite import BY_HAND, Case, exercise, require
 from chainrule.suite.archives import read_arrays, require_arrays, require_finite
 from chainrule.teaching.language_model import measure
-from chainrule.teaching.text import ALPHABET, load_moby_dick
+from chainrule.teaching.text import ALPHABET, load_chapters
 
 SEQUENCES = {"X": "m T d", "dout": "m T d"}
 
@@ -369,7 +369,7 @@ def well_formed(result, case):
     require(fits, f"Your `heads` should be one whole number, up to 16, that divides d = {sizes['d']}.", "weights-shape")
 
 
-validation_text = cache(lambda: load_moby_dick()[1])
+validation_text = cache(partial(load_chapters, "validation"))
 
 
 def by_validation(result, case):

@@ -7,7 +7,7 @@ import numpy as np
 from chainrule.suite import BY_HAND, MANY, Case, as_array, exercise, require, require_close
 from chainrule.suite.archives import read_arrays, require_arrays, require_finite
 from chainrule.teaching.digit_reader import measure
-from chainrule.teaching.digits import VALIDATION, load_digits
+from chainrule.teaching.digits import VALIDATION, validation_digits
 
 IMAGES = "m C H W"
 TIES = "tied maxima"
@@ -156,7 +156,7 @@ def well_formed(result, case):
 
 
 def by_validation(result, case):
-    share, report = measure(result, *load_digits()[2:], "validation", case["half"])
+    share, report = measure(result, *validation_digits(), "validation", case["half"])
     # Never quite 0: a perfect score still leaves room for doubt.
     error = np.sqrt(max(share * (1 - share), 1 / VALIDATION) / VALIDATION)
     report += (

@@ -12,6 +12,13 @@ def load_digits() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
     Images are (m, 1, 28, 28), from 0 for paper to 1 for ink. The test part is not in this package.
     """
+    return *_digits(slice(-VALIDATION)), *validation_digits()
+
+
+def validation_digits() -> tuple[np.ndarray, np.ndarray]:
+    return _digits(slice(-VALIDATION, None))
+
+
+def _digits(part: slice) -> tuple[np.ndarray, np.ndarray]:
     with np.load(Path(__file__).parent / "data" / "mnist_train.npz") as stored:
-        X, labels = stored["images"][:, None] / 255, stored["labels"].astype(int)
-    return X[:-VALIDATION], labels[:-VALIDATION], X[-VALIDATION:], labels[-VALIDATION:]
+        return stored["images"][part, None] / 255, stored["labels"][part].astype(int)
