@@ -6,10 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from textwrap import dedent
+
+from msgspec.structs import replace
 
 from chainrule.course import Course
 from chainrule.grading.job import assignment_job

@@ -1,6 +1,4 @@
-import sys
-
-from chainrule.cli import main
+from chainrule.cli import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

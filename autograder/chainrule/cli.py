@@ -6,7 +6,9 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
 from chainrule.errors import UserError, extra_to_install
 
@@ -52,9 +54,8 @@ def _run(argv: list[str]) -> int:
 def main(argv: list[str] | None = None) -> int:
     # The arrays here are small, and a thread pool would slow both start-up and fork.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and little garbage. Searching them, as they load and at exit, costs a fifth of a check.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    # Imports make many objects and little garbage. Searching them as they load costs a tenth of a check.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -76,3 +77,18 @@ def main(argv: list[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def script() -> NoReturn:
+    """`main` as a whole process, which ends without freeing its modules one by one."""
+    code = None
+
+    @atexit.register  # The first to be registered is the last to run.
+    def leave() -> None:
+        if code is not None:
+            with suppress(AttributeError, OSError, ValueError):  # Python then reports it in its own way.
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(code)
+
+    sys.exit(code := main())

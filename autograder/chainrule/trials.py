@@ -1,11 +1,11 @@
 """Judging what a worker returned for each case of one exercise."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 
 from chainrule.errors import UserError
 from chainrule.sandbox.protocol import Outcome, decode
@@ -19,8 +19,7 @@ _DECODER = msgspec.msgpack.Decoder(list[Outcome])
 IGNORED_RNG = "Your random numbers do not come from `rng`: {}. Draw all of them from the generator that is passed in."
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True, dict=True):
     case: Case
     outcome: Outcome
     got: Any

@@ -9,12 +9,12 @@ import numbers
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 
 MAX_BYTES = 32 << 20
 MAX_ITEMS = 200_000
@@ -33,15 +33,13 @@ class TooLarge(ValueError):
     """A value past one of the limits above."""
 
 
-@dataclass(frozen=True)
-class Seeded:
+class Seeded(Struct, frozen=True):
     """Stands for a fresh `numpy.random.Generator` in the arguments of a case."""
 
     seed: int
 
 
-@dataclass(frozen=True)
-class Opaque:
+class Opaque(Struct, frozen=True):
     """Stands for an object that is not a plain value."""
 
     kind: str

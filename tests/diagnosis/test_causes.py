@@ -4,7 +4,6 @@ import ast
 import linecache
 import re
 import sys
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from msgspec.structs import replace
 
 from chainrule.authoring.slips import derive_slips
 from chainrule.course import ENGINE

@@ -1,8 +1,7 @@
 """Partial credit, and one mistake costing once."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from chainrule.course import Limits
 from chainrule.judge.scoring import score_work
@@ -93,9 +92,9 @@ def test_a_helper_that_never_returns_is_waited_for_once(adapt, monkeypatch):
     terms, waits = adapt(replace(criteria("05-backprop"), limits=Limits(seconds=0.7))), []
     examine = terms.examine
 
-    def counted(exercise, *args):
-        waits.extend([exercise.name] if exercise.slack >= 1 else [])
-        return examine(exercise, *args)
+    def counted(exercise, *args, slack=1):
+        waits.extend([exercise.name] if slack >= 1 else [])
+        return examine(exercise, *args, slack=slack)
 
     monkeypatch.setattr(terms, "examine", counted)
     helper = "import time\ndef helper(stuck):\n    while 0 < stuck: time.sleep(0.01)\n    time.sleep(0.02)"

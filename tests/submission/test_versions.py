@@ -1,8 +1,7 @@
 """An answer earns the better of what it is worth at its check cell and at the end, when the notebook really runs."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from chainrule.course import Limits
 from chainrule.judge.scoring import Scorer

@@ -1,10 +1,11 @@
 """Everything that follows from one lesson, verified, and ready to be written or compared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from chainrule.authoring import lesson, verify
 from chainrule.authoring.adapt import adapted_notebook, adapted_suite, supplied_files

@@ -15,7 +15,9 @@ from chainrule.submission.find import files_of
 Files = dict[str, bytes]
 """By their paths in a zip."""
 
-_ENTRY_POINTS = "[console_scripts]\nchainrule = chainrule.cli:main\n\n[pytest11]\nchainrule = chainrule.pytest_plugin\n"
+_ENTRY_POINTS = (
+    "[console_scripts]\nchainrule = chainrule.cli:script\n\n[pytest11]\nchainrule = chainrule.pytest_plugin\n"
+)
 _EXTRAS = ("cluster", "instructor", "wasm")
 _STUDENT_LIBRARIES = {
     *("ipython", "matplotlib", "msgspec", "numpy", "pillow", "prompt-toolkit", "pytest", "sympy", "watchfiles"),

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from chainrule.errors import UserError
 
@@ -12,8 +13,7 @@ ENGINE = Path(__file__).resolve().parents[1]
 KIT = ENGINE / "kit" if (ENGINE / "kit").is_dir() else ENGINE.parents[1]
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     """A folder that holds a public suite and its key."""
 
     id: str
@@ -37,7 +37,7 @@ class Assignment:
         return self.folder / "key.json"
 
 
-class Source(Assignment):
+class Source(Assignment, frozen=True):
     """An assignment's folder under source/, which also holds what students never get."""
 
     @property

@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import filterfalse
 from typing import Literal
 
+from msgspec import Struct
+
 from chainrule.diagnosis.parts import ResultPart, line_up
 from chainrule.sandbox.protocol import Fault
 from chainrule.submission.program import Program
@@ -35,8 +37,7 @@ class Cause:
         return replace(self, advice=" ".join(filter(None, [self.advice, *sentences])))
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True, dict=True):
     """Public cases only, so that no message can show a hidden one."""
 
     exercise: Exercise

@@ -1,11 +1,12 @@
 """Lining a result up with the right one, array by array, across the cases."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chainrule.suite.compare import ABSOLUTE, RELATIVE, Wrong, as_array, close
 from chainrule.trials import Trial
@@ -41,8 +42,7 @@ def near(got: np.ndarray, predicted: Any) -> bool:
     return bool((np.abs(got - predicted) < tolerance).all())
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Struct, frozen=True, eq=False, dict=True):
     """One array of one case's result."""
 
     trial: Trial
@@ -78,8 +78,7 @@ class Sample:
         return found
 
 
-@dataclass(frozen=True)
-class ResultPart:
+class ResultPart(Struct, frozen=True, dict=True):
     """One named array of a result, as each case has it. The smallest wrong sample comes first."""
 
     names: tuple[str, ...]

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, permutations, product
 
 import numpy as np
+from msgspec import Struct
 
 from chainrule.diagnosis.evidence import dimensions
 from chainrule.suite.declare import Case, Exercise
@@ -18,8 +18,7 @@ _BOTH_WAYS = list(product((1, -1), repeat=2))
 _GLOSSES = {"m": "m, the number of samples"}
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(Struct, frozen=True):
     words: str
     """Such as "divided by m"."""
     constant: float | None = None

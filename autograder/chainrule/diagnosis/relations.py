@@ -1,7 +1,8 @@
 """Causes that show in how each wrong array relates to the right one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chainrule.diagnosis import localise
 from chainrule.diagnosis.evidence import Cause, Evidence
@@ -11,8 +12,7 @@ from chainrule.suite.declare import Exercise
 Relation = Callable[[ResultPart, Exercise], Cause | None]
 
 
-@dataclass(frozen=True)
-class Relations:
+class Relations(Struct, frozen=True):
     """Those to try on an array, in order, for each way in which it can be wrong."""
 
     wrong_shape: Sequence[Relation] = ()

@@ -3,9 +3,10 @@
 import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
+
+from msgspec import Struct
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.show import place
@@ -20,8 +21,7 @@ _Found = Iterator[tuple[ast.stmt, str]]
 """The statement at fault, and what is to be said after its place."""
 
 
-@dataclass(frozen=True)
-class _Code:
+class _Code(Struct, frozen=True, dict=True):
     function: ast.FunctionDef
     program: Program
 

@@ -71,7 +71,7 @@ def grade_on_cluster(grader: Grader, submissions: list[Submission], address: str
         seed = grader.seed or (course.seed() if course and grader.terms.source else None)
         remote = replace(grader, secrets=tuple(path.absolute() for path in grader.secrets), seed=seed)
         located = [
-            replace(work, path=work.path.absolute(), more=tuple(path.absolute() for path in work.more))
+            Submission(work.student, work.path.absolute(), tuple(path.absolute() for path in work.more))
             for work in submissions
         ]
         shared: dict[str, Any] = {"run": uuid4().hex, "pickled": pickle.dumps(remote), "setup": _setup_digest(grader)}

@@ -111,7 +111,7 @@ class Terms:
 
     @cached_property
     def _shared(self) -> str | None:
-        course, settings = self.course, []
+        course, settings = self.course, list[object]()
         if course and self.kind == "nbgrader":
             files, settings = self._nbgrader_files(course), [course.cell_limits, Markers.of(course.option)]
         else:

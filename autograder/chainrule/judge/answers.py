@@ -3,12 +3,11 @@
 import ast
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from dataclasses import replace as replace_fields
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from chainrule.diagnosis.code import BANNED
@@ -40,8 +39,7 @@ from chainrule.suite.load import PytestFunction, Suite
 from chainrule.trials import Trial
 
 
-@dataclass
-class Answers:
+class Answers(Struct, dict=True):
     criteria: Criteria
     work: Work
     launcher: Launcher
@@ -117,7 +115,7 @@ class Answers:
 
     def other_versions(self, test: str, names: Collection[str]) -> Iterator["Answers"]:
         for version in other_versions(self.program, test, names):
-            work = replace_fields(self.work, program=version)
+            work = replace(self.work, program=version)
             yield Answers(self.criteria, work, self.launcher, _endless=self._endless)
 
     def as_they_stand(self, tests: list[str]) -> list[ExerciseResult]:
@@ -206,7 +204,7 @@ class Answers:
         """Once a loop that cannot end has cost a time limit, a glance shows whether another answer is caught in it."""
         if self._endless:
             try:
-                return self.criteria.examine(replace_fields(exercise, slack=TICK / session.seconds), session, hidden)
+                return self.criteria.examine(exercise, session, hidden, slack=TICK / session.seconds)
             except Stopped as stop:
                 if (
                     stop.reason != "time"

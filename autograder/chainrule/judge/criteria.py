@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from chainrule.course import Limits
 from chainrule.result import ExerciseResult
@@ -25,8 +26,7 @@ if TYPE_CHECKING:
 _REMEMBERED_BYTES = 64 << 20
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     """Anything that carries points: an exercise, a pytest function, an nbgrader test cell or a part of an exam."""
 
     name: str
@@ -35,15 +35,14 @@ class Item:
     """Scores the named items. Those that share this function are scored in one call, and so can share a worker."""
 
 
-@dataclass
-class Criteria:
-    items: list[Item] = field(default_factory=list, kw_only=True)
-    """The one list from which every interface takes names and points."""
+class Criteria(Struct, dict=True):
     suite: Suite
     public: Key
     limits: Limits = Limits()
     hidden: Key | None = None
     reference: Reference | None = None
+    items: list[Item] = field(default_factory=list)
+    """The one list from which every interface takes names and points."""
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
     _remembered: int = 0
 
@@ -70,12 +69,12 @@ class Criteria:
         return wanted
 
     def examine(
-        self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None
+        self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None, slack: float | None = None
     ) -> tuple[list[Trial], str]:
         """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`."""
         entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
         probe = name_function(exercise.probe) if exercise.probe else None
-        session.begin(exercise.slack)
+        session.begin(slack or exercise.slack)
         # The public cases have shown by then whether an answer draws from the generator that it is given.
         reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file, repeats=not hidden))
         # Most right answers agree to the last bit, and so do many wrong ones.

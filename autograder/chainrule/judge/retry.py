@@ -1,8 +1,8 @@
 """One mistake costs once: judging failed answers again, with references in place of the answers that they use."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from chainrule.judge.criteria import Criteria
@@ -32,8 +32,7 @@ def _broken(used: list[str], own: Verdicts) -> list[str]:
     return [helper for helper in used if global_of(helper) in failing]
 
 
-@dataclass(frozen=True)
-class RetryWithReferences:
+class RetryWithReferences(Struct, frozen=True):
     criteria: Criteria
     attempt: Callable[[list[str], list[str]], Verdicts]
     """Judges some answers, with the references for others."""

@@ -1,8 +1,9 @@
 """Scoring one student's work, item by item. Every interface comes through `Scorer`."""
 
 from collections.abc import Callable, Collection, Hashable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from chainrule.judge import verdict
 from chainrule.judge.answer_file import rival_files
@@ -14,8 +15,7 @@ from chainrule.submission.work import Work, best_copy
 Shared = TypeVar("Shared")
 
 
-@dataclass
-class Scorer:
+class Scorer(Struct):
     criteria: Criteria
     work: Work
     launcher: Launcher

@@ -6,9 +6,10 @@ Nothing is run, so every interface gives the same verdict, even on a value that 
 import ast
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from chainrule.diagnosis.evidence import Cause
 from chainrule.diagnosis.show import place
@@ -26,8 +27,7 @@ _TINY = r"(?:[\d.]+[eE]-\d|0?\.00\d|10\.?0? *\*\* *\(?-)"
 _MANY_INDICES = re.compile(r"\b(ndindex|ndenumerate|nditer|product)\(")
 
 
-@dataclass(frozen=True)
-class _Code:
+class _Code(Struct, frozen=True, dict=True):
     """The part of one file that an answer rests on."""
 
     statements: dict[Statement, set[str]]

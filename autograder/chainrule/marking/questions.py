@@ -1,7 +1,9 @@
 """The instructor's side of an assignment: its cells for the gradebook, and each question with its model answer."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from chainrule.course import Course
 from chainrule.errors import UserError

@@ -13,10 +13,11 @@ import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from chainrule.course import Limits
 from chainrule.sandbox import worker
@@ -43,8 +44,7 @@ def _signal_when(asked: "Semaphore") -> None:
     _thread.interrupt_main(worker.ASK_POSITION)
 
 
-@dataclass(frozen=True)
-class Local:
+class Local(Struct, frozen=True):
     suite: Path | None = None
     """Holds the probes and helper functions, for a worker that does not inherit them."""
     limits: Limits = Limits()

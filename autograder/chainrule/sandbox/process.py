@@ -4,9 +4,10 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from chainrule.sandbox.protocol import Connection
 from chainrule.submission.find import files_of
@@ -22,8 +23,7 @@ class TimedConnection(Connection, Protocol):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Process:
+class Process(Struct, frozen=True):
     connection: TimedConnection
     pid: int | None
     interrupt: Callable[[], None]

@@ -6,13 +6,13 @@ import pickle
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 import msgspec
+from msgspec import Struct, field
 
 from chainrule.sandbox import protocol
 from chainrule.sandbox.namespace import compile_step
@@ -53,8 +53,7 @@ class Stopped(BaseException):
         self.reason, self.where = reason, where
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True, dict=True):
     """What a worker loads."""
 
     statements: list[Statement] = field(default_factory=list)

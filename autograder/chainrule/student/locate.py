@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from chainrule.course import Assignment, assignments_in, known_assignments, pick_assignment
 from chainrule.errors import Unreadable, UserError

@@ -3,13 +3,12 @@
 import json
 import re
 from codecs import BOM_UTF8
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from chainrule.errors import Unreadable
 
@@ -29,8 +28,7 @@ _OTHER_FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     kind: str
     source: str
     number: int

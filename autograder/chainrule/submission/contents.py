@@ -5,9 +5,10 @@ import shutil
 import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from chainrule.course import Assignment
 from chainrule.errors import Unreadable
@@ -25,8 +26,7 @@ MAX_CANDIDATES = 300
 _WORK_NAME = re.compile(r"(?i)\.(ipynb|py)(\.\w+)?$")
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(Struct, frozen=True):
     name: str
     path: Path
     in_folder: bool

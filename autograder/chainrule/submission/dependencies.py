@@ -10,8 +10,9 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.statement import Statement, by_code
@@ -40,8 +41,7 @@ def needs_ipython(statement: Statement) -> bool:
     return "get_ipython" in statement.reads or any(map(_AN_OUTPUT.fullmatch, statement.reads))
 
 
-@dataclass(frozen=True)
-class _Access:
+class _Access(Struct, frozen=True):
     reads: frozenset[str]
     writes: frozenset[str]
     """Otherwise than by binding a name, now or when a function in it is called."""

@@ -6,8 +6,9 @@ import re
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from chainrule.errors import Unreadable, UserError
 from chainrule.files import digest
@@ -21,8 +22,7 @@ _COPY_MARKS = re.compile(r"^copy of |( ?\(\d+\)|[- ]{1,3}(copy( ?\d+)?|v\d+|old|
 _NO_STUDENT = re.compile(r"(?i)untitled\d*|scratch\d*|revealed|test_\w+")
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(Struct, frozen=True):
     student: str
     path: Path
     """A file or a folder, which is never written to."""

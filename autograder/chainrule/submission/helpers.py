@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from chainrule.errors import Unreadable
 from chainrule.submission.cells import Cell, read_cells
@@ -15,8 +16,7 @@ _WRITEFILE = re.compile(r"\s*%%(?:writefile|file) +(-\S+ +)?(\w+)\.py *(?=\n)")
 _WRITTEN_BY_CODE = re.compile(r"""\b(\w+)\.py["'](?:, *(?:mode=)?["'][wa]|\)\.write_)""")
 
 
-@dataclass(frozen=True)
-class Helper:
+class Helper(Struct, frozen=True):
     program: Program
     statements: list[Statement]
 

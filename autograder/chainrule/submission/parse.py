@@ -5,8 +5,10 @@ import re
 import textwrap
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chainrule.submission import magics
 from chainrule.submission.statement import Statement, called_name
@@ -18,8 +20,7 @@ _MAX_MAGICS_AT_ONCE = 20
 _IN_MAIN = 'if __name__ == "__main__":'
 
 
-@dataclass(frozen=True)
-class Broken:
+class Broken(Struct, frozen=True):
     """Code that is not valid Python, with the names that it seems to define."""
 
     names: frozenset[str]
@@ -28,8 +29,7 @@ class Broken:
     source: str
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(Struct, frozen=True):
     statements: tuple[Statement, ...] = ()
     broken: tuple[Broken, ...] = ()
     demos: tuple[ast.stmt, ...] = ()

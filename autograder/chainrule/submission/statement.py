@@ -5,10 +5,12 @@ import re
 import symtable
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, wraps
 from types import UnionType
 from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chainrule.submission.magics import RUN_FILE
 
@@ -41,8 +43,7 @@ def by_code(find: Callable[["Statement"], Fact]) -> Callable[["Statement"], Fact
     return remembered
 
 
-@dataclass(frozen=True, eq=False)
-class Statement:
+class Statement(Struct, frozen=True, eq=False, dict=True):
     node: ast.stmt
     source: str
     """As it was written."""

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from chainrule.errors import Unreadable
 from chainrule.result import Flag, Result
@@ -19,8 +21,7 @@ Elsewhere = Callable[[], Mapping[str, Collection[str]]]
 """The names that each other assignment asks for."""
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     file: str
     """The name to show, within the submission."""
     program: Program

@@ -3,12 +3,12 @@
 Public inputs are stored rather than redrawn, because NumPy does not promise stable random streams.
 """
 
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct, field
 
 from chainrule.course import known_assignments
 from chainrule.errors import UserError
@@ -22,13 +22,13 @@ _OLDEST_VERSION = 4
 """Version 5 only adds layouts and deflated arrays."""
 
 
-class KnownMistake(msgspec.Struct, frozen=True):
+class KnownMistake(Struct, frozen=True):
     id: str
     message: str
     fingerprints: list[Fingerprint]
 
 
-class DerivedMistake(msgspec.Struct, frozen=True, array_like=True):
+class DerivedMistake(Struct, frozen=True, array_like=True):
     """A mistake that nobody listed, which `build` made by disturbing the reference or its arguments."""
 
     id: str
@@ -38,7 +38,7 @@ class DerivedMistake(msgspec.Struct, frozen=True, array_like=True):
     """Of how the results of all the ordinary cases differ from the right ones."""
 
 
-class WorkedElement(msgspec.Struct, frozen=True, array_like=True):
+class WorkedElement(Struct, frozen=True, array_like=True):
     """One element of one case's result, written out term by term."""
 
     case: int
@@ -47,8 +47,7 @@ class WorkedElement(msgspec.Struct, frozen=True, array_like=True):
     text: str
 
 
-@dataclass(frozen=True)
-class ExerciseKey:
+class ExerciseKey(Struct, frozen=True, dict=True):
     """One exercise's part of a key."""
 
     cases: list[Case]
@@ -73,21 +72,21 @@ def size_of(case: Case) -> int:
     return sum(array.size for array in leaves(tuple(case.args.values())))
 
 
-class _StoredCase(msgspec.Struct, omit_defaults=True):
+class _StoredCase(Struct, omit_defaults=True):
     args: dict[str, Any]
     expected: Any
     edge: str = ""
     layout: Layout = ""
 
 
-class _StoredEntry(msgspec.Struct):
+class _StoredEntry(Struct):
     cases: list[_StoredCase]
     mistakes: list[KnownMistake]
     slips: list[DerivedMistake]
     workings: list[WorkedElement]
 
 
-class _StoredKey(msgspec.Struct):
+class _StoredKey(Struct):
     version: int
     exercises: dict[str, msgspec.Raw]
 

@@ -5,18 +5,20 @@ import sys
 import traceback
 from collections import ChainMap
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+from msgspec import Struct
+
 from chainrule.errors import UserError
 from chainrule.suite.declare import Exercise
 
 
-@dataclass(frozen=True)
-class PytestFunction:
+class PytestFunction(Struct, frozen=True):
     """An ordinary pytest function with a `points` mark."""
 
     name: str
@@ -26,12 +28,11 @@ class PytestFunction:
     """It runs once with each of these."""
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(Struct, frozen=True, dict=True):
     path: Path
     tests: dict[str, Exercise | PytestFunction]
 
-    @property
+    @cached_property
     def exercises(self) -> dict[str, Exercise]:
         return {name: test for name, test in self.tests.items() if isinstance(test, Exercise)}
 

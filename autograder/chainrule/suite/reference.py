@@ -1,12 +1,12 @@
 """The private side of an assignment: its reference solutions, and cases drawn afresh with them."""
 
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
 
 from chainrule.course import Course, Source
 from chainrule.files import digest
@@ -18,8 +18,7 @@ from chainrule.suite.load import run_module
 from chainrule.values import pack, unpack
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(Struct, frozen=True):
     answers: dict[str, Any]
     examiners: dict[str, Examiner] = field(default_factory=dict)
     """For answers that are files: further judges, by exercise, that need something students do not get."""

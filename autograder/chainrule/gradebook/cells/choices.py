@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from chainrule.course import Course, Source
 from chainrule.course.choices import lesson_settings

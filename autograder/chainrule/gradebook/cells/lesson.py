@@ -1,8 +1,9 @@
 """A lesson's notebook as a `SourceNotebook`, for the nbgrader cells that it may have beside its exercises."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from chainrule.course import KIT, Assignment, Source
 from chainrule.errors import Unreadable

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from chainrule.gradebook.cells.source import SourceCell, SourceNotebook, role_of
 from chainrule.result import ExerciseResult
@@ -14,8 +15,7 @@ if TYPE_CHECKING:  # It brings NumPy, which `collect` and `export` do without.
     from chainrule.sandbox.protocol import Executed
 
 
-@dataclass(eq=False)
-class RestoredCell:
+class RestoredCell(Struct, eq=False):
     """One cell of the notebook that is graded."""
 
     kind: str

@@ -3,10 +3,12 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from chainrule.files import digest, digest_files
 from chainrule.submission.cells import Cell
@@ -15,8 +17,7 @@ from chainrule.submission.parse import names_defined_in
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from +(\w[\w.]*) +)?import +(\([\w\s,]*\)|[\w., ]+)")
 
 
-@dataclass(frozen=True)
-class Markers:
+class Markers(Struct, frozen=True):
     """nbgrader's defaults, which a course's configuration can change."""
 
     solution: tuple[str, str] = ("BEGIN SOLUTION", "END SOLUTION")
@@ -33,12 +34,13 @@ class Markers:
             begin, end = (f"{section}.{edge}_{kind}_delimeter" for edge in ("begin", "end"))
             return option(begin, default[0]), option(end, default[1])
 
+        usual = cls()
         return cls(
-            pair("ClearSolutions", "solution", cls.solution),
-            pair("ClearHiddenTests", "test", cls.hidden),
-            pair("ClearMarkScheme", "mark_scheme", cls.scheme),
-            option("ClearSolutions.code_stub", {}).get("python", cls.code_stub),
-            option("ClearSolutions.text_stub", cls.text_stub),
+            pair("ClearSolutions", "solution", usual.solution),
+            pair("ClearHiddenTests", "test", usual.hidden),
+            pair("ClearMarkScheme", "mark_scheme", usual.scheme),
+            option("ClearSolutions.code_stub", {}).get("python", usual.code_stub),
+            option("ClearSolutions.text_stub", usual.text_stub),
         )
 
 
@@ -64,8 +66,7 @@ def role_of(cell: Cell) -> dict[str, Any]:
     return role if isinstance(role, dict) and isinstance(role.get("grade_id"), str) else {}
 
 
-@dataclass(frozen=True, eq=False)
-class SourceCell:
+class SourceCell(Struct, frozen=True, eq=False, dict=True):
     """One cell of the instructor's notebook."""
 
     cell: Cell
@@ -132,8 +133,7 @@ def _source_cell(cell: Cell, markers: Markers, exercises: Iterable[str]) -> Sour
     return SourceCell(cell, cut(given, markers.scheme)[0], id, grade, solution, task, points, secret, exercise)
 
 
-@dataclass(frozen=True, eq=False)
-class SourceNotebook:
+class SourceNotebook(Struct, frozen=True, eq=False, dict=True):
     name: str
     cells: list[SourceCell]
     is_lesson: bool = False
