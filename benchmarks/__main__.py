@@ -10,10 +10,11 @@ from benchmarks.commands import commands
 from benchmarks.grading import CLASS, assignments, endless, headline, kinds, matrix, sandboxes, scale
 from benchmarks.growth import collecting, returning
 from benchmarks.libraries import libraries
+from benchmarks.steps import steps
 from benchmarks.work import ROOT
 from chainrule.course import Course
 
-_GRADING = (headline, assignments, kinds, matrix, endless, scale, sandboxes, libraries)
+_GRADING = (headline, assignments, kinds, matrix, steps, endless, scale, sandboxes, libraries)
 PARTS = {part.__name__: part for part in (*_GRADING, checking, collecting, returning, commands)}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -3,6 +3,7 @@
 import json
 import shutil
 import statistics
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.peer import plain_course
@@ -35,10 +36,13 @@ def _with_full_marks(timing: Timing) -> int:
 
 
 def _stock(folder: Path, work: Class, sample: int) -> float:
-    """For a whole class. A smaller sample is scaled up by the time from one graded notebook to the next."""
+    """For a whole class. A smaller sample is scaled up by the median time from one graded notebook to the next.
+
+    That leaves out the odd kernel which takes 3 s longer to start, and so favours the peer.
+    """
     seconds = timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, sample)).seconds
-    written = [path.stat().st_mtime for path in folder.glob("autograded/*/*/*.ipynb")]
-    return seconds + (CLASS - sample) * (max(written) - min(written)) / (sample - 1)
+    written = sorted(path.stat().st_mtime for path in folder.glob("autograded/*/*/*.ipynb"))
+    return seconds + (CLASS - sample) * statistics.median(later - earlier for earlier, later in pairwise(written))
 
 
 def headline(course: Course, scratch: Path, sample: int) -> None:

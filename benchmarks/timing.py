@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ENVIRONMENT = os.environ | {
+    # Otherwise an editable install would be compiled again by every process.
+    "PYTHONDONTWRITEBYTECODE": "",
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "CHAINRULE_SEED": "benchmark",
     # The pytest that we compare with starts faster without the plugins of a developer's environment.

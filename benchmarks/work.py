@@ -1,4 +1,4 @@
-"""Simulated classes in which no two notebooks, and no two answer cells, are the same text."""
+"""Simulated classes in which no two notebooks, and no two answers, are the same text."""
 
 import base64
 import json
@@ -30,6 +30,15 @@ KINDS = ("a fifth wrong", "all right", "all wrong", "loops", "stored plots")
 Notebook = dict[str, Any]
 _WORDS = """the a each its slope gradient layer weight bias unit input output loss sum product sample batch step is
     shrinks grows flows stays meets because so when and through with near zero one small large early late""".split()  # noqa: SIM905
+
+
+def _made_unique(code: str, rng: random.Random) -> str:
+    """With a remark inside each definition, so that nothing which is known of one student's serves for another's."""
+    lines = code.split("\n")
+    for statement in parse_cell(code, 0).statements:
+        if not statement.is_import:
+            lines[(statement.node.end_lineno or 0) - 1] += f"  # Attempt {rng.random()}"
+    return "\n".join(lines)
 
 
 class Class:
@@ -74,7 +83,7 @@ class Class:
             notebook = self._simulator.notebook(self._answers(kind, number, rng))
             for cell in notebook["cells"]:
                 if cell["cell_type"] == "code" and cell["metadata"].get("nbgrader", {}).get("solution"):
-                    cell["source"] = f"# Attempt {rng.random()}\n{cell['source']}"
+                    cell["source"] = _made_unique(cell["source"], rng)
                 elif kind == "stored plots" and cell["source"].startswith("with demo"):
                     picture = {"image/png": base64.b64encode(rng.randbytes(150_000)).decode()}
                     cell["outputs"] = [{"output_type": "display_data", "metadata": {}, "data": picture}]

@@ -36,6 +36,8 @@ def pools(draw):
     peaked[:, :, 1, 1] = draw.uniform(4, 6, 1, 2)
     yield peaked, (2, 2), 2, 1, ""
     yield draw.distinct(2, 2, 5, 7), (2, 3), 3, 2, ""
+    # The large batch is made from the smallest one, and an answer with loops visits every pixel of it.
+    yield draw.distinct(2, 2, 2, 4), (1, 2), 2, 2, ""
     yield (draw.distinct(1, 2, 4, 2) - 5).round(2), (2, 1), 2, 2, "windows that are entirely negative"
     yield (draw.distinct(1, 1, 2, 4) * 20 - 50).round() * 1e11, (1, 2), 2, 2, "values that are hugely negative"
     yield draw.distinct(2, 1, 5, 7), (2, 3), 2, 2, "a stride that leaves a remainder"

@@ -109,6 +109,7 @@ def diagnose(evidence: Evidence) -> Cause | None:
     name, program, example = evidence.exercise.name, evidence.program, evidence.example
     cause = _first(FINDERS, evidence)
     in_code = None if example.minor else syntax_rules.first_broken(SYNTAX_RULES, name, program)
+    # A list of the wrong length is only a symptom, if the loop that fills it is seen to be wrong.
     if cause and in_code and cause.id != "wrong-number-of-parts":
         return cause.followed_by(in_code.message) if example.outcome.fault else replace(cause, advice=in_code.message)
     if in_code or cause:

@@ -42,7 +42,7 @@ def _start_process(grader: Grader, processes: int) -> None:
         threading.Thread(target=leave_with_parent, daemon=True).start()
     tune_memory()
     # Syntax trees are many small objects, and few of them are garbage.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-_FIRST_ROUND, _AT_A_TIME = 8192, 1024
+_FIRST_ROUND, _AT_A_TIME = 4096, 1024
 """In characters."""
 _CLEAR = 4
 """How many standard errors from every mark a loss must be, for more text not to be worth reading."""
@@ -20,8 +20,8 @@ def _losses(weights: Mapping[str, np.ndarray], heads: int, windows: np.ndarray) 
         product += offset[:, None]
         return product
 
-    def read(name: str, norm: str, k: Any) -> np.ndarray:
-        """A norm's scale and shift are folded into the layer after it."""
+    def normed(name: str, norm: str, k: Any) -> np.ndarray:
+        """The stream through a norm of block k, and then through a layer, into which its scale and shift are folded."""
         matrix, spread = weights["W" + name][k], stream - stream.mean(0)
         spread /= np.sqrt(np.square(spread).mean(0) + 1e-5)
         offset = weights["b" + name][k] + matrix @ weights["beta" + norm][k]
@@ -30,7 +30,7 @@ def _losses(weights: Mapping[str, np.ndarray], heads: int, windows: np.ndarray) 
     stream = (weights["E"][windows[:, :-1]] + weights["P"]).reshape(m * T, -1).T.copy()
     future = np.tril(np.full((T, T), -np.inf, np.float32), -1)[:, None, None]
     for k in range(len(weights["W1"])):
-        asked, offered, held = read("_qkv", "1", k).reshape(3, heads, -1, m, T).swapaxes(2, 3)
+        asked, offered, held = normed("_qkv", "1", k).reshape(3, heads, -1, m, T).swapaxes(2, 3)
         shares = np.empty((T, heads, m, T), np.float32)
         np.matmul(offered.swapaxes(2, 3), asked * asked.shape[2] ** -0.5, out=shares.transpose(1, 2, 0, 3))
         shares += future
@@ -38,8 +38,8 @@ def _losses(weights: Mapping[str, np.ndarray], heads: int, windows: np.ndarray) 
         np.exp(shares, out=shares)
         found = held @ shares.transpose(1, 2, 0, 3) / shares.sum(0)[:, :, None]
         stream += affine(weights["W_out"][k], weights["b_out"][k], found.swapaxes(1, 2).reshape(-1, m * T))
-        stream += affine(weights["W2"][k], weights["b2"][k], read("1", "2", k).clip(0))
-    logits = read("", "", ...)
+        stream += affine(weights["W2"][k], weights["b2"][k], normed("1", "2", k).clip(0))
+    logits = normed("", "", ...)  # The last norm and layer have no suffix, and belong to no block.
     logits -= logits.max(0)
     surprise = np.log(np.exp(logits).sum(0)) - logits[windows[:, 1:].ravel(), np.arange(m * T)]
     return surprise.reshape(m, T).mean(1, dtype=float)

@@ -1,0 +1,75 @@
+"""Where the time for one student goes. Everything runs on one core, so the clock counts every process."""
+
+import gc
+import os
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from benchmarks.grading import HEADLINE, class_of
+from benchmarks.timing import heading, row
+from benchmarks.work import KINDS
+from chainrule import trials
+from chainrule.course import Course
+from chainrule.grading.grader import Grader
+from chainrule.grading.terms import Terms
+from chainrule.sandbox.memory import tune_memory
+from chainrule.sandbox.session import Session
+from chainrule.submission import program
+from chainrule.submission.find import Submission
+
+_STUDENTS = 100
+_STEPS = {
+    "Parsing": (program, "parse_cell"),
+    "Starting workers": (Session, "_start"),
+    "Running answers": (Session, "run"),
+    "Comparing": (trials, "_trial"),
+}
+
+
+def _seconds_by_step(grader: Grader, submissions: list[Submission]) -> Counter[str]:
+    spent: Counter[str] = Counter()
+
+    def clocked(step: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any) -> Any:
+            spent[step] -= time.perf_counter()
+            try:
+                return function(*args)
+            finally:
+                spent[step] += time.perf_counter()
+
+        return call
+
+    with ExitStack() as stack:
+        stack.enter_context(grader.launcher)
+        for step, (owner, name) in _STEPS.items():
+            stack.enter_context(patch.object(owner, name, clocked(step, getattr(owner, name))))
+        tune_memory()
+        for submission in submissions:
+            clocked("All", grader.grade_one)(submission)
+    spent["The rest"] = spent["All"] - sum(spent[step] for step in _STEPS)
+    return spent
+
+
+def steps(course: Course, scratch: Path, sample: int) -> None:
+    columns = [*_STEPS, "The rest", "All"]
+    heading("Milliseconds for each student", "Class", *columns)
+    classes = [(source.id, KINDS[0]) for source in course.sources()[1:]] + [
+        (HEADLINE, "all wrong"),
+        (HEADLINE, "loops"),
+    ]
+    cores, thresholds = os.sched_getaffinity(0), gc.get_threshold()
+    os.sched_setaffinity(0, [min(cores)])
+    gc.set_threshold(200_000)
+    for id, kind in classes:
+        folder = class_of(course, id).write(scratch / "class", _STUDENTS, kind)
+        submissions = [Submission(path.name, path) for path in sorted(folder.iterdir())]
+        spent = _seconds_by_step(Grader(Terms.of(course, id)), submissions)
+        title = id if kind == KINDS[0] else f"{id}, {kind}"
+        row(title, *(f"{1000 * spent[column] / _STUDENTS:.0f}" for column in columns))
+    os.sched_setaffinity(0, cores)
+    gc.set_threshold(*thresholds)
