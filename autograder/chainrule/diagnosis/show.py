@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.sandbox.protocol import Fault
+from chainrule.submission.parse import label_of
 from chainrule.suite.calls import parse_calls
 from chainrule.suite.declare import Case
 from chainrule.values import Layout, Seeded
@@ -101,7 +102,7 @@ def trace(fault: Fault) -> list[str]:
     """The student's own frames, outermost first."""
     lines = []
     for frame, _ in groupby(fault.frames):
-        file = "" if frame.file == "your file" or "ipykernel" in frame.file else f"{PurePath(frame.file).name}, "
+        file = "" if frame.file == label_of(0) or "ipykernel" in frame.file else f"{PurePath(frame.file).name}, "
         function = "" if frame.function.startswith("<") else f", in {frame.function}"
         lines.append(f"  {file}line {frame.line}{function}:  {frame.source}")
     return lines
