@@ -34,3 +34,23 @@ def test_each_outcome_is_its_own(tmp_path):
     assert dict(zip(TESTS, (item.status for item in result.exercises))) == TESTS
     assert result.score is None
     assert "test_0: Not graded, because the test stopped without a verdict. Skipped: later" in result.message
+
+
+def statuses(folder, suite_text, *works):
+    """Of a suite's only test, for each student in turn."""
+    (path := folder / "test_made_up.py").write_text(f"import numpy as np, pytest\n{suite_text}")
+    suite = load_suite(path)
+    criteria = Criteria(suite, {}, items=suite_items(suite))
+    programs = (Program([Cell("code", f"import numpy as np\n{work}", 1)]) for work in works)
+    return [score_work(criteria, Work("", program), Local(path)).exercises[0].status for program in programs]
+
+
+def test_a_ufunc_as_an_answer_cannot_write_into_the_suites_arrays(tmp_path):
+    suite_text = """
+Y, T = np.array([3.0, 5.0]), np.array([1.0, 2.0])
+@pytest.mark.points(1)
+def test_error(student):
+    assert student.error(Y, T).tolist() == [4, 9]
+"""
+    right = "def error(Y, T): return (Y - T) ** 2"
+    assert statuses(tmp_path, suite_text, "error = np.square", right) == ["failed", "passed"]

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,15 @@ _UFUNCS = {name: value for name, value in vars(np).items() if isinstance(value, 
 def exception_from(fault: Fault) -> Exception:
     """A built-in exception keeps its type, so that `pytest.raises` and `except` work across the wire."""
     kind = getattr(builtins, fault.kind, None)
-    plain = isinstance(kind, type) and issubclass(kind, Exception)
-    if plain and not issubclass(kind, UnicodeError | ExceptionGroup):  # type: ignore[arg-type]
+    is_built_in = isinstance(kind, type) and issubclass(kind, Exception)
+    if is_built_in and not issubclass(kind, UnicodeError | ExceptionGroup):  # type: ignore[arg-type]
         return kind(fault.text)  # type: ignore[misc]
     return RuntimeError(f"{fault.kind}: {fault.text}")
 
 
 class Peer:
-    def __init__(self, ask: Callable[[Invoke], Returned]) -> None:
-        self._ask = ask
+    def __init__(self, ask: Callable[[Invoke], Returned], trusted: bool = False) -> None:
+        self._ask, self._trusted = ask, trusted
         self._handed_over: list[Any] = []
 
     def pack(self, value: Any) -> Any:
@@ -50,6 +51,8 @@ class Peer:
 
     def _proxy(self, tree: dict[str, Any]) -> Callable[..., Any]:
         if "ufunc" in tree:
-            return _UFUNCS[tree["ufunc"]]
+            ufunc = _UFUNCS[tree["ufunc"]]
+            # A ufunc writes into an argument too many, and a suite's arrays serve the whole class.
+            return (lambda *args, **keywords: ufunc(*map(copy, args), **keywords)) if self._trusted else ufunc
         handle = int(tree["handle"])
         return lambda *args, **keywords: self.result(self._ask(Invoke(handle, self.pack(args), self.pack(keywords))))

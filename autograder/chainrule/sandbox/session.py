@@ -137,7 +137,7 @@ class Session:
         }
         self._process: Process | None = None
         self._budget = TimeBudget(seconds, None)
-        self._peer, self._inbox = Peer(self._call_back), protocol.Inbox(_DECODER)
+        self._peer, self._inbox = Peer(self._call_back, trusted=True), protocol.Inbox(_DECODER)
 
     def __enter__(self) -> Self:
         return self
@@ -225,7 +225,7 @@ class Session:
         code = self._code
         give_up = len(self._lost) >= _MAX_LOST_STATEMENTS
         statements = [s for s in code.statements if s not in self._lost and not (give_up and _is_risky(s))]
-        self._peer, self._inbox = Peer(self._call_back), protocol.Inbox(_DECODER)
+        self._peer, self._inbox = Peer(self._call_back, trusted=True), protocol.Inbox(_DECODER)
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
         request: Load | None = code.request(statements, handles)
         self._process = code.launch(self._launcher)
