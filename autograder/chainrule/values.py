@@ -20,7 +20,8 @@ MAX_BYTES = 32 << 20
 MAX_ITEMS = 200_000
 MAX_YIELDED = 5_000
 MAX_DEPTH = 24
-_MOST_LISTED, _MOST_WALKED = 200, 8
+_MOST_LISTED = 200  # A larger array is stored deflated.
+_MOST_WALKED = 8  # A longer row of numbers is taken whole.
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
 _ATOMS = {type(None), bool, int, float, str}
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
@@ -100,8 +101,8 @@ def _describe(function: Any) -> dict[str, Any]:
 
 
 class _Packer:
-    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool) -> None:
-        self.functions, self.text = functions, text
+    def __init__(self, functions: Callable[[Any], dict[str, Any]], text: bool, exact: bool) -> None:
+        self.functions, self.text, self.exact = functions, text, exact
         self.room, self.items = MAX_BYTES, MAX_ITEMS
 
     def spend(self, size: int) -> None:
@@ -126,8 +127,9 @@ class _Packer:
         # An answer that is written with loops returns long rows of numbers. A NaN or a huge one has to be walked.
         if _MOST_WALKED < len(values) <= self.items and depth <= MAX_DEPTH:
             kinds = set(map(type, values))
-            if plain := float if kinds <= {float, np.float64} else int if kinds <= {int, np.int64} else None:
-                row = list(map(plain, values))
+            number = float if kinds <= {float, np.float64} else int if kinds <= {int, np.int64} else None
+            if number and (kinds == {number} or not self.exact):
+                row = list(map(number, values))
                 if sum(map(abs, row)) < 2**63:
                     self.items -= len(row)
                     return row
@@ -181,9 +183,14 @@ class _Packer:
         return {"opaque": type(value).__name__}
 
 
-def pack(value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False) -> Any:
-    """With `text`, the tree holds no bytes. Generators are run to their end."""
-    return _Packer(functions, text).walk(value, 0)
+def pack(
+    value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False, exact: bool = False
+) -> Any:
+    """With `text`, the tree holds no bytes. Generators are run to their end.
+
+    Unless `exact`, NumPy's numbers in a long row may come back as Python's, which is enough for comparing them.
+    """
+    return _Packer(functions, text, exact).walk(value, 0)
 
 
 def _refuse(tree: dict[str, Any]) -> Any:

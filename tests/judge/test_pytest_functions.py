@@ -54,3 +54,12 @@ def test_error(student):
 """
     right = "def error(Y, T): return (Y - T) ** 2"
     assert statuses(tmp_path, suite_text, "error = np.square", right) == ["failed", "passed"]
+
+
+def test_a_long_list_of_numpy_numbers_keeps_their_type_both_ways(tmp_path):
+    suite_text = """
+@pytest.mark.points(1)
+def test_halves(student):
+    assert [half.item() for half in student.halves(list(np.arange(0, 40, 2)))] == list(range(20))
+"""
+    assert statuses(tmp_path, suite_text, "def halves(xs): return [x.astype(float) / 2 for x in xs]") == ["passed"]
