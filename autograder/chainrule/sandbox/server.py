@@ -6,7 +6,6 @@ import socket
 import sys
 import tempfile
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -20,8 +19,6 @@ from chainrule.suite.load import load_suite
 
 READY, READY_IN_PRIVATE = b"ready", b"ready in private"
 """The second says that the scratch folder is on a mount of the server's own."""
-# Loaded on first use otherwise, which each worker would pay for again.
-_WARM = ["numpy.random", "numpy.typing", "numpy.fft", "numpy.linalg", "numpy.ma", "math", "dataclasses"]
 
 
 class Setup(msgspec.Struct):
@@ -66,12 +63,6 @@ def _end(group: int) -> None:
             os.waitpid(-group, 0)
 
 
-def _import(*modules: str) -> None:
-    for name in modules:
-        with suppress(Exception):  # A worker that needs it gets the error.
-            import_module(name)
-
-
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     setup = msgspec.json.decode(sys.argv[2], type=Setup)
@@ -83,7 +74,7 @@ def main() -> None:
             from chainrule.sandbox.semaphores import do_without_shared_memory
 
             do_without_shared_memory()
-        _import(*_WARM, *setup.modules)
+        worker.preload([*worker.USUAL_MODULES, *setup.modules])
         for suite in setup.suites:
             load_suite(Path(suite))
         confinement = None
@@ -99,7 +90,7 @@ def main() -> None:
                 break
             folder, *modules = words.decode().split()
             if not sys.modules.keys() >= set(modules):
-                _import(*modules)
+                worker.preload(modules)
                 tune_memory()
             if (pid := os.fork()) == 0:
                 control.close()

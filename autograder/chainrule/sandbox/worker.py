@@ -8,6 +8,7 @@ import sys
 import traceback
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -37,7 +38,9 @@ from chainrule.suite.arguments import Arguments
 from chainrule.values import TooLarge, find_function
 
 _DECODER = msgspec.msgpack.Decoder(protocol.ToWorker)
-_SMALL_QUESTION, _REMEMBERED = 2000, 2000
+_MAX_QUESTION_BYTES, _MAX_REPLIES = 2000, 2000
+USUAL_MODULES = ["numpy.random", "numpy.typing", "numpy.fft", "numpy.linalg", "numpy.ma", "math", "dataclasses"]
+"""Loaded on first use otherwise, which each worker would pay for again."""
 if sys.platform == "win32":
     ASK_POSITION = signal.SIGBREAK
 else:
@@ -66,7 +69,7 @@ class Worker:
         if (reply := self.replies.get(question)) is None:
             protocol.send(self.connection, request)
             reply = self.serve()
-            if 0 < len(question) < _SMALL_QUESTION and len(self.replies) < _REMEMBERED:
+            if 0 < len(question) < _MAX_QUESTION_BYTES and len(self.replies) < _MAX_REPLIES:
                 self.replies[question] = reply
         return reply
 
@@ -132,6 +135,12 @@ class Worker:
         """Say where the time ran out and after what refusal, and leave at once: an exception could be caught."""
         self.send_position(frame)
         os._exit(0)
+
+
+def preload(modules: list[str]) -> None:
+    for name in modules:
+        with suppress(Exception):  # A worker that needs it gets the error.
+            import_module(name)
 
 
 def limit_memory(megabytes: int) -> None:

@@ -3,16 +3,11 @@
 import gc
 import os
 import sys
-from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 from chainrule.sandbox import worker
 from chainrule.sandbox.wasm import integers, no_plots
 from chainrule.suite.load import load_suite
-
-# No extension module can be loaded after `prepare`, and these bring in all of NumPy's.
-_WARM = ["numpy.random", "numpy.typing", "numpy.fft", "numpy.linalg", "numpy.ma", "math", "dataclasses"]
 
 
 class _Channel:
@@ -29,9 +24,7 @@ class _Channel:
 
 
 def load(modules: list[str]) -> None:
-    for name in modules:
-        with suppress(Exception):  # A worker that needs it gets the error.
-            import_module(name)
+    worker.preload(modules)
     # Collecting one of Pyodide's own objects would call JavaScript.
     gc.freeze()
 
@@ -48,7 +41,8 @@ def prepare(suites: list[str], modules: list[str]) -> None:
             load_suite(Path(suite))
     except Exception as error:
         _Channel().sendall(f"{Path(suite).name} fails with {type(error).__name__}: {error}".encode())
-    load([*_WARM, *modules])
+    # No extension module can be loaded after this, and the usual ones bring in all of NumPy's.
+    load([*worker.USUAL_MODULES, *modules])
 
 
 def serve() -> None:
