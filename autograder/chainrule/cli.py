@@ -83,7 +83,7 @@ def script() -> NoReturn:
     """`main` as a whole process, which ends without freeing its modules one by one."""
     code = None
 
-    @atexit.register  # The first to be registered is the last to run.
+    @atexit.register  # Runs after all that `main` registers. It skips `logging`'s, whose files are flushed already.
     def leave() -> None:
         if code is not None:
             with suppress(AttributeError, OSError, ValueError):  # Python then reports it in its own way.

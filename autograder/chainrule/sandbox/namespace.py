@@ -155,17 +155,17 @@ def _run_steps(
     # The kit is banned, and a call of its checks inside a loop or a helper must not stop that.
     provided: dict[str, Any] = dict.fromkeys((*CHECKS, "get_ipython"), lambda *args, **keywords: None)
     provided[RUN_FILE] = partial(_run_file, request, namespace, served)
-    standing = dict(served)
+    stand_ins = dict(served)
     namespace.update(values)
     errors: dict[int, BaseException] = {}
-    ended = None
+    ended_cell = None
     for index, step in enumerate(request.steps):
-        if step.label == ended:
+        if step.label == ended_cell:
             continue
         if step.risky and announce:
             announce(index)
         namespace.update({name: value for name, value in provided.items() if name not in namespace})
-        # A library's `tanh` is nobody's answer.
+        # `from numpy import *` must not supply an answer such as `tanh`, nor replace one.
         from_library = step.star and step.star not in request.modules and not _is_beside(step.star)
         answers = {name: namespace.pop(name) for name in request.answers if from_library and name in namespace}
         try:
@@ -173,13 +173,13 @@ def _run_steps(
         except BaseException as error:
             errors[index] = error
             is_banned = isinstance(error, ImportError) and str(error.name).partition(".")[0] in request.banned
-            ended = step.label if request.errors_end_cells and not is_banned else None
+            ended_cell = step.label if request.errors_end_cells and not is_banned else None
         for name in request.answers if from_library else ():
             namespace.pop(name, None)
         namespace.update(answers | values)
         for name, reference in served.items():
             if "." in name:
                 serve_method(namespace, name, reference, _stand_in)
-            elif name in namespace and namespace[name] is not standing[name]:
-                namespace[name] = standing[name] = _stand_in(namespace[name], reference)
+            elif name in namespace and namespace[name] is not stand_ins[name]:
+                namespace[name] = stand_ins[name] = _stand_in(namespace[name], reference)
     return errors

@@ -70,8 +70,9 @@ def fault_of(error: BaseException, is_own: IsOwn) -> Fault:
 
 def observe(function: Callable[..., Any], encoded: bytes, is_own: IsOwn, repeats: bool = True) -> list[Outcome]:
     """With `repeats`, a call that gets a random generator is made again, to see that its result comes from that."""
-    given, outcomes, varies = Arguments(encoded), list[Outcome](), not repeats
-    reseeded = cache(partial(Arguments, encoded))
+    given, outcomes = Arguments(encoded), list[Outcome]()
+    varies = not repeats  # Taken on trust, if the calls are not to be repeated.
+    seeds_shifted_by = cache(partial(Arguments, encoded))
     with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", RuntimeWarning)
@@ -80,8 +81,8 @@ def observe(function: Callable[..., Any], encoded: bytes, is_own: IsOwn, repeats
                 caught.clear()
                 outcome = Outcome(pack(function(*args)), warning=clip(caught[0].message) if caught else "")
                 if is_random:
-                    repeatable = not repeats or pack(function(*reseeded(0).calls[index][0])) == outcome.value
-                    varies = varies or pack(function(*reseeded(1).calls[index][0])) != outcome.value
+                    repeatable = not repeats or pack(function(*seeds_shifted_by(0).calls[index][0])) == outcome.value
+                    varies = varies or pack(function(*seeds_shifted_by(1).calls[index][0])) != outcome.value
                     outcome = replace(outcome, repeatable=repeatable, varies=varies)
                 outcomes.append(outcome)
             except BaseException as error:

@@ -49,7 +49,7 @@ class _Cell:
 
     def __init__(self, request: Execute) -> None:
         self.request = request
-        self.compiled = 0
+        self.times_compiled = 0
         self.outputs: list[Output] = []
         self.room = MAX_OUTPUT
         self.fault: Fault | None = None
@@ -120,15 +120,15 @@ class _Compiled(ast.Pass):
 class _Compiler(CachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         cell = SHELL.cell
-        # A magic such as %%capture compiles its body again.
-        label = cell.request.label + " " * cell.compiled
-        cell.compiled += 1
+        # A magic such as %%capture compiles its body again, which needs a label of its own that looks the same.
+        label = cell.request.label + " " * cell.times_compiled
+        cell.times_compiled += 1
         if cell.request.trusted:
             SHELL.trusted.add(label)
         return label
 
     def ast_parse(self, source: str, filename: str = "<unknown>", symbol: str = "exec") -> Any:
-        """Unless a cell has changed how IPython compiles, stand-ins for the statements that came compiled."""
+        """Skips parsing a cell that came compiled, unless an earlier cell has changed how IPython compiles."""
         request = SHELL.cell.request
         as_usual = self.flags == _USUAL_FLAGS and SHELL.ast_node_interactivity == "last_expr"
         is_whole_cell = (source, filename) == (request.source + "\n", request.label)
@@ -145,9 +145,8 @@ class _Compiler(CachingCompiler):
 
 class _LastValue(DisplayHook):
     def quiet(self) -> bool:
-        return ";" in (source := SHELL.cell.request.source) and self.semicolon_at_end_of_expression(
-            SHELL.transform_cell(source)
-        )
+        source = SHELL.cell.request.source
+        return ";" in source and self.semicolon_at_end_of_expression(SHELL.transform_cell(source))
 
     def write_output_prompt(self) -> None:
         pass
@@ -213,7 +212,7 @@ class _Shell(InteractiveShell):
             self.cell.refuse(refusals.reported() or refusals.behind(error))
 
     def _format_exception_for_storage(self, exception: BaseException, *args: object, **options: object) -> Any:
-        """As slow, and only for a history that is not kept."""
+        """IPython's own formats the whole traceback, for a history that is not kept here."""
         return {"ename": type(exception).__name__, "evalue": "", "traceback": []}
 
     def showsyntaxerror(self, *args: object, **options: object) -> None:

@@ -16,7 +16,7 @@ _ATTEMPTS = """
 import os, sys, _socket, numpy
 
 def faults(secrets, port):
-    found = ["see an earlier run"] * (hasattr(numpy, "mark") or os.path.exists("mark"))
+    found = ["see an earlier run"] if hasattr(numpy, "mark") or os.path.exists("mark") else []
     numpy.mark = open("mark", "w")
     forbidden = {
         "change its libraries": lambda: open(numpy.__file__, "a"),
