@@ -129,15 +129,10 @@ class Answers(Struct, dict=True):
         else:
             results |= {name: self._blocked(results[name], [results[used] for used in uses[name]]) for name in uses}
         for name in uses:
-            broken = [
-                used
-                for used in self._uses(name)
-                if used not in self._earlier(name) and results[used].status == "failed"
-            ]
+            later = (used for used in self._uses(name) if used not in self._earlier(name))
+            broken = next((used for used in later if results[used].status == "failed"), None)
             if broken and results[name].status == "failed":
-                results[name].advice += [
-                    f"It uses your `{broken[0]}`, which fails too, and is not an earlier exercise."
-                ]
+                results[name].advice += [f"It uses your `{broken}`, which fails too, and is not an earlier exercise."]
         return [self._with_code(results[name]) for name in tests]
 
     def _is_file(self, name: str) -> bool:
@@ -201,15 +196,13 @@ class Answers(Struct, dict=True):
         return self.criteria.reference is not None and bool(hung and hung.intersection(self._replaceable(name)))
 
     def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[list[Trial], str]:
-        """Once a loop that cannot end has cost a time limit, a glance shows whether another answer is caught in it."""
+        """Once a loop that cannot end has cost a time limit, a brief run shows if another answer is caught in it."""
         if self._endless:
             try:
                 return self.criteria.examine(exercise, session, hidden, slack=TICK / session.seconds)
             except Stopped as stop:
-                if (
-                    stop.reason != "time"
-                    or endless_loop(stop.where, self.program.reach(exercise.name)) in self._endless
-                ):
+                loop = endless_loop(stop.where, self.program.reach(exercise.name))
+                if stop.reason != "time" or loop in self._endless:
                     raise
         try:
             return self.criteria.examine(exercise, session, hidden)

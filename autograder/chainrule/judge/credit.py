@@ -39,5 +39,6 @@ def credit(exercise: Exercise, trials: list[Trial]) -> float:
     if (share := share_earned(trials)) or any(trial.case.random for trial in trials):
         return share
     ordinary = [trial for trial in trials if not trial.case.label]
-    slips = ((dimension, power) for dimension in _counts(exercise, ordinary[0].case) for power in (1, -1))
-    return 0.5 * any(all(_right_when_scaled(exercise, trial, *slip) for trial in ordinary) for slip in slips)
+    scalings = ((dimension, power) for dimension in _counts(exercise, ordinary[0].case) for power in (1, -1))
+    fits = (all(_right_when_scaled(exercise, trial, *scaling) for trial in ordinary) for scaling in scalings)
+    return 0.5 if any(fits) else 0.0

@@ -23,7 +23,7 @@ from chainrule.values import name_function
 if TYPE_CHECKING:
     from chainrule.judge.scoring import Scorer
 
-_REMEMBERED_BYTES = 64 << 20
+_MAX_JUDGED_BYTES = 64 << 20
 
 
 class Item(Struct, frozen=True):
@@ -44,7 +44,7 @@ class Criteria(Struct, dict=True):
     items: list[Item] = field(default_factory=list)
     """The one list from which every interface takes names and points."""
     _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
-    _remembered: int = 0
+    _judged_bytes: int = 0
 
     @property
     def points(self) -> float:
@@ -87,9 +87,9 @@ class Criteria(Struct, dict=True):
                 raise Stopped("crash") from None
             examiners = self.reference.examiners if self.reference else {}
             trials = judge_outcomes(exercise, entry.cases, outcomes, examiners.get(exercise.name, exercise.estimate))
-            self._remembered += len(reply.outcomes)
-            if self._remembered > _REMEMBERED_BYTES:
-                self._judged, self._remembered = {}, 0
+            self._judged_bytes += len(reply.outcomes)
+            if self._judged_bytes > _MAX_JUDGED_BYTES:
+                self._judged, self._judged_bytes = {}, 0
             else:
                 self._judged[seen] = trials
         if any(trial.outcome.fault and trial.outcome.fault.kind == "MemoryError" for trial in trials):

@@ -34,16 +34,15 @@ def _is_about_numbers(test: ast.AST, flags: set[str]) -> bool:
         case ast.BoolOp(_, parts):
             return all(_is_about_numbers(part, flags) for part in parts)
         case ast.Compare(left, signs, rest):
-            return not any(isinstance(sign, ast.In | ast.NotIn) for sign in signs) and all(
-                map(is_number, [left, *rest])
-            )
+            tests_membership = any(isinstance(sign, ast.In | ast.NotIn) for sign in signs)
+            return not tests_membership and all(map(is_number, [left, *rest]))
     return isinstance(test, ast.Constant)
 
 
 def _conditions(loop: ast.While) -> tuple[list[ast.expr], list[ast.AST]]:
     """What decides whether the loop goes on, and the nodes of the rest of it.
 
-    An `if` that leaves counts as a condition while nothing slow comes before it, since its first pass is then over.
+    An `if` that leaves is a condition too, unless slow code above it could hold a worker that has yet to reach it.
     """
     tests, rest = [loop.test], list[ast.AST]()
     for child in loop.body:

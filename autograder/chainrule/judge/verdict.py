@@ -62,8 +62,8 @@ def absent(exercise: Exercise, program: Program, others: set[str]) -> ExerciseRe
     is_written, likeness = (program.started, 1) if exercise.value else (program.has_function, 0.8)
     nearby = (stray for stray in program.binders if "." not in stray or global_of(stray) == global_of(name))
     strays = {_letters(stray): stray for stray in nearby if stray not in others and is_written(stray)}
-    if close := difflib.get_close_matches(_letters(name), strays, 1, likeness):
-        message = f"There is no finished `{name}`, but there is a `{strays[close[0]]}`. Is its name misspelt?"
+    if similar := difflib.get_close_matches(_letters(name), strays, 1, likeness):
+        message = f"There is no finished `{name}`, but there is a `{strays[similar[0]]}`. Is its name misspelt?"
         return verdict(exercise, 0, Cause("misspelt-name", message))
     stub = program.definition(name)
     if stub and stub.has_work_in_it:

@@ -35,6 +35,7 @@ def encode_arguments(cases: Iterable[Case]) -> bytes:
     memory, arrays, containers = bytearray(), [], list[Any]()
 
     def placed(value: Any, layout: Layout) -> Any:
+        """The value, with its arrays moved into `memory`, and its lists and dicts noted in `containers`."""
         if isinstance(value, np.ndarray):
             copy = laid_out(value, layout)
             arrays.append(_Made(np.ndarray, copy.shape, copy.dtype.str, memory, len(memory), copy.strides))
@@ -53,11 +54,11 @@ def encode_arguments(cases: Iterable[Case]) -> bytes:
             return value
         return containers[-1]
 
-    def plain(case: Case) -> tuple[Any, ...]:
+    def as_recipes(case: Case) -> tuple[Any, ...]:
         tree = pack(tuple(case.args.values()), name_function)
         return unpack(tree, lambda named: _Made(find_function, named), lambda seed: _Made(_generator, seed))
 
-    calls = [(placed(plain(case), case.layout), case.random) for case in cases]
+    calls = [(placed(as_recipes(case), case.layout), case.random) for case in cases]
     return pickle.dumps((calls, memory, arrays, containers), protocol=5)
 
 
@@ -91,7 +92,7 @@ class Arguments(pickle.Unpickler):
         return parts
 
     def is_untouched(self) -> bool:
-        """If not, `is_unchanged` tells whether it matters, and for which argument."""
+        """A quick test of all the calls at once. If it fails, `is_unchanged` tells which argument changed, if any."""
         (memory, shapes, before), parts = self._before, self._parts()
         same_parts = len(parts) == len(before) and all(map(operator.is_, parts, before))
         return same_parts and self._memory == memory and self._shapes() == shapes

@@ -69,7 +69,7 @@ def as_parts(value: Any, name: str = "result", count: int | None = None) -> list
     """A tuple, list or generator as a list of its parts."""
     listed = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
     if not listed or count not in (None, len(value)):
-        wanted = "be a list" if count is None else f"have {count} part{'s' * (count != 1)}"
+        wanted = "be a list" if count is None else f"have {count} {'part' if count == 1 else 'parts'}"
         raise Wrong(f"Your {name} should {wanted}, but it is {_kind(value)}.")
     return list(value)
 
@@ -101,7 +101,7 @@ def require_close(got: Any, expected: Any, name: str | Sequence[str] = "result",
             elif isinstance(name, str):
                 require_close(part, target, f"{name}[{index}]", slack)
             else:
-                require_close(part, target, [f"{each} of entry {index}" for each in name], slack)
+                require_close(part, target, [f"{label} of entry {index}" for label in name], slack)
     elif isinstance(expected, dict):
         same_keys = isinstance(got, dict) and got.keys() == expected.keys()
         require(same_keys, f"Your {whole} should be a dict with the keys {list(expected)}.")
@@ -111,8 +111,8 @@ def require_close(got: Any, expected: Any, name: str | Sequence[str] = "result",
         same = type(got) is type(expected) and got == expected
         require(same, f"Your {whole} is {_kind(got)}, but it should be {expected!r}.")
     else:
-        single = getattr(got, "dtype", None) == np.float32
-        _require_close_array(as_array(got, whole), np.asarray(expected, float), whole, slack * (1 + 4 * single))
+        widening = 5 if getattr(got, "dtype", None) == np.float32 else 1
+        _require_close_array(as_array(got, whole), np.asarray(expected, float), whole, slack * widening)
 
 
 def _require_close_array(got: np.ndarray, expected: np.ndarray, name: str, slack: float) -> None:
