@@ -38,7 +38,7 @@ class UnzipBudget:
         return cls(16 << 30, 200_000)
 
 
-def _listed(archive: Path, most: int) -> int:
+def _count_entries(archive: Path, most: int) -> int:
     """Count directory records without building them, which for millions would take gigabytes."""
     with archive.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return len([match.start() for match in islice(re.finditer(b"PK\x01\x02", data), most)])
@@ -54,9 +54,9 @@ def _parts(entry: zipfile.ZipInfo) -> list[str]:
     return [_NOT_ON_WINDOWS.sub("_", part) if sys.platform == "win32" else part.replace(":", "_") for part in parts]
 
 
-def _refusal(entries: list[zipfile.ZipInfo], room: UnzipBudget) -> str | None:
-    if sum(entry.file_size for entry in entries) > room.size:
-        return f"unpacks to more than {room.size >> 20} MB"
+def _refusal(entries: list[zipfile.ZipInfo], budget: UnzipBudget) -> str | None:
+    if sum(entry.file_size for entry in entries) > budget.size:
+        return f"unpacks to more than {budget.size >> 20} MB"
     if any(len(_parts(entry)) > MAX_DEPTH for entry in entries):
         return f"has folders more than {MAX_DEPTH} deep"
     if any(entry.flag_bits & _ENCRYPTED for entry in entries):
@@ -78,18 +78,18 @@ def _write(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
         raise
 
 
-def extract(archive: Path, target: Path, room: UnzipBudget | None = None) -> None:
-    """Unpack the regular files. The default room is a whole class's. Raises `Unreadable`."""
-    room = room or UnzipBudget.for_class()
+def extract(archive: Path, target: Path, budget: UnzipBudget | None = None) -> None:
+    """Unpack the regular files. The default budget is a whole class's. Raises `Unreadable`."""
+    budget = budget or UnzipBudget.for_class()
     try:
-        if _listed(archive, room.entries + 1) > room.entries:
-            raise Unreadable(f"{archive.name} holds more than {room.entries:,} files.")
+        if _count_entries(archive, budget.entries + 1) > budget.entries:
+            raise Unreadable(f"{archive.name} holds more than {budget.entries:,} files.")
         with zipfile.ZipFile(archive) as zipped:
             entries = zipped.infolist()
-            if reason := _refusal(entries, room):
+            if reason := _refusal(entries, budget):
                 raise Unreadable(f"{archive.name} {reason}.")
-            room.size -= sum(entry.file_size for entry in entries)
-            room.entries -= len(entries)
+            budget.size -= sum(entry.file_size for entry in entries)
+            budget.entries -= len(entries)
             target.mkdir(parents=True, exist_ok=True)
             for entry in entries:
                 is_folder = entry.filename.endswith(("/", "\\"))

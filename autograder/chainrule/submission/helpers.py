@@ -24,12 +24,12 @@ class Helper(Struct, frozen=True):
 def _module(name: str, program: Program, folder: Path | None) -> Program | None:
     """The module that the notebook writes with %%writefile, or else a file beside it."""
     writes = [(magic, cell) for cell in program.cells if (magic := _WRITEFILE.match(cell.source)) and magic[2] == name]
-    by_code = (
-        name in _WRITTEN_BY_CODE.findall(statement.code) for statement in program.statements if ".py" in statement.code
-    )
-    if len(writes) > 1 or (writes and writes[0][0][1]) or any(by_code):
+    has_option = any(magic[1] for magic, _ in writes)  # Such as -a, to append.
+    code = (statement.code for statement in program.statements if ".py" in statement.code)
+    if len(writes) > 1 or has_option or any(name in _WRITTEN_BY_CODE.findall(text) for text in code):
         return None  # What the file holds depends on the moment, so it is imported as any other.
-    for magic, cell in writes:
+    if writes:
+        magic, cell = writes[0]
         return Program([Cell("code", cell.source[magic.end() :], 0)], f"{name}.py")
     for path in (folder / f"{name[:200]}{suffix}" for suffix in (".py", ".ipynb") if folder):
         if path.is_file() and not path.is_symlink():

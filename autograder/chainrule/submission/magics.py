@@ -14,7 +14,7 @@ _HARMLESS = """
     latex load load_ext ls lsmagic magic mamba markdown matplotlib pdb pdef pdoc pinfo pinfo2 pip pprint precision
     psource pwd pycat python python3 quickref reload_ext script sh svg tb uv who whos xmode
 """
-_WITHOUT_EFFECT = frozenset(_HARMLESS.split())
+WITHOUT_EFFECT = frozenset(_HARMLESS.split())
 _MAGIC = re.compile(r"(\s*)([\w.,\[\] ]+=\s*)?(?:%+|(?=run .*\.(?:py|ipynb)|time ))([a-zA-Z]\w*)(.*)")
 _SHELL_OR_HELP = re.compile(r"(\s*)(?:([\w.,\[\] ]+=\s*)?!(?!=).*|\?+[\w.%*]+\s*|[\w.%*]+\?+\s*)")
 _EXPORTED = re.compile(r"(\s*)([\w., ]+=\s*)?get_ipython\(\)\.(run_line_magic|system|getoutput)(\(.*\))\s*")
@@ -30,11 +30,11 @@ def _line_magic(name: str, arguments: str) -> str:
         return f"{RUN_FILE}({file[2]!r}, {bool(file[1]) or file[3] == '.ipynb'})"
     if name == "pylab":
         return "import numpy as np; from numpy import *"
-    return "None" if name in _WITHOUT_EFFECT else f"get_ipython().run_line_magic({name!r}, {arguments!r})"
+    return "None" if name in WITHOUT_EFFECT else f"get_ipython().run_line_magic({name!r}, {arguments!r})"
 
 
 def cell_magic(name: str, arguments: str, body: str) -> str:
-    return "" if name in _WITHOUT_EFFECT else f"get_ipython().run_cell_magic({name!r}, {arguments!r}, {body!r})"
+    return "" if name in WITHOUT_EFFECT else f"get_ipython().run_cell_magic({name!r}, {arguments!r}, {body!r})"
 
 
 def translated(line: str) -> str | None:

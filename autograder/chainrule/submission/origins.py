@@ -7,22 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from chainrule.submission.program import Program
 from chainrule.submission.statement import Statement, by_code
 
-LOOKUPS = frozenset(
-    [
-        "getattr",
-        "__getattribute__",
-        "__dict__",
-        "attrgetter",
-        "methodcaller",
-        "globals",
-        "vars",
-        "eval",
-        "exec",
-        "sympify",
-        "S",
-        "parse_expr",
-    ]
-)
+_LOOKUPS = {
+    *("getattr", "__getattribute__", "__dict__", "attrgetter", "methodcaller", "globals", "vars", "eval", "exec"),
+    *("sympify", "S", "parse_expr"),
+}
 """These find a name that is given as text."""
 _NAMESPACES = frozenset({"globals", "locals", "vars", "exec"})
 _ALTERING = {"append", "extend", "insert", "update", "setdefault"}
@@ -64,7 +52,7 @@ def quoted_words(statement: Statement) -> frozenset[str]:
 
 
 def looks_up_text(statements: Iterable[Statement]) -> bool:
-    return any(not LOOKUPS.isdisjoint(re.findall(r"\w+", code_of(statement))) for statement in statements)
+    return any(not _LOOKUPS.isdisjoint(re.findall(r"\w+", code_of(statement))) for statement in statements)
 
 
 @by_code
@@ -121,7 +109,7 @@ def origins(program: Program, names: Iterable[str], given: Collection[str]) -> d
             statement = statements[index]
             found.setdefault(statement, set()).add(name)
             reads = statement.reads
-            if not LOOKUPS.isdisjoint(reads):
+            if not _LOOKUPS.isdisjoint(reads):
                 reads |= quoted_words(statement)
             # The body of a function looks its names up when it is called.
             times = {time} if isinstance(statement.node, ast.FunctionDef | ast.ClassDef) else {index}

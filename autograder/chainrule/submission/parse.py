@@ -135,10 +135,13 @@ def _is_main_block(node: ast.If) -> bool:
 
 
 def _exported_cell(node: ast.stmt) -> str | None:
-    """A cell such as %%time, which a notebook saved as a script holds as a string."""
+    """The code to run for a cell such as %%time, which a notebook saved as a script holds as a string."""
     match node:
         case ast.Expr(ast.Call(ast.Attribute(_, "run_cell_magic"), [ast.Constant(name), _, ast.Constant(str(body))])):
-            return body if name in magics.RUN_THEIR_CODE else None if magics.cell_magic(str(name), "", "") else ""
+            if name in magics.RUN_THEIR_CODE:
+                return body
+            if name in magics.WITHOUT_EFFECT:
+                return ""
     return None
 
 

@@ -32,7 +32,10 @@ def _facts(code: str) -> dict[Callable[..., Any], Any]:
 
 
 def by_code(find: Callable[["Statement"], Fact]) -> Callable[["Statement"], Fact]:
-    """Finds something once for all statements with the same code, of which a class has many. It must hold no place."""
+    """Finds something once for all statements with the same code, of which a class has many.
+
+    What is found must not depend on the cell or line at which the statement stands.
+    """
 
     @wraps(find)
     def remembered(statement: "Statement") -> Fact:
