@@ -49,6 +49,7 @@ def test_a_loop_that_cannot_end(loop):
         "while x: step()",
         "for i in x: pass",
         "while not x: step()",
+        "while x != n: x[i][0] += 1",
         "while i not in x: step()",
         "while not done: done = step()",
         "while abs(n) > 1e-9: n /= 2",

@@ -4,7 +4,7 @@ import ast
 
 from chainrule.sandbox.protocol import Fault
 from chainrule.submission.parse import label_of
-from chainrule.submission.statement import Statement
+from chainrule.submission.statement import Statement, called_name
 
 _WAYS_OUT = (ast.Break, ast.Return, ast.Raise, ast.Yield, ast.YieldFrom)
 # With these, an exception can end a loop harmlessly, or other code can change its condition.
@@ -73,8 +73,14 @@ def _cannot_end(loop: ast.While, statement: Statement) -> bool:
     names = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)} - {"len", "abs", "np"}
     if names & statement.reads or not all(_is_about_numbers(test, _flags(statement)) for test in tests):
         return False
-    only_read = {node.slice for node in body if isinstance(node, ast.Subscript)}
-    only_read |= {node.value for node in body if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)}
+    parts = [node for node in body if isinstance(node, ast.Subscript)]
+    # Through one of its parts a list can come to equal another, though not to have another length.
+    tested = [node for test in tests for node in ast.walk(test)]
+    sized = {node.value for node in tested if isinstance(node, ast.Attribute)}
+    sized |= {node.args[0] for node in tested if isinstance(node, ast.Call) and called_name(node) == "len"}
+    compared = {node.id for node in tested if isinstance(node, ast.Name) and node not in sized}
+    only_read = {part.slice for part in parts}
+    only_read |= {p.value for p in parts if isinstance(p.ctx, ast.Load) and getattr(p.value, "id", "") not in compared}
     only_read |= {side for node in body if isinstance(node, ast.BinOp) for side in (node.left, node.right)}
     only_read |= {side for node in body if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
     only_read |= {node.value for node in body if isinstance(node, ast.AugAssign)}
