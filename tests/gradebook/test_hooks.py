@@ -5,7 +5,7 @@ from contextlib import chdir
 
 import pytest
 
-from nbgrader_support import QUESTION, RIGHT, WARMUP, answered, append, grade, mark_by_hand, write_notebook
+from nbgrader_support import QUESTION, RIGHT, WARMUP, answered, append, grade, mark_by_hand, nbgrader, write_notebook
 from support import chainrule
 
 pytestmark = [
@@ -34,6 +34,17 @@ def test_work_that_is_no_notebook_and_an_exam_end_in_no_traceback(course):
     assert [result["score"] for result in results] == [3, None]
     refused = press(course, "generate_assignment", "midterm")
     assert not refused["success"] and "Use `chainrule exam`" in refused["error"] and "Traceback" not in str(refused)
+
+
+def test_autograding_the_whole_class_leaves_a_dropped_student_out(course):
+    cells = answered(course / "assignments" / WARMUP / "warmup.ipynb", RIGHT)
+    for student in ("s001", "s002"):
+        write_notebook(course / "submitted" / student / WARMUP / "warmup.ipynb", cells)
+    grade(course, WARMUP)
+    assert chainrule("grade", WARMUP, "--drop", "s002", cwd=course).returncode == 0
+    assert nbgrader(course, "autograde", WARMUP) == 0
+    results = json.loads((course / "graded" / WARMUP / "results.json").read_bytes())["submissions"]
+    assert [result["student"] for result in results] == ["s001"]
 
 
 @pytest.mark.slow

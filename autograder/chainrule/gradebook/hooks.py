@@ -84,10 +84,11 @@ class GradeInstead(NotebookExporter):
         super().__init__(parent=parent, **options)
         coursedir, settings = parent.coursedir, _course_options(parent)
         course = Course(Path(coursedir.root), settings)
-        failures = []
+        arguments, failures = [f"--nbgrader={json.dumps(settings)}", *(["--force"] if parent.force else [])], []
+        if coursedir.student_id != "*":  # That is nbgrader's default, and as --student it would undo every --drop.
+            arguments.append(f"--student={coursedir.student_id}")
         for name in [name for name in _chosen(parent, course) if course.submitted(name)] or [coursedir.assignment_id]:
-            arguments = [name, f"--student={coursedir.student_id}", f"--nbgrader={json.dumps(settings)}"]
-            status, text = _chainrule(parent, "grade", *arguments, *(["--force"] if parent.force else []))
+            status, text = _chainrule(parent, "grade", name, *arguments)
             if status:
                 failures.append(text)
             else:
