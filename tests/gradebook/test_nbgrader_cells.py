@@ -8,6 +8,7 @@ import nbgrader as installed
 import pytest
 
 from chainrule.course import Course
+from chainrule.files import write_whole
 from chainrule.gradebook.marks import read_marks
 from nbgrader_support import cell, cells_of, grade, grade_id, gradebook, nbgrader, stored_grades, totals, write_notebook
 from support import chainrule
@@ -111,6 +112,7 @@ WORK = {
     ),
     "answers-below": ([*homework(why="YOUR ANSWER HERE"), cell("Because.", kind="markdown")], 4),
 }
+IN_THE_WAY = {"of-a-folder": "data", "of-a-file": "data/x.txt/notes.txt", "of-the-notebook": "hw.ipynb/notes.txt"}
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +133,9 @@ def plain(tmp_path_factory):
     write_notebook(course / "in/renamed/hw/hw (1).ipynb", homework())
     (course / "in/renamed/hw/data").mkdir()
     (course / "in/renamed/hw/data/x.txt").write_text("100")
+    for student, name in IN_THE_WAY.items():
+        write_notebook(course / "in" / student / "hw/mine.ipynb", homework())
+        write_whole(course / "in" / student / "hw" / name, "100")
     write_notebook(course / "in/other/hw/hw.ipynb", [cell("x = 1", "unrelated", solution=True)])
     write_notebook(cut := course / "in/truncated/hw/hw.ipynb", homework())
     cut.write_bytes(cut.read_bytes()[:300])
@@ -146,6 +151,13 @@ def test_scores(plain, student):
 
 def test_the_real_work_is_graded_with_the_sources_data(plain):
     assert (plain[1]["renamed"]["file"], plain[1]["renamed"]["score"]) == ("hw (1).ipynb", 4)
+
+
+@pytest.mark.parametrize("student", IN_THE_WAY)
+def test_a_students_file_gives_way_to_the_sources(plain, student):
+    course, results = plain
+    assert results[student]["score"] == 4
+    assert (course / "autograded" / student / "hw/data/x.txt").read_text("utf-8") == "3"
 
 
 @pytest.mark.parametrize("student", ["other", "truncated"])

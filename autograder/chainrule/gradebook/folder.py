@@ -11,6 +11,7 @@ from chainrule.errors import Unreadable
 from chainrule.files import digest, write_whole
 from chainrule.gradebook.autograded import notebook_bytes, pasted_pictures
 from chainrule.gradebook.cells.restore import RestoredCell, restore
+from chainrule.gradebook.cells.running import out_of_the_way
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
 from chainrule.submission.find import Submission, files_of
@@ -77,6 +78,7 @@ def write_autograded(
         files = {path.relative_to(submission.path): path for path in found if path.suffix != ".ipynb"}
     if files.pop(Path("key.json"), None):
         files = {name: path for name, path in files.items() if not name.match("test_*.py")}
+    files = out_of_the_way(files, {*data, *(Path(f"{stem}.ipynb") for stem in notebooks)})
     for name, path in (files | data).items():
         if not course.ignores(name):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from chainrule.gradebook.cells.restore import RestoredCell
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.sandbox.precompiled import precompile
-from chainrule.sandbox.process import Launcher, copy_files
+from chainrule.sandbox.process import Launcher, files_to_copy
 from chainrule.sandbox.protocol import Execute, Executed, Fault
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.parse import label_of, parse_cell
@@ -40,6 +40,12 @@ def modules_for(notebooks: list[SourceNotebook]) -> tuple[str, ...]:
     return (*named, *late, "chainrule.sandbox.shell") if running else ()
 
 
+def out_of_the_way(own: dict[Path, Path], places: set[Path]) -> dict[Path, Path]:
+    """A student's files by name, less any that is called like a folder of ours or lies below a file of ours."""
+    folders = {folder for place in places for folder in place.parents}
+    return {name: path for name, path in own.items() if name not in folders and places.isdisjoint(name.parents)}
+
+
 @contextmanager
 def _with_data(own: Path | None, data: dict[Path, Path]) -> Iterator[Path | None]:
     """The student's files, with the instructor's laid over them."""
@@ -47,8 +53,8 @@ def _with_data(own: Path | None, data: dict[Path, Path]) -> Iterator[Path | None
         yield own
         return
     with tempfile.TemporaryDirectory(prefix="chainrule-") as name:
-        copy_files(own, folder := Path(name))
-        for relative, path in data.items():
+        folder, files = Path(name), {relative: path for path, relative in files_to_copy(own)}
+        for relative, path in (out_of_the_way(files, set(data)) | data).items():
             (folder / relative).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, folder / relative)
         yield folder
