@@ -22,7 +22,7 @@ def run(args: Namespace) -> int:
         source.suite: "suite",
         source.private / "formulas.py": "formulas",
         source.private / "mistakes.py": "mistakes",
-        course.root / "rubrics" / f"{source.id}.toml": "rubric",
+        course.rubric_file(source.id): "rubric",
     }
     # Two lessons with one stem would share their file in solutions/.
     namesakes = [other.folder for other in course.sources() if other.stem.casefold() == source.stem.casefold()]

@@ -7,7 +7,7 @@ from functools import lru_cache
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
-from chainrule.exams.formula import names_in, substitute
+from chainrule.exams.formula import affected, names_in, substitute
 
 Rule = Callable[[str, str, str], str | None]
 """(a step's formula, an input, the gradient by the step) gives that input's term, or None if it is element-wise."""
@@ -76,9 +76,7 @@ def backward(forward: Mapping[str, str], by: Iterable[str], rule: Rule | None = 
     """The links that add up to each gradient of the last step, in an order in which they can be worked out."""
     *_, last = forward
     by = list(by)
-    after, before = set(by), {last}
-    for step, formula in forward.items():
-        after |= {step} if names_in(formula) & after else set()
+    after, before = {*by, *affected(forward, by)}, {last}
     for step in reversed(list(forward)):
         before |= names_in(forward[step]) if step in before else set()
     on_a_path = after & before

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from chainrule.course import Course
 from chainrule.errors import Unreadable, UserError
-from chainrule.exams.issuing import current
 from chainrule.exams.notebook import paper_cells, paper_notebook
 from chainrule.exams.pages import answer_sheet, paper_page
-from chainrule.exams.paper import Paper, by_student, load_papers, save_papers
+from chainrule.exams.paper import Paper, by_student, latest_papers, load_papers, save_papers
 from chainrule.exams.sheet import write_blank_sheet
 from chainrule.files import locked, write_whole
 from chainrule.lms.people import Person
@@ -107,11 +106,11 @@ def hand_out(
     for released in (course.root / "source", course.root / "assignments"):
         require_apart(released, [answers])
     seed = course.seed()
-    course.seed_file.parent.mkdir(mode=0o700, exist_ok=True)
+    course.seed_file.parent.mkdir(mode=0o700, exist_ok=True)  # A seed from the environment has not made it.
     with locked(record.parent):
         issued = load_papers(record)
         require_no_work_in(out, issued, [person.id for person in people])
-        known = {} if redraw else current(issued)
+        known = {} if redraw else latest_papers(issued)
         newcomers = [person for person in people if person.id.casefold() not in known]
         unlisted = known.keys() - {person.id.casefold() for person in people}
         for person in newcomers:
@@ -123,7 +122,7 @@ def hand_out(
         # The record goes first, so that no paper exists which cannot be graded.
         if new:
             save_papers(record, issued + new)
-        latest = current(issued + new)
+        latest = latest_papers(issued + new)
         papers = [latest[person.id.casefold()] for person in people]
         _write_files(out, papers, answers, list(latest.values()))
         return Handout(name, papers, len(new), out, write_blank_sheet(out, papers), answers, record)

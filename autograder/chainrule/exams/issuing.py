@@ -70,11 +70,6 @@ def load_exam(folder: Path) -> Exam:
     return Exam(folder.name, title, instructions, digest_files(folder.glob("*.py")), folder=folder, families=families)
 
 
-def current(papers: list[Paper]) -> dict[str, Paper]:
-    """Each student's latest paper, by their id in lower case."""
-    return {paper.student.casefold(): paper for paper in papers}
-
-
 def sittings(issued: list[Paper]) -> Counter[str]:
     """How many papers each student has had, by their id in lower case."""
     return Counter(paper.student.casefold() for paper in issued)

@@ -9,19 +9,13 @@ from markupsafe import Markup
 from chainrule.exams.markup import as_html
 from chainrule.exams.notebook import FOLLOW_THROUGH, answer_code, literal, points, rounding
 from chainrule.exams.paper import LETTERS, Numbers, Paper
-from chainrule.report.html import escaping
-
-
-def _markdown(text: str) -> Markup:
-    from chainrule.report.markup import markdown_html
-
-    return Markup(markdown_html(text))
+from chainrule.report.html import escaping, markdown_filter
 
 
 @cache
 def _template(name: str) -> jinja2.Template:
     environment = escaping(Path(__file__).with_name("templates"))
-    environment.filters.update(prose=lambda text: Markup(as_html(text)), markdown=_markdown, points=points)
+    environment.filters.update(prose=lambda text: Markup(as_html(text)), markdown=markdown_filter, points=points)
     environment.tests.update(numbers=lambda problem: isinstance(problem, Numbers))
     environment.globals.update(rounding=rounding, literal=literal, code=answer_code, follow_through=FOLLOW_THROUGH)
     environment.globals.update(letters=LETTERS)

@@ -175,6 +175,11 @@ def by_student(papers: list[Paper]) -> dict[str, list[Paper]]:
     return found
 
 
+def latest_papers(papers: list[Paper]) -> dict[str, Paper]:
+    """Each student's, by their id in lower case."""
+    return {paper.student.casefold(): paper for paper in papers}
+
+
 def load_papers(path: Path) -> list[Paper]:
     """Every paper that was ever issued, oldest first."""
     if not path.exists():

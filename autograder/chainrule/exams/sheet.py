@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from chainrule.errors import UserError
-from chainrule.exams.paper import LETTERS, Function, Numbers, Paper, Problem, Question
+from chainrule.exams.paper import LETTERS, Function, Numbers, Paper, Problem, Question, latest_papers
 from chainrule.files import write_whole
 from chainrule.report.table import csv_text
 from chainrule.tables import Row, Table, number, read_table
@@ -93,7 +93,7 @@ def typed_scripts(path: Path, papers: list[Paper], strict: bool = True) -> Itera
     Unless `strict`, a bad row only changes its own student's work, so that it cannot hide a change to another's.
     """
     table = read_table(path, "id")
-    by_code, latest = {paper.code: paper for paper in papers}, {paper.student.casefold(): paper for paper in papers}
+    by_code, latest = {paper.code: paper for paper in papers}, latest_papers(papers)
     columns = {name: table.column(name) for name in {name for paper in papers for name in paper.names}}
     lines: dict[str, int] = {}
     for row in (row for row in table.rows if any(row[column] for column in columns.values())):

@@ -10,13 +10,11 @@ from chainrule.course import Course
 from chainrule.errors import Unreadable
 from chainrule.files import digest, write_whole
 from chainrule.gradebook.autograded import notebook_bytes, pasted_pictures
-from chainrule.gradebook.cells.restore import RestoredCell, restore
+from chainrule.gradebook.cells.restore import Restored, RestoredCell, restore
 from chainrule.gradebook.cells.running import out_of_the_way
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
 from chainrule.submission.find import Submission, files_of
-
-Restored = dict[SourceNotebook, list[RestoredCell]]
 
 
 def _editable(cells: list[RestoredCell]) -> list[RestoredCell]:

@@ -25,7 +25,7 @@ from chainrule.course import Course, Source
 from chainrule.course.choices import left_out
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.gradebook.autograded import VERDICT, without_html
+from chainrule.gradebook.autograded import STAFF_ONLY, VERDICT, without_html
 from chainrule.gradebook.cells.choices import taught_cells
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
@@ -154,7 +154,7 @@ class HideTests(Preprocessor):
     enabled = True
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
-        private = cell.metadata.get("chainrule_staff_only")
+        private = cell.metadata.get(STAFF_ONLY)
         if role_of(cell) and not cell.metadata.nbgrader.get("solution"):
             markers = Markers.of(Course(Path(), self.config).option)
             cell.source, hidden = cut(cut(cell.source, markers.scheme)[0], markers.hidden)

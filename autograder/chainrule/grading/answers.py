@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from chainrule.errors import Unreadable
 from chainrule.files import write_whole
 from chainrule.gradebook.autograded import cell_outputs, pasted_pictures
-from chainrule.gradebook.folder import Restored, answer_cells
+from chainrule.gradebook.cells.restore import Restored
+from chainrule.gradebook.folder import answer_cells
 from chainrule.grading.records import Record
 from chainrule.submission.find import Submission, files_of, name_within
 

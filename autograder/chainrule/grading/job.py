@@ -11,7 +11,7 @@ from chainrule.files import digest
 from chainrule.gradebook.cells.choices import taught_cells
 from chainrule.gradebook.cells.items import lesson_items, load_criteria, run_lesson
 from chainrule.gradebook.cells.lesson import lesson_source, public_source
-from chainrule.gradebook.cells.restore import RestoredCell
+from chainrule.gradebook.cells.restore import Restored
 from chainrule.gradebook.cells.running import modules_for
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.judge.criteria import Criteria
@@ -44,8 +44,7 @@ class JobSpec:
 @dataclass(frozen=True)
 class Examined:
     result: Result
-    notebooks: dict[SourceNotebook, list[RestoredCell]]
-    """The student's version of each of the instructor's notebooks, restored and run."""
+    notebooks: Restored
 
 
 class Job(Protocol):

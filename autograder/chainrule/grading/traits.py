@@ -11,11 +11,10 @@ from typing import Literal
 from msgspec import Struct
 
 from chainrule.files import digest
-from chainrule.gradebook.cells.restore import RestoredCell
+from chainrule.gradebook.cells.restore import Restored, RestoredCell
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
 
-Restored = Mapping[SourceNotebook, list[RestoredCell]]
 TraitKind = Literal["structure", "names", "comment", "mistake", "writing"]
 _MIN_COMMENT_WORDS, _MIN_WRITTEN_WORDS, _MAX_COMMENTS = 3, 8, 20
 # Patterns rather than a syntax tree, which would cost a third of the time that it takes to grade.

@@ -29,8 +29,8 @@ def escaping(folder: Path) -> jinja2.Environment:
 
 
 @lru_cache(maxsize=1024)
-def _markdown(text: str) -> Markup:
-    """A rubric's words are on many pages."""
+def markdown_filter(text: str) -> Markup:
+    """Cached, since a rubric's words are on many pages."""
     from chainrule.report.markup import markdown_html
 
     return Markup(markdown_html(text))
@@ -41,7 +41,7 @@ def template(name: str) -> jinja2.Template:
     environment = escaping(_TEMPLATES)
     environment.filters.update(points=points, inline_code=lambda text: Markup(prose(text)))
     environment.filters.update(picture=lambda comparison: Markup(picture(comparison)))
-    environment.filters.update(markdown=_markdown)
+    environment.filters.update(markdown=markdown_filter)
     return environment.get_template(name)
 
 

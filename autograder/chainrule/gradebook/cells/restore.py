@@ -1,7 +1,7 @@
 """Finding the instructor's cells in a student's notebook, and putting back those that were changed or deleted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -28,6 +28,10 @@ class RestoredCell(Struct, eq=False):
     unanswered: bool = False
     executed: "Executed | None" = None
     verdict: ExerciseResult | None = None
+
+
+Restored = Mapping[SourceNotebook, list[RestoredCell]]
+"""The student's version of each of the instructor's notebooks."""
 
 
 def untouched(original: SourceCell, cell: Cell) -> bool:
