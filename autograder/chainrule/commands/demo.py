@@ -56,9 +56,7 @@ def run(args: Namespace) -> int:
     print(f"Graded in {time.perf_counter() - started:.1f} s.")
     named = ((result, test) for result in results.submissions for test in result.exercises if test.mistake)
     if sample := next(named, None):
-        emit(
-            f"\nFrom {folder.page(sample[0].student)}:\n{exercise_text(sample[1], colour=has_colour(sys.stdout))}\n",
-            sys.stdout,
-        )
+        student, text = sample[0].student, exercise_text(sample[1], colour=has_colour(sys.stdout))
+        emit(f"\nFrom {folder.page(student)}:\n{text}\n", sys.stdout)
     emit(summary_text(results, folder), sys.stdout)
     return 0

@@ -140,7 +140,7 @@ def run(args: Namespace) -> int:
             try:
                 if course and to_gradebook:
                     update_gradebook(course, terms.id, notebooks, graded, args.drop_marks)
-                elif course and sources.is_class:
+                elif course and sources.is_class:  # autograded/ was not written, and may show work that has changed.
                     for student, old in before.items():
                         if old.work.get(SUBMITTED) not in (None, records[student].work.get(SUBMITTED)):
                             withdraw_autograded(course, student, terms.id, notebooks)

@@ -26,8 +26,8 @@ def run(args: Namespace) -> int:
     }
     # Two lessons with one stem would share their file in solutions/.
     namesakes = [other.folder for other in course.sources() if other.stem.casefold() == source.stem.casefold()]
-    for taken in (path for path in (source.folder, *namesakes, course.solution(source), *files) if path.exists()):
-        raise UserError(f"{taken} exists already. Choose another name.")
+    if taken := [path for path in (source.folder, *namesakes, course.solution(source), *files) if path.exists()]:
+        raise UserError(f"{taken[0]} exists already. Choose another name.")
     for path, template in files.items():
         text = (ENGINE / "authoring" / "templates" / f"{template}.txt").read_text(encoding="utf-8")
         write_whole(path, text.replace("@id@", source.id))

@@ -26,7 +26,7 @@ def _ask(label: str, judge: Callable[[str], Mark]) -> bool:
     """Whether the answer is right. Raises EOFError when the student has had enough."""
     while True:
         emit(f"{label} = ?", sys.stdout)
-        text = input("> " * sys.stdin.isatty()).strip()
+        text = input("> " if sys.stdin.isatty() else "").strip()
         if text.lower() in ("q", "quit", "exit"):
             raise EOFError
         if not text:

@@ -35,6 +35,8 @@ def run(args: Namespace) -> int:
             (started if result.started else untouched).append(f"Next: {left[0].name} in {assignment.id}.")
         elif blank:
             started.append(f"Next: the written questions in {assignment.id}.")
-    legend = "   ".join(f"{MARKS[status]} {status.replace('_', ' ')}" for status in list(MARKS)[:4])
+    legend = "   ".join(
+        f"{mark} {status.replace('_', ' ')}" for status, mark in MARKS.items() if status != "not_graded"
+    )
     emit(f"\n{legend}\n{[*started, *untouched, 'Everything that could be read passes.'][0]}", sys.stdout)
     return 0

@@ -130,7 +130,8 @@ class Course:
     def cell_limits(self) -> Limits:
         """What each cell of an nbgrader assignment may use."""
         seconds = self.option("Execute.timeout", self.option("ExecutePreprocessor.timeout", _CELL_SECONDS))
-        memory = _CELL_MEMORY_MB if self.settings.limits is Settings().limits else self.settings.limits.memory_mb
+        has_limits = self.settings.limits is not Settings().limits  # A [limits] section makes another object.
+        memory = self.settings.limits.memory_mb if has_limits else _CELL_MEMORY_MB
         return Limits(seconds if seconds and seconds > 0 else float("inf"), memory)
 
     def ignores(self, relative: Path) -> bool:

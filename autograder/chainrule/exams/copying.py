@@ -66,9 +66,8 @@ class Classmates:
         keys = self._keys[_kind(problem)]
         if outputs is None or outputs.size != keys.shape[1] or not np.isfinite(outputs).all():
             return np.zeros(0), ""
-        return np.asarray(
-            close(keys, outputs).all(axis=1)
-        ), f"`{problem.name}` matches in all {outputs.size} test values"
+        rows = np.asarray(close(keys, outputs).all(axis=1))
+        return rows, f"`{problem.name}` matches in all {outputs.size} test values"
 
     def _numbers(self, problem: Numbers, written: dict[str, np.ndarray]) -> tuple[np.ndarray, str]:
         marks = mark_numbers(problem, written)

@@ -82,9 +82,8 @@ def mark_numbers(problem: Numbers, written: Written, follow: bool = True) -> dic
         if not problem.decimals:
             return False
         digits = problem.decimals - 1
-        return all(round(own.wrote[s], digits) == own.wrote[s] for s in part.steps) and not misses(
-            part, 10**-digits / 2
-        )
+        is_a_decimal_short = all(round(own.wrote[step], digits) == own.wrote[step] for step in part.steps)
+        return is_a_decimal_short and not misses(part, slack=10**-digits / 2)
 
     for part in (part for part in problem.parts if part.name in written):
         slipped = any(mark.share < 1 for mark in marks.values())

@@ -122,7 +122,7 @@ def run(steps: Mapping[str, str], given: Mapping[str, Any], nudge: Mapping[str, 
     values = {**given, **{name: given[name] + nudge[name] for name in nudge if name in given}}
     with np.errstate(all="ignore"):
         for name, formula in steps.items():
-            # Even nothing is added, which turns -0.0 into 0.0.
+            # Without a nudge 0 is added, which turns -0.0 into 0.0.
             values[name] = _value(formula, values) + nudge.get(name, 0)
     return values
 

@@ -177,9 +177,10 @@ def _write(node: ast.expr, n: Notation) -> tuple[str, int]:
                 return n.infix % (one, n.operator % "⊙", other), _PRODUCT
             return (n.times if isinstance(_first(right), ast.Constant) else n.beside) % (one, other), _PRODUCT
         case ast.BinOp(left, ast.Div(), right):
-            return n.fraction % (part(left, _PRODUCT * n.flat), part(right, _POWER * n.flat)), _PRODUCT
+            above, below = (_PRODUCT, _POWER) if n.flat else (_SUM, _SUM)
+            return n.fraction % (part(left, above), part(right, below)), _PRODUCT
         case ast.BinOp(left, ast.Pow(), right):
-            return n.power % (part(left, _ATOM), part(right, _ATOM * n.flat)), _POWER
+            return n.power % (part(left, _ATOM), part(right, _ATOM if n.flat else _SUM)), _POWER
         case ast.Attribute(value, "T"):
             return n.power % (part(value, _ATOM), n.word % "T"), _POWER
         case ast.Subscript(value, index):

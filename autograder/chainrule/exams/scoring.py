@@ -96,8 +96,9 @@ class Script:
         self._trials = answers.trials
         for problem in paper.problems:
             names = problem.names
-            # Else a student could tick every option, each in a cell of its own.
+            # A question has one version, or a student could tick every option, each in a cell of its own.
             versions = iter(()) if isinstance(problem, Question) else answers.other_versions(names[-1], names)
+            # Each other version is tried whole, and then every part seen so far is tried by itself.
             parts = [([self._results[name]], answers.trials) for name in names]
             while not self._is_right(problem) and (other := next(versions, None)):
                 results = other.as_they_stand(names)
@@ -160,7 +161,7 @@ class Script:
             return True
 
         right = [name for index, name in enumerate(problem.returns) if is_right(index)]
-        advice = [f"Your {' and '.join(right)} {'is' if len(right) == 1 else 'are'} right."] * bool(right)
+        advice = [f"Your {' and '.join(right)} {'is' if len(right) == 1 else 'are'} right."] if right else []
         score = round(problem.points * len(right) / len(problem.returns), 6)
         return msgspec.structs.replace(result, score=score, advice=[*advice, *result.advice])
 

@@ -55,9 +55,8 @@ def _statement(problem: Problem | Question, name: str, text: str) -> str:
         return f"{name} = ..."
     if isinstance(problem, Function):
         formula = text.removeprefix("'").replace("^", "**")
-        return (
-            text if re.search(r"(?m)^def ", text) else f"def {name}({', '.join(problem.arguments)}): return ({formula})"
-        )
+        is_code = re.search(r"(?m)^def ", text)
+        return text if is_code else f"def {name}({', '.join(problem.arguments)}): return ({formula})"
     if isinstance(problem, Numbers):
         values = _numbers(text, next(len(part.steps) for part in problem.parts if part.name == name))
     elif problem.form == "choice":

@@ -121,12 +121,16 @@ def _register_cells(db: _Changes, source_notebook: SourceNotebook, notebook: str
             id = db.put(t.base_cell, old, identity | {"type": role})
             worth = {} if role == "SolutionCell" else {"max_score": original.points, "cell_type": kind}
             db.put(getattr(t, table), points[role].get(id), {"id": id}, **worth)
-            for has, known, rows in ((worth, ids.graded, t.grade), (role != "GradeCell", ids.commented, t.comment)):
-                if has:
-                    known[original] = id
-                    # A cell that is new to work which is in the gradebook already waits, as not graded.
-                    for work in submitted if old is None else ():
-                        db.put(rows, None, {"cell_id": id, "notebook_id": work})
+            # A cell that is new to work which is in the gradebook already gets empty rows, and waits as not graded.
+            lacking = submitted if old is None else []
+            if role != "SolutionCell":
+                ids.graded[original] = id
+                for work in lacking:
+                    db.put(t.grade, None, {"cell_id": id, "notebook_id": work})
+            if role != "GradeCell":
+                ids.commented[original] = id
+                for work in lacking:
+                    db.put(t.comment, None, {"cell_id": id, "notebook_id": work})
     if cells:
         _drop_cells(db, {row["id"]: row["name"] for row in cells.values()}, force)
     db.delete(t.source_cell, "id", [row["id"] for row in sources.values()])

@@ -30,7 +30,7 @@ def answer_cells(notebook: SourceNotebook, cells: list[RestoredCell], index: int
 
 
 def _answer_digest(notebook: SourceNotebook, cells: list[RestoredCell], index: int, is_task: bool) -> str:
-    """Older gradebooks hold only its first part, which leaves out pictures and all but two cells."""
+    """Two digests in a row. Older gradebooks hold only the first, of the text of the nearest cells."""
     near, whole = _editable(cells if is_task else cells[index : index + 2]), answer_cells(notebook, cells, index)
     shown = (repr((cell.source, cell.own and pasted_pictures(cell.own.attachments))) for cell in whole)
     return digest(cell.source for cell in near)[:12] + digest(shown)[:12]
@@ -74,7 +74,7 @@ def write_autograded(
     with suppress(Unreadable):
         found = files_of(submission.path) if submission.path.is_dir() and not submission.path.is_symlink() else []
         files = {path.relative_to(submission.path): path for path in found if path.suffix != ".ipynb"}
-    if files.pop(Path("key.json"), None):
+    if files.pop(Path("key.json"), None):  # A whole workspace was handed in, with the released suite.
         files = {name: path for name, path in files.items() if not name.match("test_*.py")}
     files = out_of_the_way(files, {*data, *(Path(f"{stem}.ipynb") for stem in notebooks)})
     for name, path in (files | data).items():

@@ -172,10 +172,8 @@ def _final_pages(app: Any) -> dict[tuple[str, str], tuple[FinalGrade, Feedback] 
         if not ResultsFolder(course.graded(name)).has_grades:
             continue
         grades = current_grades(course, name)
-        writer, graded = (
-            FeedbackWriter(Terms(course, name), grades.policy),
-            {grade.student: grade for grade in grades.students},
-        )
+        writer = FeedbackWriter(Terms(course, name), grades.policy)
+        graded = {grade.student: grade for grade in grades.students}
         for student in sorted(graded.keys() | grades.superseded):
             grade = graded.get(student)
             if grade and grade.score is not None and grade.record and grade.record.source in (SUBMITTED, None):

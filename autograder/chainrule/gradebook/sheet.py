@@ -34,7 +34,8 @@ def _tests_by_answer(notebook: SourceNotebook) -> dict[SourceCell, list[str]]:
 def _comment(verdicts: list[ExerciseResult]) -> str | None:
     if verdicts and all(verdict.blank for verdict in verdicts):
         return NO_RESPONSE
-    causes = [f"`{e.name}` ({points(e)}): {e.message.splitlines()[0]}" for e in verdicts if e.message.strip()]
+    told = (test for test in verdicts if test.message.strip())
+    causes = [f"`{test.name}` ({points(test)}): {test.message.splitlines()[0]}" for test in told]
     return without_html(inert("\n\n".join(causes))) or None
 
 

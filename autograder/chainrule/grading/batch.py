@@ -57,6 +57,7 @@ class Batch:
         return digest([self._setup, self.grader.terms.digest(student) or "", self.source, work])
 
     def _work(self, student: str) -> dict[str, str]:
+        """For `Record.work`: the digest of the student's work in each source that has had some."""
         earlier = self.records[student].work if student in self.records else {}
         sources = dict.fromkeys([*earlier, SUBMITTED, self.source])
         return {source: work for source in sources if (work := self.sources.digests(source).get(student))}

@@ -102,32 +102,30 @@ class ClassGrades:
     fault: str = ""
 
 
-def _counting(record: Record, marks: dict[tuple[str, str], Mark]) -> dict[tuple[str, str], Mark]:
+def _valid_marks(record: Record, marks: dict[tuple[str, str], Mark]) -> dict[tuple[str, str], Mark]:
     """The marks whose score counts. One counts for the answer and the automatic score that the marker saw."""
-    scores, answers, counting = record.automatic_scores(), record.answer_digests(), {}
+    scores, answers, work, valid = record.automatic_scores(), record.answer_digests(), record.work_digest, {}
     for cell in record.cells:
         mark = marks.get(key := (cell.notebook, cell.id))
-        if (
-            mark
-            and mark.manual is not None
-            and mark.counts_for(scores[cell.name], answers.get(key), record.work_digest)
-        ):
-            counting[key] = mark
-    return counting
+        if mark and mark.manual is not None and mark.counts_for(scores[cell.name], answers.get(key), work):
+            valid[key] = mark
+    return valid
 
 
 def _with_marks(record: Record, marks: StudentMarks | None) -> tuple[GradeStatus, float | None, dict[str, CellScore]]:
     """The status, the points so far, and each cell's part in them."""
     scores = record.automatic_scores()
     cells = {name: CellScore(score) for name, score in scores.items()}
-    counting = _counting(record, marks.cells) if marks else {}
+    valid = _valid_marks(record, marks.cells) if marks else {}
     for cell in record.cells:
         key = cell.notebook, cell.id
-        auto, mark = scores[cell.name], marks.cells.get(key) if marks else None
-        score = auto if mark is None or mark.manual is None else mark.manual
+        mark = marks.cells.get(key) if marks else None
+        score = scores[cell.name] if mark is None or mark.manual is None else mark.manual
+        # An unmarked written answer is 0 so far. A test that has no score leaves the work without a total.
         if score is not None or cell.written:
             scores[cell.name] = (score or 0) + (mark.extra if mark else 0)
-        if (mark and mark.manual is not None and key not in counting) or (score is None and cell.points):
+        is_stale = mark and mark.manual is not None and key not in valid
+        if is_stale or (score is None and cell.points):
             cells[cell.name] = CellScore(None)
         elif mark:
             by_hand = mark.manual is not None or bool(mark.extra)
@@ -147,7 +145,8 @@ def _earned(
     if outdated:
         return replace(grade, status=GradeStatus.NOT_GRADED, note=outdated.text, outdated=True)
     if policy.autograded_only:
-        status, earned = GradeStatus.NOT_GRADED if result.score is None else GradeStatus.FINAL, result.score
+        earned = result.score
+        status = GradeStatus.NOT_GRADED if earned is None else GradeStatus.FINAL
     else:
         status, earned, cells = _with_marks(record, marks)
         comments = {id: comment for (_, id), comment in marks.comments.items()} if marks else {}
@@ -170,13 +169,13 @@ def _share_marks(grades: list[FinalGrade], marks: dict[str, StudentMarks]) -> No
     for members in groups.values():
         entered = [marks.setdefault(record.result.student, StudentMarks(None, None)) for record in members]
         own = [member.cells for member in entered]
-        counting = [_counting(record, cells) for record, cells in zip(members, own)]
+        valid = [_valid_marks(record, cells) for record, cells in zip(members, own)]
         comments = {cell: comment for member in entered for cell, comment in member.comments.items()}
         for member in entered:
             member.comments = comments | member.comments
         for cell in members[0].cells:
             key = cell.notebook, cell.id
-            given = [cells[key] for cells in counting if key in cells]
+            given = [cells[key] for cells in valid if key in cells]
             if len({mark.manual for mark in given}) == 1:
                 for cells in own:
                     if (old := cells.get(key)) not in given:
@@ -224,6 +223,7 @@ def final_grade(
         grade = _held_back(grade, GradeStatus.DRAFT, "The LMS has this as a draft, which was never handed in.")
     if deadline:
         grade = _timed(grade, receipt, deadline, why_no_time)
+    # Where course.toml sets no penalty, the one that nbgrader's late plugin stored applies.
     if policy.late_penalty and not (deadline and deadline.has_penalty):
         has_plugin = course.has_late_plugin and sources.terms.kind != "exam"
         if has_plugin and record and record.cells and (marks and marks.timestamp) != grade.submitted:
@@ -294,7 +294,8 @@ def grades_of(sources: Sources, records: dict[str, Record], policy: Policy, rost
         students = _students(sources, records)
     blanks = [_blank(student, record, max_score) for student, record in students.items()]
     everyone = _enrolled(course, sources.terms, blanks, roster)
-    blanks, absent = everyone[: len(students)], everyone[len(students) :] if sources.is_class else []
+    blanks = everyone[: len(students)]
+    absent = everyone[len(students) :] if sources.is_class else []
     _share_marks(blanks, book.students)
     grades = [final_grade(blank, sources, book.students.get(blank.student), deadline, policy) for blank in blanks]
     missing = [replace(grade, max_score=max_score) for grade in absent if grade.student not in dropped]

@@ -91,7 +91,7 @@ class _Class:
             return 0
         surprise = -math.log(self.chance(trait))
         if trait.kind == "mistake":
-            # The same wrong code has been counted already.
+            # The same wrong code has been counted already. Just above 0, it is still listed as evidence.
             return min(surprise, 2) if one.structure.get(trait.item) != other.structure.get(trait.item) else 1e-9
         return surprise - math.log(max(one.comments, other.comments)) if trait.kind == "comment" else surprise
 

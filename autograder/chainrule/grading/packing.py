@@ -78,7 +78,7 @@ def pack(grades: ClassGrades, writer: FeedbackWriter) -> Parcel:
         recipients[file.shared_by or file.name].append((file.name, grade))
     for (name, first), *others in recipients.values():
         members = [first, *(grade for _, grade in others)]
-        who = (first.receipt and first.receipt.group) or "Your group" if others else ""
+        who = ((first.receipt and first.receipt.group) or "Your group") if others else ""
         marks = [(grade.score, grade.cells, grade.comments) for grade in members]
         if first.score is not None and marks.count(marks[0]) == len(marks):
             parcel.files[name] = _content(writer.feedback(first, who), name)

@@ -72,7 +72,7 @@ def _percent(share: float | None) -> float | None:
 
 def term_csv(term: Term) -> str:
     """In percent. A grade that is not settled is a word."""
-    groups = [group for group in term.groups if len(term.groups) > 1]
+    groups = term.groups if len(term.groups) > 1 else []
     header = ["student", "name", "status", "total", "so_far", *(f"{group.name}_so_far" for group in groups)]
     rows: list[list[object]] = [[*header, *term.assignments, "missing", "concerns"]]
     for student in term.students:

@@ -58,8 +58,8 @@ class Terms:
         own = course.ids() if course else []
         if Path(name).name in own:
             return cls(course, Path(name).name)
-        kits = [lesson.id for lesson in known_assignments(course.root / "assignments" if course else None)]
-        return cls(course, pick_id(name, dict.fromkeys([*own, *kits])))
+        lessons = [lesson.id for lesson in known_assignments(course.root / "assignments" if course else None)]
+        return cls(course, pick_id(name, dict.fromkeys([*own, *lessons])))
 
     @cached_property
     def source(self) -> Source | None:

@@ -86,4 +86,4 @@ def traits_of(code: Mapping[str, str], restored: Restored) -> list[Trait]:
 def student_traits(result: Result, restored: Restored) -> list[Trait]:
     started = [test for test in result.exercises if test.code and test.status != "not_started"]
     mistakes = [Trait("mistake", test.name, test.mistake, 0) for test in started if test.mistake]
-    return traits_of({test.name: test.code for test in started}, restored) + mistakes if restored else []
+    return (traits_of({test.name: test.code for test in started}, restored) + mistakes) if restored else []

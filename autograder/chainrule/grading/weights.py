@@ -57,10 +57,9 @@ def read_weights(course: Course, begun: list[str]) -> list[WeightGroup]:
     homes = {}
     for id in ids:
         claims = {name: max(fit.get(id, -1) for fit in patterns.values()) for name, patterns in fits.items()}
-        closest = [name for name, claim in claims.items() if claim == max(claims.values()) >= 0]
+        closest = homes[id] = [name for name, claim in claims.items() if claim >= 0 and claim == max(claims.values())]
         if len(closest) > 1:
             raise UserError(f"course.toml: {id} fits the weights of {' and '.join(closest)}. Name it in one of them.")
-        homes[id] = closest
     return [
         WeightGroup(
             name,

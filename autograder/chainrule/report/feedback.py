@@ -74,9 +74,8 @@ class Feedback(Struct, frozen=True, kw_only=True):
 
     @property
     def title(self) -> str:
-        return (
-            f"{self.assignment}: {'no final grade yet' if self.score is None else out_of(self.score, self.max_score)}"
-        )
+        grade = "no final grade yet" if self.score is None else out_of(self.score, self.max_score)
+        return f"{self.assignment}: {grade}"
 
 
 def _as_text(line: str) -> str:

@@ -84,7 +84,8 @@ def _doubts(results: Results, rows: list[ClassRow]) -> dict[str, str]:
     doubts = {}
     for row in rows:
         flags = "" if row.dealt_with else flagged.get(row.student, "")
-        if doubt := flags if row.held_back in flags else f"{row.held_back} {flags}":
+        doubt = flags if row.held_back in flags else f"{row.held_back} {flags}"  # Neither is said twice.
+        if doubt:
             doubts[row.student] = doubt
     return doubts
 

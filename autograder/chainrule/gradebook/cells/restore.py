@@ -36,9 +36,8 @@ Restored = Mapping[SourceNotebook, list[RestoredCell]]
 
 def untouched(original: SourceCell, cell: Cell) -> bool:
     """Whether a cell is as it was handed out, which may have been before the source's latest edit."""
-    return cell.source.strip() == original.given.strip() or role_of(cell).get("checksum") == original.checksum(
-        cell.source
-    )
+    text = cell.source
+    return text.strip() == original.given.strip() or role_of(cell).get("checksum") == original.checksum(text)
 
 
 def recognise(notebook: SourceNotebook, cells: list[Cell]) -> dict[SourceCell, int]:
@@ -98,13 +97,8 @@ def _placed(original: SourceCell, cell: Cell | None, elsewhere: bool) -> Restore
         note = "This cell is not in the submission."
         text = f"# {note}" if original.cell.kind == "code" else f"*{note}*"
         return RestoredCell(original.cell.kind, text, original, runs=False, unanswered=not elsewhere)
-    return RestoredCell(
-        original.cell.kind,
-        cell.source,
-        original,
-        cell,
-        unanswered=original.grade and not elsewhere and untouched(original, cell),
-    )
+    unanswered = original.grade and not elsewhere and untouched(original, cell)
+    return RestoredCell(original.cell.kind, cell.source, original, cell, unanswered=unanswered)
 
 
 def _misplaced(cells: list[Cell], original_at: dict[int, SourceCell], added: set[int], place: int) -> list[Cell]:
@@ -156,9 +150,8 @@ def restore(notebook: SourceNotebook, cells: list[Cell]) -> list[RestoredCell]:
             # A test goes after the student's own cells there, since they may hold what it tests.
             while original.grade and after + 1 < len(cells) and after + 1 not in original_at:
                 after += 1
-            elsewhere = any(cell.number == 0 for cell in cells) or any(
-                cells[i].kind == original.cell.kind for i in added
-            )
+            is_script = any(cell.number == 0 for cell in cells)  # A .py file is the single cell 0.
+            elsewhere = is_script or any(cells[index].kind == original.cell.kind for index in added)
             put_back[after].append(_placed(original, None, elsewhere))
     restored = put_back[-1]
     for index, cell in enumerate(cells):

@@ -50,11 +50,10 @@ def after_hidden(cells: list[RestoredCell]) -> list[RestoredCell]:
 
 def _fails_before_hidden(cell: RestoredCell, original: SourceCell) -> bool:
     """Whether the failing statement is visible, and ends above the cell's hidden part."""
-    line, lines = failing_line(cell), original.cell.source.split("\n")
-    shared = next((i for i, pair in enumerate(zip(lines, original.given.split("\n"))) if pair[0] != pair[1]), None)
-    shared = len(original.given.split("\n")) if shared is None else shared
+    line, lines, given = failing_line(cell), original.cell.source.split("\n"), original.given.split("\n")
+    visible = next((index for index, (full, shown) in enumerate(zip(lines, given)) if full != shown), len(given))
     ends = [statement.node.end_lineno or 0 for statement in parse_cell(original.cell.source, 0).statements]
-    return line is not None and any(line <= end <= shared for end in ends) and not cell.source.startswith("%%")
+    return line is not None and any(line <= end <= visible for end in ends) and not cell.source.startswith("%%")
 
 
 def _in_our_words(cell: RestoredCell, original: SourceCell, fault: Fault) -> str:
