@@ -62,6 +62,15 @@ def test_an_open_extension_an_excuse_and_an_exam_to_come(root):
     assert term(root, "total", "so_far")["s001"] == ("", "80")
 
 
+def test_a_student_who_handed_in_nothing_can_be_excused(root):
+    assert main(["grade", "hw2", "--drop", "s003", "s03", "--course", str(root)]) == 2
+    assert term(root, "hw2")["s003"] == ("0",)
+    assert main(["grade", "hw2", "--drop", "s003", "--course", str(root)]) == 0
+    assert term(root, "total", "hw2", "missing")["s003"] == ("100", "excused", "hw3")
+    write_notebook(root / "submitted/s003/hw2/hw2.ipynb", [cell("assert True", "test", points=1)])
+    assert term(root, "hw2")["s003"] == ("not graded",)
+
+
 def test_work_that_waits_is_never_read_as_a_low_total(root):
     store_scores(root, "hw1", {"s004": 10.0}, written=2)
     assert term(root, "so_far", "hw1", "concerns")["s004"] == (

@@ -14,12 +14,13 @@ from chainrule.gradebook.folder import withdraw_autograded
 from chainrule.grading.batch import Batch, Executor
 from chainrule.grading.executor import grade_locally
 from chainrule.grading.grader import Grader
-from chainrule.grading.records import Record, ResultsFolder
+from chainrule.grading.records import Record, ResultsFolder, record_without_work
 from chainrule.grading.sources import SUBMITTED, Sources, source_name
 from chainrule.grading.summary import class_changes, still_to_do, summary_text, with_progress
 from chainrule.grading.terms import Terms
 from chainrule.grading.upgrade import open_records
 from chainrule.grading.views import update_gradebook, write_views
+from chainrule.lms.classlist import read_class_list
 from chainrule.lms.download import lms_of
 from chainrule.report.terminal import emit, inert
 from chainrule.submission.find import Submission
@@ -52,9 +53,20 @@ def _matches(student: str, pattern: str) -> bool:
     return student == pattern or fnmatchcase(student, pattern)
 
 
+def _classmates(course: Course, terms: Terms) -> set[str]:
+    """Everyone whom `term` would give a 0 for missing work."""
+    students = {*read_class_list(course).students, *(papers[-1].student for papers in terms.papers.values())}
+    students |= {student for id in course.ids() for student in course.submitted(id)}
+    return students | {path.stem for path in course.graded().glob("*/records/*.json")}
+
+
 def _drop(patterns: list[str], sources: Sources) -> int:
     with sources.folder.lock():
-        records = open_records(sources)
+        records, terms = open_records(sources), sources.terms
+        if records and terms.course and sources.is_class:
+            absent = _classmates(terms.course, terms) - records.keys() - sources.digests(SUBMITTED).keys()
+            for student in absent.intersection(patterns):
+                records[student] = record_without_work(terms.id, student)
         for pattern in patterns:
             if not any(_matches(student, pattern) for student in records):
                 raise UserError(f"{sources.folder.path} has no student {pattern}. Nobody was dropped.")

@@ -75,6 +75,12 @@ class Record(Struct, kw_only=True):
         }
 
 
+def record_without_work(assignment: str, student: str) -> Record:
+    """To be dropped, which excuses a student who has no result."""
+    result = Result(student=student, file="", status="not_graded", score=None, max_score=0)
+    return Record(assignment=assignment, result=result, cells=[], cases="public", terms="", source=None, work={})
+
+
 class _Versioned(Struct):
     version: int
 
