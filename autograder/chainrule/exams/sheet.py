@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from chainrule.errors import UserError
-from chainrule.exams.paper import LETTERS, Function, Numbers, Paper, Problem, Question
+from chainrule.exams.paper import LETTERS, Function, Numbers, Paper, Problem, Question, latest_papers
 from chainrule.files import write_whole
 from chainrule.report.table import csv_text
 from chainrule.tables import Row, Table, number, read_table
@@ -55,9 +55,8 @@ def _statement(problem: Problem | Question, name: str, text: str) -> str:
         return f"{name} = ..."
     if isinstance(problem, Function):
         formula = text.removeprefix("'").replace("^", "**")
-        return (
-            text if re.search(r"(?m)^def ", text) else f"def {name}({', '.join(problem.arguments)}): return ({formula})"
-        )
+        is_code = re.search(r"(?m)^def ", text)
+        return text if is_code else f"def {name}({', '.join(problem.arguments)}): return ({formula})"
     if isinstance(problem, Numbers):
         values = _numbers(text, next(len(part.steps) for part in problem.parts if part.name == name))
     elif problem.form == "choice":
@@ -93,7 +92,7 @@ def typed_scripts(path: Path, papers: list[Paper], strict: bool = True) -> Itera
     Unless `strict`, a bad row only changes its own student's work, so that it cannot hide a change to another's.
     """
     table = read_table(path, "id")
-    by_code, latest = {paper.code: paper for paper in papers}, {paper.student.casefold(): paper for paper in papers}
+    by_code, latest = {paper.code: paper for paper in papers}, latest_papers(papers)
     columns = {name: table.column(name) for name in {name for paper in papers for name in paper.names}}
     lines: dict[str, int] = {}
     for row in (row for row in table.rows if any(row[column] for column in columns.values())):

@@ -10,12 +10,11 @@ from chainrule.course import Course
 from chainrule.errors import Unreadable
 from chainrule.files import digest, write_whole
 from chainrule.gradebook.autograded import notebook_bytes, pasted_pictures
-from chainrule.gradebook.cells.restore import RestoredCell, restore
+from chainrule.gradebook.cells.restore import Restored, RestoredCell, restore
+from chainrule.gradebook.cells.running import out_of_the_way
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
 from chainrule.submission.find import Submission, files_of
-
-Restored = dict[SourceNotebook, list[RestoredCell]]
 
 
 def _editable(cells: list[RestoredCell]) -> list[RestoredCell]:
@@ -31,7 +30,7 @@ def answer_cells(notebook: SourceNotebook, cells: list[RestoredCell], index: int
 
 
 def _answer_digest(notebook: SourceNotebook, cells: list[RestoredCell], index: int, is_task: bool) -> str:
-    """Older gradebooks hold only its first part, which leaves out pictures and all but two cells."""
+    """Two digests in a row. Older gradebooks hold only the first, of the text of the nearest cells."""
     near, whole = _editable(cells if is_task else cells[index : index + 2]), answer_cells(notebook, cells, index)
     shown = (repr((cell.source, cell.own and pasted_pictures(cell.own.attachments))) for cell in whole)
     return digest(cell.source for cell in near)[:12] + digest(shown)[:12]
@@ -75,8 +74,9 @@ def write_autograded(
     with suppress(Unreadable):
         found = files_of(submission.path) if submission.path.is_dir() and not submission.path.is_symlink() else []
         files = {path.relative_to(submission.path): path for path in found if path.suffix != ".ipynb"}
-    if files.pop(Path("key.json"), None):
+    if files.pop(Path("key.json"), None):  # A whole workspace was handed in, with the released suite.
         files = {name: path for name, path in files.items() if not name.match("test_*.py")}
+    files = out_of_the_way(files, {*data, *(Path(f"{stem}.ipynb") for stem in notebooks)})
     for name, path in (files | data).items():
         if not course.ignores(name):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -25,7 +25,7 @@ from chainrule.course import Course, Source
 from chainrule.course.choices import left_out
 from chainrule.errors import UserError
 from chainrule.files import write_whole
-from chainrule.gradebook.autograded import VERDICT, without_html
+from chainrule.gradebook.autograded import STAFF_ONLY, VERDICT, without_html
 from chainrule.gradebook.cells.choices import taught_cells
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, cut, role_of
 from chainrule.gradebook.database import write_gradebook
@@ -84,10 +84,11 @@ class GradeInstead(NotebookExporter):
         super().__init__(parent=parent, **options)
         coursedir, settings = parent.coursedir, _course_options(parent)
         course = Course(Path(coursedir.root), settings)
-        failures = []
+        arguments, failures = [f"--nbgrader={json.dumps(settings)}", *(["--force"] if parent.force else [])], []
+        if coursedir.student_id != "*":  # That is nbgrader's default, and as --student it would undo every --drop.
+            arguments.append(f"--student={coursedir.student_id}")
         for name in [name for name in _chosen(parent, course) if course.submitted(name)] or [coursedir.assignment_id]:
-            arguments = [name, f"--student={coursedir.student_id}", f"--nbgrader={json.dumps(settings)}"]
-            status, text = _chainrule(parent, "grade", *arguments, *(["--force"] if parent.force else []))
+            status, text = _chainrule(parent, "grade", name, *arguments)
             if status:
                 failures.append(text)
             else:
@@ -153,7 +154,7 @@ class HideTests(Preprocessor):
     enabled = True
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
-        private = cell.metadata.get("chainrule_staff_only")
+        private = cell.metadata.get(STAFF_ONLY)
         if role_of(cell) and not cell.metadata.nbgrader.get("solution"):
             markers = Markers.of(Course(Path(), self.config).option)
             cell.source, hidden = cut(cut(cell.source, markers.scheme)[0], markers.hidden)
@@ -171,10 +172,8 @@ def _final_pages(app: Any) -> dict[tuple[str, str], tuple[FinalGrade, Feedback] 
         if not ResultsFolder(course.graded(name)).has_grades:
             continue
         grades = current_grades(course, name)
-        writer, graded = (
-            FeedbackWriter(Terms(course, name), grades.policy),
-            {grade.student: grade for grade in grades.students},
-        )
+        writer = FeedbackWriter(Terms(course, name), grades.policy)
+        graded = {grade.student: grade for grade in grades.students}
         for student in sorted(graded.keys() | grades.superseded):
             grade = graded.get(student)
             if grade and grade.score is not None and grade.record and grade.record.source in (SUBMITTED, None):

@@ -11,11 +11,10 @@ from typing import Literal
 from msgspec import Struct
 
 from chainrule.files import digest
-from chainrule.gradebook.cells.restore import RestoredCell
+from chainrule.gradebook.cells.restore import Restored, RestoredCell
 from chainrule.gradebook.cells.source import SourceNotebook
 from chainrule.result import Result
 
-Restored = Mapping[SourceNotebook, list[RestoredCell]]
 TraitKind = Literal["structure", "names", "comment", "mistake", "writing"]
 _MIN_COMMENT_WORDS, _MIN_WRITTEN_WORDS, _MAX_COMMENTS = 3, 8, 20
 # Patterns rather than a syntax tree, which would cost a third of the time that it takes to grade.
@@ -87,4 +86,4 @@ def traits_of(code: Mapping[str, str], restored: Restored) -> list[Trait]:
 def student_traits(result: Result, restored: Restored) -> list[Trait]:
     started = [test for test in result.exercises if test.code and test.status != "not_started"]
     mistakes = [Trait("mistake", test.name, test.mistake, 0) for test in started if test.mistake]
-    return traits_of({test.name: test.code for test in started}, restored) + mistakes if restored else []
+    return (traits_of({test.name: test.code for test in started}, restored) + mistakes) if restored else []
