@@ -184,7 +184,7 @@ class _Packer:
 
 
 def pack(
-    value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False, exact: bool = False
+    value: Any, functions: Callable[[Any], dict[str, Any]] = _describe, *, text: bool = False, exact: bool = True
 ) -> Any:
     """With `text`, the tree holds no bytes. Generators are run to their end.
 

@@ -104,8 +104,8 @@ def test_without_repeats_each_case_is_called_once():
 
 @given(st.lists(st.floats() | st.floats().map(np.float64), min_size=9) | st.lists(st.integers(0, 2**64), min_size=9))
 def test_a_long_row_of_numbers_comes_back_the_same_each_time(row):
-    assert pack(row) == pack([number * 1 for number in row])
-    np.testing.assert_equal(np.array(unpack(pack(row)), float), np.array(row, float))
+    assert pack(row, exact=False) == pack([number * 1 for number in row], exact=False)
+    np.testing.assert_equal(np.array(unpack(pack(row, exact=False)), float), np.array(row, float))
 
 
 def test_only_numpys_own_ufuncs_cross_by_name():

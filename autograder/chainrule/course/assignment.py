@@ -1,7 +1,7 @@
 """The files of one assignment, and the names that users call it by."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -54,14 +54,23 @@ def assignments_in(parent: Path) -> list[Assignment]:
     return [assignment for assignment in found if assignment.suite.is_file()]
 
 
-def pick_id(name: str, ids: Iterable[str]) -> str:
-    """The id that a user means by 05-backprop, 05, 5 or backprop."""
-    ids = list(ids)
-    wanted = Path(name).name.lower().replace("_", "-")
+def ids_meant(name: str, ids: Collection[str]) -> list[str]:
+    """Those that a user can mean by 05-backprop, 05, 5 or backprop. 05 is that lesson, and not 05-backprop-quiz."""
     if Path(name).name in ids:
-        return Path(name).name
+        return [Path(name).name]
+    wanted, fitting = Path(name).name.lower().replace("_", "-"), []
     for id in ids:
         number, _, title = id.lower().replace("_", "-").partition("-")
         if wanted in (f"{number}-{title}", title) or wanted.zfill(2) == number:
+            fitting.append(id)
+    return [id for id in fitting if not any(id.startswith(f"{other}-") for other in fitting)]
+
+
+def pick_id(name: str, ids: Collection[str]) -> str:
+    match ids_meant(name, ids):
+        case [id]:
             return id
-    raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(ids)}.")
+        case []:
+            raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(ids)}.")
+        case several:
+            raise UserError(f"{name!r} could mean {' or '.join(several)}. Give the whole name.")

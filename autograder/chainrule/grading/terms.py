@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from chainrule.course import Course, Source, known_assignments, pick_assignment, pick_id
+from chainrule.course.assignment import ids_meant
 from chainrule.files import digest
 from chainrule.gradebook.cells.choices import item_of, taught_cells
 from chainrule.gradebook.cells.source import Markers, SourceNotebook, role_of
@@ -56,8 +57,8 @@ class Terms:
     def of(cls, course: Course | None, name: str) -> "Terms":
         """The lesson, exam or nbgrader assignment that a user means. The kit's lessons can be graded anywhere."""
         own = course.ids() if course else []
-        if Path(name).name in own:
-            return cls(course, Path(name).name)
+        if ids_meant(name, own):
+            return cls(course, pick_id(name, own))
         lessons = [lesson.id for lesson in known_assignments(course.root / "assignments" if course else None)]
         return cls(course, pick_id(name, dict.fromkeys([*own, *lessons])))
 

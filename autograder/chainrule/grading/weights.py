@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from statistics import fmean
 
 from chainrule.course import Course, pick_id
+from chainrule.course.assignment import ids_meant
 from chainrule.course.choices import left_out
 from chainrule.errors import UserError
 
@@ -39,9 +39,8 @@ def weighted(groups: list[WeightGroup], shares: Mapping[str, float]) -> float | 
 
 def _fits(pattern: str, ids: list[str]) -> dict[str, float]:
     """How closely it fits each id that it does: a name best, and a pattern by the characters that it spells out."""
-    if not re.search(r"[*?\[]", pattern):
-        with suppress(UserError):
-            return {pick_id(pattern, ids): float("inf")}
+    if ids_meant(pattern, ids):
+        return {pick_id(pattern, ids): float("inf")}
     spelt = len(re.sub(r"[*?]|\[.*?\]", "", pattern))
     return {id: spelt for id in ids if fnmatchcase(id, pattern)}
 

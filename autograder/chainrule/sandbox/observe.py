@@ -18,6 +18,7 @@ from chainrule.suite.arguments import Arguments, Call, is_unchanged
 from chainrule.values import pack
 
 IsOwn = Callable[[FrameType], bool]
+_pack_result = partial(pack, exact=False)
 
 
 def clip(text: object) -> str:
@@ -73,16 +74,20 @@ def observe(function: Callable[..., Any], encoded: bytes, is_own: IsOwn, repeats
     given, outcomes = Arguments(encoded), list[Outcome]()
     varies = not repeats  # Taken on trust, if the calls are not to be repeated.
     seeds_shifted_by = cache(partial(Arguments, encoded))
+
+    def again(index: int, shift: int) -> Any:
+        return _pack_result(function(*seeds_shifted_by(shift).calls[index][0]))
+
     with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", RuntimeWarning)
         for index, (args, is_random) in enumerate(given.calls):
             try:
                 caught.clear()
-                outcome = Outcome(pack(function(*args)), warning=clip(caught[0].message) if caught else "")
+                outcome = Outcome(_pack_result(function(*args)), warning=clip(caught[0].message) if caught else "")
                 if is_random:
-                    repeatable = not repeats or pack(function(*seeds_shifted_by(0).calls[index][0])) == outcome.value
-                    varies = varies or pack(function(*seeds_shifted_by(1).calls[index][0])) != outcome.value
+                    repeatable = not repeats or again(index, 0) == outcome.value
+                    varies = varies or again(index, 1) != outcome.value
                     outcome = replace(outcome, repeatable=repeatable, varies=varies)
                 outcomes.append(outcome)
             except BaseException as error:

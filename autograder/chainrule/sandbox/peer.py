@@ -28,7 +28,7 @@ class Peer:
         self._handed_over: list[Any] = []
 
     def pack(self, value: Any) -> Any:
-        return pack(value, self._hand_over, exact=True)
+        return pack(value, self._hand_over)
 
     def unpack(self, tree: Any) -> Any:
         return unpack(tree, self._proxy, np.random.default_rng)
