@@ -40,7 +40,7 @@ def best_sandbox() -> Sandbox:
 
 def fetch_wasm() -> None:
     if not _wasm_is_installed():
-        raise WasmUnavailable('it is not installed. Run pip install ".[wasm]" in the folder of the kit.')
+        raise WasmUnavailable('it is not installed. Run pip install -e ".[wasm]" in the folder of the kit.')
     from chainrule.sandbox.wasm.runtime import fetch_runtime
 
     fetch_runtime()

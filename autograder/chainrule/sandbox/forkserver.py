@@ -51,7 +51,7 @@ class CannotConfine(UserError):
     def __str__(self) -> str:
         return (
             f"Students' code cannot be confined here: {self.args[0]}. Nothing was graded.\n"
-            '  - Install the kit with pip install ".[wasm]", and pass --sandbox wasm; or\n'
+            '  - Install the kit with pip install -e ".[wasm]", and pass --sandbox wasm; or\n'
             "  - grade on Linux 5.13 or later with libseccomp (WSL 2 or a virtual machine will do); or\n"
             "  - as root in a container, with the course and the submissions readable by root alone; or\n"
             "  - pass --unconfined, if you trust this code with everything that your account can reach."
