@@ -5,6 +5,7 @@ from pathlib import Path
 from chainrule.errors import Unreadable
 from chainrule.report.terminal import emit, has_colour, inert, result_text
 from chainrule.result import Result, Results
+from chainrule.sandbox.memory import tune_memory
 from chainrule.student.checking import check_path
 from chainrule.student.questions import reminder
 
@@ -41,6 +42,7 @@ def _once(args: Namespace) -> int:
 
 
 def run(args: Namespace) -> int:
+    tune_memory()
     if not args.watch:
         return _once(args)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and not args.json:

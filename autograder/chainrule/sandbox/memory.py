@@ -1,4 +1,4 @@
-"""Memory settings for the processes that handle a whole class: graders, and the workers of a fork server."""
+"""Memory settings for the processes that judge or run answers, and fork."""
 
 import gc
 
