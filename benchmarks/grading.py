@@ -14,6 +14,8 @@ from chainrule.grading.sandboxes import fetch_wasm
 
 HEADLINE = "05-backprop"
 CLASS = 200
+_STOCK_SECONDS: dict[str, float] = {}
+_SMALL_SAMPLE = 11
 
 
 def class_of(course: Course, id: str) -> Class:
@@ -36,13 +38,18 @@ def _with_full_marks(timing: Timing) -> int:
 
 
 def _stock(folder: Path, work: Class, sample: int) -> float:
-    """For a whole class. A smaller sample is scaled up by the median time from one graded notebook to the next.
+    """For a whole class, timed once in a run. Only the headline's is timed on all of `sample`.
 
-    That leaves out the odd kernel which takes 3 s longer to start, and so favours the peer.
+    A smaller number is scaled up by the median time from one graded notebook to the next. That leaves out the odd
+    kernel which takes 3 s longer to start, and so favours the peer.
     """
-    seconds = timed("nbgrader", "autograde", work.source.id, cwd=plain_course(folder, work, sample)).seconds
-    written = sorted(path.stat().st_mtime for path in folder.glob("autograded/*/*/*.ipynb"))
-    return seconds + (CLASS - sample) * statistics.median(later - earlier for earlier, later in pairwise(written))
+    if (id := work.source.id) not in _STOCK_SECONDS:
+        count = sample if id == HEADLINE else min(sample, _SMALL_SAMPLE)
+        seconds = timed("nbgrader", "autograde", id, cwd=plain_course(folder, work, count)).seconds
+        written = sorted(path.stat().st_mtime for path in folder.glob("autograded/*/*/*.ipynb"))
+        gaps = [later - earlier for earlier, later in pairwise(written)]
+        _STOCK_SECONDS[id] = seconds + (CLASS - count) * statistics.median(gaps)
+    return _STOCK_SECONDS[id]
 
 
 def headline(course: Course, scratch: Path, sample: int) -> None:
@@ -72,7 +79,7 @@ def _by_kind(course: Course, scratch: Path, sample: int, ids: list[str], kinds: 
     heading(f"`grade` on {CLASS} notebooks", "Assignment", "Stock", *kinds)
     for id in ids:
         work = class_of(course, id)
-        stock = _stock(scratch / "peer", work, min(sample, 11))
+        stock = _stock(scratch / "peer", work, sample)
         cells = []
         for kind in kinds:
             timing = _grade(course.root, id, work.write(scratch / "class", CLASS, kind))
