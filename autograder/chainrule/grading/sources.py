@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from chainrule.course import Course
@@ -38,7 +39,7 @@ class Sources:
     folder: ResultsFolder
     _digests: dict[str, dict[str, str]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def is_class(self) -> bool:
         """A results folder elsewhere holds whoever was graded into it, and makes no claim to be the class."""
         course = self.terms.course

@@ -12,7 +12,8 @@ def load_digits() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
     Images are (m, 1, 28, 28), from 0 for paper to 1 for ink. The test part is not in this package.
     """
-    return *_digits(slice(-VALIDATION)), *validation_digits()
+    X, labels = _digits(slice(None))
+    return X[:-VALIDATION], labels[:-VALIDATION], X[-VALIDATION:], labels[-VALIDATION:]
 
 
 def validation_digits() -> tuple[np.ndarray, np.ndarray]:
