@@ -43,12 +43,8 @@ def class_changes(before: dict[str, Record], graded: list[Record], sources: Sour
 
 def still_to_do(grades: ClassGrades, can_mark: bool) -> Iterator[str]:
     if waiting := sum(grade.status is GradeStatus.NEEDS_MARKING for grade in grades.students):
-        advice = (
-            f" {waiting} {'waits' if waiting == 1 else 'wait'} for `chainrule mark {grades.assignment}`."
-            if can_mark
-            else ""
-        )
-        yield f"That is without the written answers.{advice}"
+        advice = f" {waiting} {'waits' if waiting == 1 else 'wait'} for `chainrule mark {grades.assignment}`."
+        yield f"That is without the written answers.{advice if can_mark else ''}"
     if grades.fault:
         yield grades.fault
 

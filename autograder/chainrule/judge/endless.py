@@ -66,30 +66,46 @@ def _flags(statement: Statement) -> set[str]:
     return {node.id for node in stored} - {node.id for node in stored if node not in to_truth}
 
 
-def _cannot_end(loop: ast.While, statement: Statement) -> bool:
-    tests, body = _conditions(loop)
-    if any(isinstance(node, _WAYS_OUT) for node in body):
-        return False
-    names = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)} - {"len", "abs", "np"}
-    if names & statement.reads or not all(_is_about_numbers(test, _flags(statement)) for test in tests):
-        return False
-    parts = [node for node in body if isinstance(node, ast.Subscript)]
-    # Through one of its parts a list can come to equal another, though not to have another length.
-    tested = [node for test in tests for node in ast.walk(test)]
+def _compared_whole(tested: list[ast.AST]) -> set[str]:
+    """The names whose values the conditions look at, and not only their sizes."""
     sized = {node.value for node in tested if isinstance(node, ast.Attribute)}
     sized |= {node.args[0] for node in tested if isinstance(node, ast.Call) and called_name(node) == "len"}
-    compared = {node.id for node in tested if isinstance(node, ast.Name) and node not in sized}
-    only_read = {part.slice for part in parts}
-    only_read |= {p.value for p in parts if isinstance(p.ctx, ast.Load) and getattr(p.value, "id", "") not in compared}
-    only_read |= {side for node in body if isinstance(node, ast.BinOp) for side in (node.left, node.right)}
-    only_read |= {side for node in body if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
-    only_read |= {node.value for node in body if isinstance(node, ast.AugAssign)}
-    return all(node in only_read for node in body if isinstance(node, ast.Name) and node.id in names)
+    return {node.id for node in tested if isinstance(node, ast.Name) and node not in sized}
+
+
+def _harmless_uses(body: list[ast.AST], compared_whole: set[str]) -> set[ast.AST]:
+    """The places at which a variable is only read."""
+    uses: set[ast.AST] = set()
+    for node in body:
+        match node:
+            case ast.Subscript(whole, index, context):
+                uses.add(index)
+                # Through one of its parts a list can come to equal another, though not to have another length.
+                if isinstance(context, ast.Load) and getattr(whole, "id", "") not in compared_whole:
+                    uses.add(whole)
+            case ast.BinOp(left, _, right):
+                uses.update([left, right])
+            case ast.Compare(left, _, rest):
+                uses.update([left, *rest])
+            case ast.AugAssign(value=value):
+                uses.add(value)
+    return uses
+
+
+def _cannot_end(loop: ast.While, statement: Statement) -> bool:
+    tests, body = _conditions(loop)
+    flags = _flags(statement)
+    if any(isinstance(node, _WAYS_OUT) for node in body) or not all(_is_about_numbers(test, flags) for test in tests):
+        return False
+    tested = [node for test in tests for node in ast.walk(test)]
+    names = {node.id for node in tested if isinstance(node, ast.Name)} - {"len", "abs", "np"}
+    uses = {node for node in body if isinstance(node, ast.Name) and node.id in names}
+    return names.isdisjoint(statement.reads) and uses <= _harmless_uses(body, _compared_whole(tested))
 
 
 def endless_loop(where: Fault | None, statements: list[Statement]) -> ast.While | None:
     """The loop in which a worker was stopped, if nothing in it can change its condition or leave it."""
-    nodes = [(node, statement) for statement in statements for node in ast.walk(statement.node)]
+    nodes = [(node, statement) for statement in statements for node in statement.nodes]
     if where is None or any(isinstance(node, _UNPREDICTABLE) for node, _ in nodes):
         return None
     for node, statement in nodes:
