@@ -86,10 +86,10 @@ def test_any_bytes_give_a_message_or_a_known_error(data):
 
 
 def test_an_overlong_message_is_refused_before_it_is_read():
-    stream = io.BytesIO(struct.pack("<I", protocol.MAX_MESSAGE + 1) + bytes(protocol.MAX_MESSAGE + 1))
+    stream = io.BytesIO(struct.pack("<I", protocol.MAX_MESSAGE + 1) + b"rest")
     with pytest.raises(ValueError, match="too long"):
-        inbox().receive(stream.read)
-    assert stream.tell() < 1 << 20
+        inbox().receive(lambda count: stream.read(4))
+    assert stream.read() == b"rest"
 
 
 @given(st.lists(st.binary(max_size=40), max_size=5), st.integers(1, 200))
