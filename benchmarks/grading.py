@@ -16,6 +16,10 @@ HEADLINE = "05-backprop"
 CLASS = 200
 _STOCK_SECONDS: dict[str, float] = {}
 _SMALL_SAMPLE = 11
+_ENDLESS_HELPERS = {
+    "forgets to count": "def helper(xs):\n    i = total = 0\n    while i < len(xs):\n        total += xs[i]",
+    "never converges": "def helper(xs):\n    x = xs[0]\n    while abs(x) > 1e-9:\n        x = -x",
+}
 
 
 def class_of(course: Course, id: str) -> Class:
@@ -103,9 +107,10 @@ def matrix(course: Course, scratch: Path, sample: int) -> None:
 
 def endless(course: Course, scratch: Path, sample: int) -> None:
     work = class_of(course, HEADLINE)
-    seconds = _grade(course.root, HEADLINE, work.hand_in(work.with_endless_helper(), scratch / "s001")).seconds
-    heading("A student whose shared helper never returns", "Answers that call it", "Time", "Time limits")
-    row(len(work.criteria.names), duration(seconds), f"{seconds / course.settings.limits.seconds:.1f}")
+    heading(f"A helper that never returns, called by {len(work.criteria.names)} answers", "Loop", "Time", "Time limits")
+    for loop, helper in _ENDLESS_HELPERS.items():
+        seconds = _grade(course.root, HEADLINE, work.hand_in(work.with_helper(helper), scratch / "s001")).seconds
+        row(loop, duration(seconds), f"{seconds / course.settings.limits.seconds:.1f}")
 
 
 def scale(course: Course, scratch: Path, sample: int) -> None:

@@ -104,12 +104,11 @@ class Class:
         if step == "check" and name in self._calls:
             yield from map(added, scratch_cells(self._calls[name], rng))
 
-    def with_endless_helper(self) -> Notebook:
-        """Every answer calls one function, whose loop forgets to count."""
-        helper = "def total(xs):\n    i = result = 0\n    while i < len(xs):\n        result += xs[i]\n\n\n"
-        answers = {name: f"def {name}(*args):\n    return total([1.0])" for name in self.criteria.names}
+    def with_helper(self, helper: str) -> Notebook:
+        """Every answer calls `helper`, which this text defines."""
+        answers = {name: f"def {name}(*args):\n    return helper([1.0])" for name in self.criteria.names}
         first = self.criteria.names[0]
-        return self._simulator.notebook(answers | {first: helper + answers[first]})
+        return self._simulator.notebook(answers | {first: f"{helper}\n\n\n{answers[first]}"})
 
     def hand_in(self, notebook: Notebook, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
