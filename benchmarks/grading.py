@@ -19,6 +19,8 @@ _SMALL_SAMPLE = 11
 _ENDLESS_HELPERS = {
     "forgets to count": "def helper(xs):\n    i = total = 0\n    while i < len(xs):\n        total += xs[i]",
     "never converges": "def helper(xs):\n    x = xs[0]\n    while abs(x) > 1e-9:\n        x = -x",
+    "counts the wrong way": "def helper(xs):\n    i = 0\n    while i < len(xs):\n        i -= 1",
+    "waits for a draw that never comes": "def helper(xs):\n    while np.random.rand() < xs[0]:\n        pass",
 }
 
 

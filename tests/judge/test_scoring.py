@@ -88,22 +88,32 @@ def test_only_an_earlier_exercise_is_replaced_or_blocks(body):
 
 
 @pytest.mark.parametrize("adapt", [replace, in_check])
-def test_a_helper_that_never_returns_is_waited_for_once(adapt, monkeypatch):
+@pytest.mark.parametrize("loop", ["while 0 < x: time.sleep(1)", "while abs(x) > 1e-9: x = -x"])
+def test_a_helper_that_never_returns_is_waited_for_once(adapt, loop, monkeypatch):
     terms, waits = adapt(replace(criteria("05-backprop"), limits=Limits(seconds=0.7))), []
     examine = terms.examine
 
-    def counted(exercise, *args, slack=1):
-        waits.extend([exercise.name] if slack >= 1 else [])
-        return examine(exercise, *args, slack=slack)
+    def counted(exercise, *args, watched=()):
+        waits.extend([] if watched else [exercise.name])
+        return examine(exercise, *args, watched=watched)
 
     monkeypatch.setattr(terms, "examine", counted)
-    helper = "import time\ndef helper(stuck):\n    while 0 < stuck: time.sleep(0.01)\n    time.sleep(0.02)"
+    helper = f"import time\ndef helper(x):\n    {loop}\n    time.sleep(0.02)"
     hanging = ["sigmoid_prime", "tanh_prime", "relu_prime"]
     slow = "def grad_bias(dZ):\n    helper(0)\n    return dZ.sum(axis=1, keepdims=True)"
-    results = scored(terms, helper, *(f"def {name}(Z): return helper(1)" for name in hanging), slow)
+    results = scored(terms, helper, *(f"def {name}(Z): return helper(1 + Z.size)" for name in hanging), slow)
     assert {results[name].mistake for name in hanging} == {"time-limit"}
+    assert "a loop that never ends" in results["relu_prime"].message
     assert len([name for name in waits if name in hanging]) == 1
     assert results["grad_bias"].status == "passed"
+
+
+def test_a_loop_that_was_too_slow_for_one_answer_has_the_whole_limit_in_the_next():
+    helper = "import time\nnaps = [0.01] * 40\ndef helper(naps):\n    while len(naps): time.sleep(naps.pop())"
+    too_slow = "def sigmoid_prime(Z): helper([0.01] * 1000)"
+    slow = "def grad_bias(dZ):\n    helper(naps)\n    return dZ.sum(axis=1, keepdims=True)"
+    results = scored(replace(criteria("05-backprop"), limits=Limits(seconds=1.5)), helper, too_slow, slow)
+    assert (results["sigmoid_prime"].mistake, results["grad_bias"].status) == ("time-limit", "passed")
 
 
 @pytest.mark.parametrize(("stray", "mistake"), [("{}_", "misspelt-name"), ("{}2", None)])

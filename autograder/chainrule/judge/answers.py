@@ -1,6 +1,5 @@
 """Scoring the items that a suite declares, by calling the student's answers in a worker."""
 
-import ast
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,14 +18,15 @@ from chainrule.judge.answer_file import score_file
 from chainrule.judge.comparison import side_by_side
 from chainrule.judge.credit import credit
 from chainrule.judge.criteria import Criteria, Item
-from chainrule.judge.endless import endless_loop
+from chainrule.judge.endless import loops_at
 from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
 from chainrule.judge.without import FORBIDDEN, forbidden_use
 from chainrule.result import ExerciseResult
 from chainrule.sandbox.methods import served_for
-from chainrule.sandbox.process import TICK, Launcher
+from chainrule.sandbox.process import Launcher
+from chainrule.sandbox.protocol import Fault
 from chainrule.sandbox.session import Code, Session, Stopped
 from chainrule.submission.helpers import helpers_of
 from chainrule.submission.program import Program
@@ -48,7 +48,8 @@ class Answers(Struct, dict=True):
     trials: dict[str, list[Trial]] = field(default_factory=dict)
     """Each exercise's public trials, from the last time that it ran."""
     causes: dict[str, Cause | None] = field(default_factory=dict)
-    _endless: set[ast.While] = field(default_factory=set)
+    _stopped_at: list[Fault] = field(default_factory=list)
+    """Where answers have run out of time."""
     _hung: set[str] = field(default_factory=set)
     _only_at_edges: set[str] = field(default_factory=set)
     """The answers that pass every ordinary case, but not every other."""
@@ -116,7 +117,7 @@ class Answers(Struct, dict=True):
     def other_versions(self, test: str, names: Collection[str]) -> Iterator["Answers"]:
         for version in other_versions(self.program, test, names):
             work = replace(self.work, program=version)
-            yield Answers(self.criteria, work, self.launcher, _endless=self._endless)
+            yield Answers(self.criteria, work, self.launcher, _stopped_at=self._stopped_at)
 
     def as_they_stand(self, tests: list[str]) -> list[ExerciseResult]:
         """In this version of the work alone."""
@@ -196,19 +197,19 @@ class Answers(Struct, dict=True):
         return self.criteria.reference is not None and bool(hung and hung.intersection(self._replaceable(name)))
 
     def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[list[Trial], str]:
-        """Once a loop that cannot end has cost a time limit, a brief run shows if another answer is caught in it."""
-        if self._endless:
-            try:
-                return self.criteria.examine(exercise, session, hidden, slack=TICK / session.seconds)
-            except Stopped as stop:
-                loop = endless_loop(stop.where, self.program.reach(exercise.name))
-                if stop.reason != "time" or loop in self._endless:
-                    raise
+        """Once a loop has cost a time limit, a brief run may prove that this answer would never get out of it."""
+        if self._stopped_at:
+            in_modules = (statement for module in self._modules for statement in module.statements)
+            if loops := loops_at(self._stopped_at, [*self.program.reach(exercise.name), *in_modules]):
+                try:
+                    return self.criteria.examine(exercise, session, hidden, watched=loops)
+                except Stopped as stop:
+                    if stop.for_ever:
+                        raise
         try:
             return self.criteria.examine(exercise, session, hidden)
         except Stopped as stop:
-            if loop := endless_loop(stop.where, self.program.reach(exercise.name)):
-                self._endless.add(loop)
+            self._stopped_at += [stop.where] if stop.where else []
             raise
 
     @contextmanager

@@ -1,7 +1,7 @@
 """Everything that one assignment is judged against."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,8 @@ from msgspec import Struct, field
 
 from chainrule.course import Limits
 from chainrule.result import ExerciseResult
-from chainrule.sandbox.protocol import Run
+from chainrule.sandbox.process import TICK
+from chainrule.sandbox.protocol import Loop, Run
 from chainrule.sandbox.session import Session, Stopped
 from chainrule.submission.program import Program
 from chainrule.submission.statement import global_of
@@ -69,14 +70,17 @@ class Criteria(Struct, dict=True):
         return wanted
 
     def examine(
-        self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None, slack: float | None = None
+        self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None, watched: Sequence[Loop] = ()
     ) -> tuple[list[Trial], str]:
-        """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`."""
+        """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`.
+
+        While loops are `watched`, the time limit is a brief one.
+        """
         entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
         probe = name_function(exercise.probe) if exercise.probe else None
-        session.begin(slack or exercise.slack)
+        session.begin(TICK / session.seconds if watched else exercise.slack)
         # The public cases have shown by then whether an answer draws from the generator that it is given.
-        reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file, repeats=not hidden))
+        reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file, not hidden, list(watched)))
         # Most right answers agree to the last bit, and so do many wrong ones.
         seen = (exercise.name, hidden, reply.outcomes)
         if (trials := self._judged.get(seen)) is None:

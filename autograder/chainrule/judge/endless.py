@@ -1,116 +1,133 @@
-"""Recognising a loop that cannot end, so that the answers which share it need not each wait out the time limit."""
+"""Reading the loop in which an answer timed out, so that the others which share it need not each wait out the limit.
+
+This finds the variables that decide whether the loop goes on. `sandbox/watch.py` then watches them in the worker.
+"""
 
 import ast
+from collections.abc import Collection, Iterable
 
-from chainrule.sandbox.protocol import Fault
-from chainrule.submission.parse import label_of
+from chainrule.sandbox.protocol import Fault, Loop
+from chainrule.sandbox.watch import IMPURE
 from chainrule.submission.statement import Statement, called_name
 
-_WAYS_OUT = (ast.Break, ast.Return, ast.Raise, ast.Yield, ast.YieldFrom)
-# With these, an exception can end a loop harmlessly, or other code can change its condition.
+_JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise, ast.Assert)
+# With these, an exception can end a loop harmlessly, or other code can change its variables.
 _UNPREDICTABLE = (ast.Try, ast.TryStar, ast.With, ast.Global, ast.Nonlocal)
+_CONCURRENT = {"threading", "_thread", "concurrent", "multiprocessing", "signal", "asyncio"}
+_OPAQUE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Match)
 
 
-def _is_about_numbers(test: ast.AST, flags: set[str]) -> bool:
-    """Whether a condition only compares numbers and sizes, and looks at `flags`. No other code can change those."""
+def _nodes(parts: Iterable[ast.AST]) -> list[ast.AST]:
+    """Without what a `return` computes, which comes after the loop."""
+    nodes = [node for part in parts for node in ast.walk(part)]
+    after = {inner for node in nodes if isinstance(node, ast.Return) and node.value for inner in ast.walk(node.value)}
+    return [node for node in nodes if node not in after]
 
-    def is_number(node: ast.AST) -> bool:
+
+def _names(nodes: Iterable[ast.AST], but: Collection[ast.AST] = ()) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name) and node not in but}
+
+
+def _assigned(nodes: Iterable[ast.AST]) -> set[str]:
+    names = set()
+    for node in nodes:
+        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            while isinstance(node, ast.Subscript | ast.Attribute):
+                node = node.value
+            names |= _names([node])
+    return names
+
+
+def _deciding(test: ast.expr, body: list[ast.stmt]) -> list[ast.stmt]:
+    """The statements that can leave the loop, or set a variable which the test or another of them reads."""
+    found: list[ast.stmt] = []
+    while True:
+        names = _names(_nodes([test, *found]))
+        wider = [
+            part
+            for part in body
+            if names & _assigned(ast.walk(part)) or any(isinstance(node, _JUMPS) for node in ast.walk(part))
+        ]
+        if wider == found:
+            return found
+        found = wider
+
+
+def _measured(nodes: list[ast.AST]) -> set[ast.AST]:
+    """The places at which only a variable's size is read."""
+    shaped = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in ("shape", "size")}
+    return shaped.union(*(node.args for node in nodes if isinstance(node, ast.Call) and called_name(node) == "len"))
+
+
+def _only_read(nodes: list[ast.AST], sizes: set[str]) -> set[ast.AST]:
+    """The places at which a use of a variable cannot change what is watched."""
+    uses = _measured(nodes)
+    for node in nodes:
         match node:
-            case ast.Constant() | ast.Name() | ast.Call(ast.Name("len"), [ast.Name()]):
-                return True
-            case ast.Subscript(ast.Attribute(ast.Name(), "shape"), ast.Constant()) | ast.Attribute(ast.Name(), "size"):
-                return True
-            case ast.BinOp(left, _, right):
-                return is_number(left) and is_number(right)
-            case ast.UnaryOp(_, inner) | ast.Call(ast.Name("abs") | ast.Attribute(ast.Name("np"), "abs"), [inner], []):
-                return is_number(inner)
-        return False
-
-    match test:
-        case ast.Name(name):
-            return name in flags
-        case ast.UnaryOp(ast.Not(), inner):
-            return _is_about_numbers(inner, flags)
-        case ast.BoolOp(_, parts):
-            return all(_is_about_numbers(part, flags) for part in parts)
-        case ast.Compare(left, signs, rest):
-            tests_membership = any(isinstance(sign, ast.In | ast.NotIn) for sign in signs)
-            return not tests_membership and all(map(is_number, [left, *rest]))
-    return isinstance(test, ast.Constant)
-
-
-def _conditions(loop: ast.While) -> tuple[list[ast.expr], list[ast.AST]]:
-    """What decides whether the loop goes on, and the nodes of the rest of it.
-
-    An `if` that leaves is a condition too, unless slow code above it could hold a worker that has yet to reach it.
-    """
-    tests, rest = [loop.test], list[ast.AST]()
-    for child in loop.body:
-        match child:
-            case ast.If(test, [ast.Break() | ast.Return(None | ast.Name())], []) if not _may_be_slow(rest):
-                tests.append(test)
-            case _:
-                rest += ast.walk(child)
-    return tests, rest
-
-
-def _may_be_slow(nodes: list[ast.AST]) -> bool:
-    return any(isinstance(node, ast.Call | ast.For | ast.While | ast.comprehension) for node in nodes)
-
-
-def _flags(statement: Statement) -> set[str]:
-    """The variables that are only ever set to True or False."""
-    stored = [node for node in statement.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    settings = (node for node in statement.nodes if isinstance(node, ast.Assign))
-    to_truth = {node.targets[0] for node in settings if isinstance(getattr(node.value, "value", None), bool)}
-    return {node.id for node in stored} - {node.id for node in stored if node not in to_truth}
-
-
-def _compared_whole(tested: list[ast.AST]) -> set[str]:
-    """The names whose values the conditions look at, and not only their sizes."""
-    sized = {node.value for node in tested if isinstance(node, ast.Attribute)}
-    sized |= {node.args[0] for node in tested if isinstance(node, ast.Call) and called_name(node) == "len"}
-    return {node.id for node in tested if isinstance(node, ast.Name) and node not in sized}
-
-
-def _harmless_uses(body: list[ast.AST], compared_whole: set[str]) -> set[ast.AST]:
-    """The places at which a variable is only read."""
-    uses: set[ast.AST] = set()
-    for node in body:
-        match node:
-            case ast.Subscript(whole, index, context):
-                uses.add(index)
-                # Through one of its parts a list can come to equal another, though not to have another length.
-                if isinstance(context, ast.Load) and getattr(whole, "id", "") not in compared_whole:
-                    uses.add(whole)
+            # Through one of its parts a list can come to equal another, though not to have another length.
+            case ast.Subscript(ast.Name(name) as whole, _, ast.Load()) if name in sizes:
+                uses.add(whole)
             case ast.BinOp(left, _, right):
                 uses.update([left, right])
-            case ast.Compare(left, _, rest):
-                uses.update([left, *rest])
             case ast.AugAssign(value=value):
                 uses.add(value)
     return uses
 
 
-def _cannot_end(loop: ast.While, statement: Statement) -> bool:
-    tests, body = _conditions(loop)
-    flags = _flags(statement)
-    if any(isinstance(node, _WAYS_OUT) for node in body) or not all(_is_about_numbers(test, flags) for test in tests):
-        return False
-    tested = [node for test in tests for node in ast.walk(test)]
-    names = {node.id for node in tested if isinstance(node, ast.Name)} - {"len", "abs", "np"}
-    uses = {node for node in body if isinstance(node, ast.Name) and node.id in names}
-    return names.isdisjoint(statement.reads) and uses <= _harmless_uses(body, _compared_whole(tested))
+def _point_of_no_return(test: ast.expr, deciding: list[ast.stmt]) -> str:
+    """A condition under which the test holds for ever: nothing changes it, or a counter moves away from its bound."""
+    calls = {called_name(node) for node in _nodes([test, *deciding]) if isinstance(node, ast.Call)}
+    if calls - {"len", "abs"} or _assigned(ast.walk(test)):
+        return ""
+    match deciding:
+        case []:
+            return ast.unparse(test)
+        case [ast.AugAssign(ast.Name(counter), ast.Add() | ast.Sub() as sign, step)]:
+            pass
+        case [ast.Assign([ast.Name(counter)], ast.BinOp(ast.Name(same), ast.Add() | ast.Sub() as sign, step))]:
+            if same != counter:
+                return ""
+        case _:
+            return ""
+    match test:
+        case ast.Compare(ast.Name(name), [_], [bound]) if name == counter not in _names(_nodes([step, bound])):
+            direction = ast.unparse(step if isinstance(sign, ast.Add) else ast.UnaryOp(ast.USub(), step))
+            away = f"({direction}) * ({name} - ({ast.unparse(bound)})) > 0"
+            # NumPy's small integers wrap round.
+            return f"isinstance({name}, int | float) and {ast.unparse(test)} and {away}"
+    return ""
 
 
-def endless_loop(where: Fault | None, statements: list[Statement]) -> ast.While | None:
-    """The loop in which a worker was stopped, if nothing in it can change its condition or leave it."""
-    nodes = [(node, statement) for statement in statements for node in statement.nodes]
-    if where is None or any(isinstance(node, _UNPREDICTABLE) for node, _ in nodes):
+def _describe(loop: ast.AST, file: str) -> Loop | None:
+    match loop:
+        case ast.While(test):
+            counted = set()
+        case ast.For(target, ast.Call(ast.Attribute(ast.Name("itertools"), "count"))):
+            test, counted = ast.Constant(True), _assigned(ast.walk(target))
+        case _:
+            return None
+    deciding = _deciding(test, loop.body)
+    nodes, rest = _nodes([test, *deciding]), _nodes(part for part in loop.body if part not in deciding)
+    names, values = _names(nodes), _names(nodes, but=_measured(nodes))
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    # From Python 3.12, such a comprehension looks to a tracer like more passes of the loop.
+    inlined = (node for node in ast.walk(loop) if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp))
+    if names & counted or attributes & IMPURE or any(node.lineno == loop.lineno for node in inlined):
         return None
-    for node, statement in nodes:
-        if isinstance(node, ast.While) and _cannot_end(node, statement):
-            lines = range(node.lineno, (node.body[-1].end_lineno or 0) + 1)
-            if any(frame.file == label_of(statement.cell) and frame.line in lines for frame in where.frames):
-                return node
-    return None
+    if any(isinstance(node, _OPAQUE) for node in ast.walk(loop)):
+        return None
+    sizes = names - values
+    exposed = _names(rest, but=_only_read(rest, sizes))
+    last = loop.body[-1].end_lineno or loop.lineno
+    for_ever = _point_of_no_return(test, deciding)
+    return Loop(file, loop.lineno, last, tuple(values), tuple(sizes), tuple(exposed), for_ever)
+
+
+def loops_at(places: Iterable[Fault], statements: list[Statement]) -> list[Loop]:
+    """The loops of an answer in which a worker has been stopped, of those that can be watched."""
+    lines = {(frame.file, frame.line) for place in places for frame in place.frames}
+    nodes = [(node, statement) for statement in statements for node in statement.nodes] if lines else []
+    if any(isinstance(node, _UNPREDICTABLE) or statement.imports & _CONCURRENT for node, statement in nodes):
+        return []
+    loops = filter(None, (_describe(node, statement.label) for node, statement in nodes))
+    return [loop for loop in loops if any((loop.file, line) in lines for line in range(loop.first, loop.last + 1))]

@@ -76,6 +76,8 @@ def stopped(test: Exercise | PytestFunction, stop: Stopped, seconds: float) -> E
         message = "Your code ended the Python process, by a crash or by a call such as os._exit."
         return verdict(test, 0, Cause("crash", message))
     message = f"Your code timed out: it was still running after {seconds:g} s. Look for a loop that never ends."
+    if stop.for_ever:
+        message = "Your code timed out: it is in a loop that never ends. See what should make that loop stop."
     return verdict(test, 0, Cause("time-limit", message), *(trace(stop.where) if stop.where else []))
 
 

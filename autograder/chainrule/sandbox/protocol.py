@@ -90,6 +90,21 @@ class Load(Struct, tag=True):
     bytecode_version: bytes = b""
 
 
+class Loop(Struct, frozen=True, array_like=True):
+    """One that may never end, and the variables that decide whether it goes on."""
+
+    file: str
+    first: int
+    last: int
+    values: tuple[str, ...]
+    sizes: tuple[str, ...]
+    """Those of which only the size matters."""
+    exposed: tuple[str, ...]
+    """What the rest of the loop may alter."""
+    for_ever: str
+    """A condition which, if it holds at the head of the loop, shows that the loop cannot end."""
+
+
 class Run(Struct, tag=True):
     name: str
     calls: bytes
@@ -97,6 +112,7 @@ class Run(Struct, tag=True):
     probe: Any = None
     file: str | None = None
     repeats: bool = True
+    watched: list[Loop] = []
 
 
 class Invoke(Struct, tag=True):
@@ -167,6 +183,8 @@ class Stuck(Struct, tag=True):
     """The answer to an interrupt."""
 
     where: Fault
+    for_ever: bool = False
+    """It is in a watched loop that cannot end."""
 
 
 ToWorker = Load | Run | Fetch | Execute | Invoke | Returned

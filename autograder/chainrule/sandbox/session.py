@@ -49,8 +49,8 @@ Reply = TypeVar("Reply")
 class Stopped(BaseException):
     """The worker is gone. Not an `Exception`, so that no test or callback swallows it."""
 
-    def __init__(self, reason: Literal["time", "crash"], where: Fault | None = None) -> None:
-        self.reason, self.where = reason, where
+    def __init__(self, reason: Literal["time", "crash"], where: Fault | None = None, for_ever: bool = False) -> None:
+        self.reason, self.where, self.for_ever = reason, where, for_ever
 
 
 class Code(Struct, frozen=True, dict=True):
@@ -193,11 +193,11 @@ class Session:
                 return self._process.connection.recv(count)
             except TimeoutError:
                 continue
-        where = self._position(self._process)
+        stuck = self._position(self._process)
         self.close()
-        raise Stopped("time", where)
+        raise Stopped("time", stuck.where, stuck.for_ever) if stuck else Stopped("time")
 
-    def _position(self, process: Process) -> Fault | None:
+    def _position(self, process: Process) -> Stuck | None:
         deadline = time.monotonic() + 2
 
         def read(count: int) -> bytes:
@@ -208,7 +208,7 @@ class Session:
             process.interrupt()
             while time.monotonic() < deadline:
                 if isinstance(reply := self._inbox.receive(read), Stuck):
-                    return reply.where
+                    return reply
         return None
 
     def _call_back(self, request: Invoke) -> Returned:

@@ -34,6 +34,7 @@ from chainrule.sandbox.protocol import (
     Starting,
     Stuck,
 )
+from chainrule.sandbox.watch import Watch
 from chainrule.suite.arguments import Arguments
 from chainrule.values import TooLarge, find_function
 
@@ -54,6 +55,7 @@ class Worker:
         self.namespace = namespace
         self.folder = Path.cwd()
         self.printed = Printed()
+        self.watch = Watch()
         self.peer = Peer(self.ask)
         self.references = 0
         """How many functions are served. They have the first handles."""
@@ -120,7 +122,8 @@ class Worker:
             outcomes = [Outcome(fault=fault_of(error, self.is_own))] * len(Arguments(request.calls).calls)
         else:
             function = partial(find_function(request.probe), answer) if request.probe else answer
-            outcomes = observe(function, request.calls, self.is_own, request.repeats)  # type: ignore[arg-type]
+            with self.watch.on(request.watched):
+                outcomes = observe(function, request.calls, self.is_own, request.repeats)  # type: ignore[arg-type]
         encoded = msgspec.msgpack.encode(outcomes)
         if len(encoded) > protocol.MAX_BYTES:
             too_large = TooLarge(f"it holds more than {protocol.MAX_BYTES >> 20} MB")
@@ -129,7 +132,8 @@ class Worker:
 
     def send_position(self, frame: FrameType | None) -> None:
         stack = reversed(list(traceback.walk_stack(frame)))
-        protocol.send(self.connection, Stuck(locate("TimeoutError", refusals.reported(), stack, self.is_own)))
+        where = locate("TimeoutError", refusals.reported(), stack, self.is_own)
+        protocol.send(self.connection, Stuck(where, self.watch.is_stuck_for_ever()))
 
     def report_position(self, signal_number: int, frame: FrameType | None) -> None:
         """Say where the time ran out and after what refusal, and leave at once: an exception could be caught."""
