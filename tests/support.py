@@ -19,6 +19,7 @@ from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
 from chainrule.judge.scoring import Scorer
 from chainrule.result import ExerciseResult, Result
+from chainrule.sandbox.cache import Cache
 from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
@@ -107,6 +108,6 @@ def marked(assignment, exercise, *cells, seed=None):
     terms = criteria(assignment)
     if seed:
         entry = draw_entry(COURSE, terms.suite.exercises[exercise], terms.reference.answers[exercise], seed)
-        terms = replace(terms, hidden=terms.hidden | {exercise: entry}, _judged={})
+        terms = replace(terms, hidden=terms.hidden | {exercise: entry}, _judged=Cache(megabytes=64))
     (result,) = Scorer(terms, work, Local(terms.suite.path)).results([exercise])
     return result

@@ -1,7 +1,8 @@
 """Judging what a worker returned for each case of one exercise."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from chainrule.values import unpack
 
 _DECODER = msgspec.msgpack.Decoder(list[Outcome])
 IGNORED_RNG = "Your random numbers do not come from `rng`: {}. Draw all of them from the generator that is passed in."
+Finding = TypeVar("Finding")
 
 
 class Trial(Struct, frozen=True, dict=True):
@@ -37,6 +39,20 @@ class Trial(Struct, frozen=True, dict=True):
     def fingerprint(self) -> Fingerprint:
         fault = self.outcome.fault
         return fingerprint(self.got, f"{fault.kind} {fault.text}" if fault else "", self.outcome.changed)
+
+
+class Trials(list[Trial]):
+    """Those of one exercise. All students whose results agree to the last bit share them."""
+
+    @cached_property
+    def _findings(self) -> dict[Callable[..., Any], Any]:
+        return {}
+
+    def once(self, find: Callable[..., Finding], *args: Any) -> Finding:
+        """`find(*args)`, which must follow from these trials and their exercise alone, and not from anyone's code."""
+        if find not in self._findings:
+            self._findings[find] = find(*args)
+        return self._findings[find]
 
 
 def assess(exercise: Exercise, got: Any, case: Case) -> None:
@@ -79,9 +95,9 @@ def _trial(exercise: Exercise, case: Case, outcome: Outcome, varies: bool, exami
 
 def judge_outcomes(
     exercise: Exercise, cases: list[Case], outcomes: list[Outcome], examiner: Examiner | None = None
-) -> list[Trial]:
+) -> Trials:
     varies = any(outcome.varies for outcome in outcomes)
-    return [_trial(exercise, case, outcome, varies, examiner) for case, outcome in zip(cases, outcomes)]
+    return Trials(_trial(exercise, case, outcome, varies, examiner) for case, outcome in zip(cases, outcomes))
 
 
 def read_outcomes(reply: bytes, count: int) -> list[Outcome]:

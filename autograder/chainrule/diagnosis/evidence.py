@@ -14,7 +14,7 @@ from chainrule.submission.statement import Statement
 from chainrule.suite.compare import Mismatch, close
 from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.key import ExerciseKey
-from chainrule.trials import Trial
+from chainrule.trials import Trial, Trials
 
 Basis = Literal["values", "known", "derived", "narrowed"]
 
@@ -42,7 +42,7 @@ class Evidence(Struct, frozen=True, dict=True):
 
     exercise: Exercise
     entry: ExerciseKey
-    trials: list[Trial]
+    trials: Trials
     program: Program
     load_faults: dict[Statement, Fault]
 
@@ -53,6 +53,9 @@ class Evidence(Struct, frozen=True, dict=True):
     @cached_property
     def example(self) -> Trial:
         """The failure to show: by preference an ordinary case, an error, a clear difference, and a small input."""
+        return self.trials.once(Evidence._example, self)
+
+    def _example(self) -> Trial:
         sizes = dict(zip(map(id, self.trials), self.entry.sizes))
 
         def rank(trial: Trial) -> tuple[bool, ...]:

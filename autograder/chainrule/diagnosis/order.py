@@ -22,6 +22,7 @@ from chainrule.diagnosis import (
 from chainrule.diagnosis.evidence import Cause, Evidence
 from chainrule.diagnosis.relations import Relations
 from chainrule.errors import FAULTS
+from chainrule.submission.program import Program
 
 _EXACT = Relations(
     wrong_shape=[shapes.empty, arrangement.transposed, shapes.reshaped, shapes.reduced, shapes.cropped],
@@ -101,8 +102,14 @@ LOOSE_ENDS: list[syntax_rules.Rule] = [syntax_rules.never_used]
 
 
 def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence) -> Cause | None:
+    """Only the rules in `code` see the student's code. What the others find holds for anyone with these results."""
+    results = Evidence(evidence.exercise, evidence.entry, evidence.trials, Program([]), {})
+    causes = (
+        finder(evidence) if finder.__module__ == code.__name__ else evidence.trials.once(finder, results)
+        for finder in finders
+    )
     with np.errstate(all="ignore"):
-        return next(filter(None, (finder(evidence) for finder in finders)), None)
+        return next(filter(None, causes), None)
 
 
 def diagnose(evidence: Evidence) -> Cause | None:

@@ -24,7 +24,7 @@ from chainrule.suite.declare import Case, Exercise
 from chainrule.suite.key import ExerciseKey
 from chainrule.suite.load import Suite
 from chainrule.suite.reference import Reference
-from chainrule.trials import Trial
+from chainrule.trials import Trial, Trials
 
 # It turns fractions and SymPy numbers into floats, and every worker has it.
 _AS_FLOATS = partial(np.asarray, dtype="float")
@@ -110,12 +110,12 @@ class Script:
         return all(result.status == "passed" for result in self._marked(problem))
 
     def _take_if_better(
-        self, problem: Problem | Question, offered: list[ExerciseResult], trials: dict[str, list[Trial]]
+        self, problem: Problem | Question, offered: list[ExerciseResult], trials: dict[str, Trials]
     ) -> None:
         """A part's marks can rest on the other parts, so the problem's total decides."""
         kept, before = (self._results, self._trials), sum(result.score for result in self._marked(problem))
         self._results = self._results | {result.name: result for result in offered}
-        self._trials = self._trials | {result.name: trials.get(result.name, []) for result in offered}
+        self._trials = self._trials | {result.name: trials.get(result.name, Trials()) for result in offered}
         if sum(result.score for result in self._marked(problem)) <= before:
             self._results, self._trials = kept
 
@@ -148,7 +148,7 @@ class Script:
 
     def _function(self, problem: Function) -> ExerciseResult:
         """Of several results, each earns its share."""
-        result, trials = self._results[problem.name], self._trials.get(problem.name, [])
+        result, trials = self._results[problem.name], self._trials.get(problem.name)
         if result.status != "failed" or result.score > 0 or len(problem.returns) == 1 or not trials:
             return result
 

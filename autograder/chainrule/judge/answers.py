@@ -36,7 +36,7 @@ from chainrule.submission.work import Work
 from chainrule.suite.compare import Mismatch
 from chainrule.suite.declare import Exercise
 from chainrule.suite.load import PytestFunction, Suite
-from chainrule.trials import Trial
+from chainrule.trials import Trials
 
 
 class Answers(Struct, dict=True):
@@ -45,7 +45,7 @@ class Answers(Struct, dict=True):
     launcher: Launcher
     live: bool = False
     """The worker already holds the definitions, and `work` is only what they were made from."""
-    trials: dict[str, list[Trial]] = field(default_factory=dict)
+    trials: dict[str, Trials] = field(default_factory=dict)
     """Each exercise's public trials, from the last time that it ran."""
     causes: dict[str, Cause | None] = field(default_factory=dict)
     _stopped_at: list[Fault] = field(default_factory=list)
@@ -196,7 +196,7 @@ class Answers(Struct, dict=True):
         hung = {result.name for result in results.values() if result.mistake == "time-limit"}
         return self.criteria.reference is not None and bool(hung and hung.intersection(self._replaceable(name)))
 
-    def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[list[Trial], str]:
+    def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[Trials, str]:
         """Once a loop has cost a time limit, a brief run may prove that this answer would never get out of it."""
         if self._stopped_at:
             in_modules = (statement for module in self._modules for statement in module.statements)
@@ -240,7 +240,7 @@ class Answers(Struct, dict=True):
             return verdict.verdict(test, 0, cause)
         trials, printed = self._examine(test, session, hidden=False)
         self.trials[test.name] = trials
-        if (share := credit(test, trials)) == 1:
+        if (share := trials.once(credit, test, trials)) == 1:
             result = verdict.verdict(test, 1)
             if warning := next((trial.outcome.warning for trial in trials if trial.outcome.warning), None):
                 result.advice = [f"Right, but NumPy warns on some inputs: {warning}."]
@@ -257,7 +257,7 @@ class Answers(Struct, dict=True):
         self.causes[test.name] = cause = find_cause(evidence)
         result = verdict.explained(evidence, share, cause)
         if isinstance(wrong := evidence.example.wrong, Mismatch):
-            result.comparison = side_by_side(wrong)
+            result.comparison = trials.once(side_by_side, wrong)
         if printed.strip():
             result.advice = ["It printed:\n" + "\n".join(printed[:400].strip().split("\n")[:6])]
         return result
@@ -266,7 +266,7 @@ class Answers(Struct, dict=True):
         if exercise.file:
             return public
         trials, _ = self._examine(exercise, session, hidden=True)
-        share = credit(exercise, trials)
+        share = trials.once(credit, exercise, trials)
         if share * exercise.points >= public.score:
             return public
         return verdict.failed_in_private(exercise, trials, share)

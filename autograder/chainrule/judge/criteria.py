@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from chainrule.course import Limits
 from chainrule.result import ExerciseResult
+from chainrule.sandbox.cache import Cache
 from chainrule.sandbox.process import TICK
 from chainrule.sandbox.protocol import Loop, Run
 from chainrule.sandbox.session import Session, Stopped
@@ -18,13 +19,11 @@ from chainrule.suite.declare import Exercise
 from chainrule.suite.key import Key
 from chainrule.suite.load import Suite
 from chainrule.suite.reference import Reference
-from chainrule.trials import Trial, judge_outcomes, read_outcomes
+from chainrule.trials import Trials, judge_outcomes, read_outcomes
 from chainrule.values import name_function
 
 if TYPE_CHECKING:
     from chainrule.judge.scoring import Scorer
-
-_MAX_JUDGED_BYTES = 64 << 20
 
 
 class Item(Struct, frozen=True):
@@ -44,8 +43,7 @@ class Criteria(Struct, dict=True):
     reference: Reference | None = None
     items: list[Item] = field(default_factory=list)
     """The one list from which every interface takes names and points."""
-    _judged: dict[tuple[str, bool, bytes], list[Trial]] = field(default_factory=dict)
-    _judged_bytes: int = 0
+    _judged: Cache[Trials] = field(default_factory=lambda: Cache(megabytes=64))
 
     @property
     def points(self) -> float:
@@ -71,7 +69,7 @@ class Criteria(Struct, dict=True):
 
     def examine(
         self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None, watched: Sequence[Loop] = ()
-    ) -> tuple[list[Trial], str]:
+    ) -> tuple[Trials, str]:
         """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`.
 
         While loops are `watched`, the time limit is a brief one.
@@ -91,11 +89,7 @@ class Criteria(Struct, dict=True):
                 raise Stopped("crash") from None
             examiners = self.reference.examiners if self.reference else {}
             trials = judge_outcomes(exercise, entry.cases, outcomes, examiners.get(exercise.name, exercise.estimate))
-            self._judged_bytes += len(reply.outcomes)
-            if self._judged_bytes > _MAX_JUDGED_BYTES:
-                self._judged, self._judged_bytes = {}, 0
-            else:
-                self._judged[seen] = trials
+            self._judged.put(seen, trials, len(reply.outcomes))
         if any(trial.outcome.fault and trial.outcome.fault.kind == "MemoryError" for trial in trials):
             session.close()  # The memory may still be held, and the next exercise would go short.
         return trials, reply.printed

@@ -126,7 +126,7 @@ def explained(evidence: Evidence, share: float, cause: Cause | None) -> Exercise
     if exercise.calls:
         lines.append(calls_of(exercise.calls, example.case))
     elif not exercise.probe or _takes_the_case(evidence):
-        lines.append(call_of(exercise.name, example.case))
+        lines.append(evidence.trials.once(call_of, exercise.name, example.case))
     elif exercise.value and isinstance(example.wrong, Mismatch):
         lines.append(point_of(example.case))
     return verdict(exercise, share, cause, *lines)

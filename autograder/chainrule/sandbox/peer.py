@@ -1,7 +1,7 @@
 """Functions that cross between the two sides as handles, and are called back over the connection."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any
 
@@ -26,6 +26,15 @@ class Peer:
     def __init__(self, ask: Callable[[Invoke], Returned], trusted: bool = False) -> None:
         self._ask, self._trusted = ask, trusted
         self._handed_over: list[Any] = []
+        self._served: Mapping[str, Any] = {}
+        self._served_handles = self.handles_crossed = 0
+
+    def note_served(self, references: Mapping[str, Any]) -> None:
+        """Call this when they alone have crossed. From then on they cross by name, so one can call another at home."""
+        self._served, self._served_handles = references, self.handles_crossed
+
+    def is_for_a_reference(self, request: Invoke) -> bool:
+        return 0 <= request.handle < self._served_handles
 
     def pack(self, value: Any) -> Any:
         return pack(value, self._hand_over)
@@ -46,6 +55,10 @@ class Peer:
         # Both sides have NumPy's own, and each call across the connection costs two changes of process.
         if isinstance(function, np.ufunc) and _UFUNCS.get(function.__name__) is function:
             return {"ufunc": function.__name__}
+        for name, served in self._served.items():
+            if served is function:
+                return {"served": name}
+        self.handles_crossed += 1
         self._handed_over.append(function)
         return {"handle": len(self._handed_over) - 1}
 
@@ -54,5 +67,8 @@ class Peer:
             ufunc = _UFUNCS[tree["ufunc"]]
             # A ufunc writes into an argument too many, and a suite's arrays serve the whole class.
             return (lambda *args, **keywords: ufunc(*map(copy, args), **keywords)) if self._trusted else ufunc
+        if "served" in tree:
+            return self._served[tree["served"]]
+        self.handles_crossed += 1
         handle = int(tree["handle"])
         return lambda *args, **keywords: self.result(self._ask(Invoke(handle, self.pack(args), self.pack(keywords))))

@@ -199,9 +199,13 @@ class Connection(Protocol):
     def recv(self, count: int, /) -> bytes: ...
 
 
-def send(connection: Connection, message: Struct) -> None:
+def framed(message: Struct) -> bytes:
     data = msgspec.msgpack.encode(message)
-    connection.sendall(_LENGTH.pack(len(data)) + data)
+    return _LENGTH.pack(len(data)) + data
+
+
+def send(connection: Connection, message: Struct) -> None:
+    connection.sendall(framed(message))
 
 
 class Inbox:

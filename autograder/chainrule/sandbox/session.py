@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct, field
 
 from chainrule.sandbox import protocol
+from chainrule.sandbox.cache import Cache
 from chainrule.sandbox.namespace import compile_step
 from chainrule.sandbox.observe import clip
 from chainrule.sandbox.peer import Peer
@@ -43,6 +44,8 @@ STOPPED = "Stopped"
 """The kind of fault of a statement that hung, or ended the process."""
 _START_UP_SECONDS = 120
 _MAX_LOST_STATEMENTS = 8
+_SERVED = Cache[bytes](megabytes=32)
+"""The references' replies. A class asks them much the same things, since it meets the same cases."""
 Reply = TypeVar("Reply")
 
 
@@ -168,7 +171,7 @@ class Session:
         """Send a request, and serve the worker's calls until it replies. Raises `Stopped`."""
         try:
             if request is not None:
-                self._send(request)
+                self._send(protocol.framed(request))
             while isinstance(reply := self._inbox.receive(self._read), Invoke):
                 self._send(self._serve(reply))
             if isinstance(reply, expected):
@@ -178,11 +181,11 @@ class Session:
         self.close()
         raise Stopped("crash")
 
-    def _send(self, message: msgspec.Struct) -> None:
+    def _send(self, message: bytes) -> None:
         if self._process is None:
             raise EOFError
         self._process.connection.settimeout(_START_UP_SECONDS)
-        protocol.send(self._process.connection, message)
+        self._process.connection.sendall(message)
         self._process.connection.settimeout(TICK)
 
     def _read(self, count: int) -> bytes:
@@ -214,11 +217,18 @@ class Session:
     def _call_back(self, request: Invoke) -> Returned:
         return self.ask(request, Returned)
 
-    def _serve(self, request: Invoke) -> Returned:
-        try:
-            return self._peer.invoke(request)
-        except Exception as error:
-            return Returned(fault=Fault(type(error).__name__, clip(error)))
+    def _serve(self, request: Invoke) -> bytes:
+        references, question = tuple(self._code.functions.values()), protocol.framed(request)
+        if (reply := _SERVED.get((references, question))) is None:
+            crossed = self._peer.handles_crossed
+            try:
+                reply = protocol.framed(self._peer.invoke(request))
+            except Exception as error:
+                return protocol.framed(Returned(fault=Fault(type(error).__name__, clip(error))))
+            # A reply in which the student's code had a part is this student's alone.
+            if self._peer.is_for_a_reference(request) and self._peer.handles_crossed == crossed:
+                _SERVED.put((references, question), reply, len(question) + len(reply))
+        return reply
 
     def _start(self) -> None:
         """Launch and load. A statement that hangs or crashes is left out of the next attempt."""
@@ -227,6 +237,7 @@ class Session:
         statements = [s for s in code.statements if s not in self._lost and not (give_up and _is_risky(s))]
         self._peer, self._inbox = Peer(self._call_back, trusted=True), protocol.Inbox(_DECODER)
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
+        self._peer.note_served(code.functions)
         request: Load | None = code.request(statements, handles)
         self._process = code.launch(self._launcher)
         self._budget = TimeBudget(_START_UP_SECONDS, self._process)

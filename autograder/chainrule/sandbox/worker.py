@@ -17,6 +17,7 @@ import msgspec
 from numpy.random import seed as seed_numpy
 
 from chainrule.sandbox import protocol, refusals
+from chainrule.sandbox.cache import Cache
 from chainrule.sandbox.namespace import load, main_namespace
 from chainrule.sandbox.observe import Printed, fault_of, locate, observe
 from chainrule.sandbox.peer import Peer
@@ -39,7 +40,7 @@ from chainrule.suite.arguments import Arguments
 from chainrule.values import TooLarge, find_function
 
 _DECODER = msgspec.msgpack.Decoder(protocol.ToWorker)
-_MAX_QUESTION_BYTES, _MAX_REPLIES = 2000, 2000
+_MAX_REMEMBERED_BYTES = 2000
 USUAL_MODULES = ["numpy.random", "numpy.typing", "numpy.fft", "numpy.linalg", "numpy.ma", "math", "dataclasses"]
 """Loaded on first use otherwise, which each worker would pay for again."""
 if sys.platform == "win32":
@@ -57,9 +58,7 @@ class Worker:
         self.printed = Printed()
         self.watch = Watch()
         self.peer = Peer(self.ask)
-        self.references = 0
-        """How many functions are served. They have the first handles."""
-        self.replies: dict[bytes, Returned] = {}
+        self.replies = Cache[Returned](megabytes=8)
 
     def is_own(self, frame: FrameType) -> bool:
         """Whether a frame is in the student's notebook, or in a helper module beside it."""
@@ -67,12 +66,11 @@ class Worker:
 
     def ask(self, request: Invoke) -> Returned:
         # References are pure, and a training loop that has converged asks them the same things again and again.
-        question = msgspec.msgpack.encode(request) if request.handle < self.references else b""
-        if (reply := self.replies.get(question)) is None:
-            protocol.send(self.connection, request)
+        if (reply := self.replies.get(question := protocol.framed(request))) is None:
+            self.connection.sendall(question)
             reply = self.serve()
-            if 0 < len(question) < _MAX_QUESTION_BYTES and len(self.replies) < _MAX_REPLIES:
-                self.replies[question] = reply
+            if self.peer.is_for_a_reference(request) and len(question) < _MAX_REMEMBERED_BYTES:
+                self.replies.put(question, reply, 2 * len(question))
         return reply
 
     def serve(self) -> Returned:
@@ -84,10 +82,10 @@ class Worker:
     def answer(self, request: Load | Run | Fetch | Execute | Invoke) -> msgspec.Struct:
         if isinstance(request, Load):
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
-            self.references = len(served)
             if request.steps:
                 self.namespace = main_namespace(request.ipython)
             errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
+            self.peer.note_served({name: self.namespace[name] for name in served if name in self.namespace})
             return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
         if isinstance(request, Run):
             return self.run(request)
