@@ -1,11 +1,10 @@
 """Errors that are the user's to fix and are shown without a traceback, and the log of those that are ours."""
 
-import logging
+from functools import cache
+from typing import TYPE_CHECKING
 
-FAULTS = logging.getLogger("chainrule.faults")
-"""Whoever catches an exception of our own logs it here. `grade` keeps the log in the results folder."""
-FAULTS.addHandler(logging.NullHandler())
-FAULTS.propagate = False
+if TYPE_CHECKING:
+    from logging import Logger
 # What the extra `instructor` adds to the students' wheel.
 _INSTRUCTOR_MODULES = {
     *("filelock", "jinja2", "jupyter_core", "latex2mathml", "markdown_it", "markupsafe", "mdit_py_plugins", "nh3"),
@@ -19,6 +18,17 @@ class UserError(Exception):
 
 class Unreadable(UserError):
     """A submission that cannot be graded at all. It gets no score, rather than a zero."""
+
+
+@cache
+def fault_log() -> "Logger":
+    """Whoever catches an exception of our own logs it here. `grade` keeps the log in the results folder."""
+    import logging  # It slows every check, and every fork.
+
+    log = logging.getLogger("chainrule.faults")
+    log.addHandler(logging.NullHandler())
+    log.propagate = False
+    return log
 
 
 def extra_to_install(error: Exception) -> str | None:

@@ -24,7 +24,8 @@ _MOST_LISTED = 200  # A larger array is stored deflated.
 _MOST_WALKED = 8  # A longer row of numbers is taken whole.
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
 _ATOMS = {type(None), bool, int, float, str}
-_CODES = {dtype: code for code, dtype in _DTYPES.items()}
+PLAIN_DTYPES = {dtype: code for code, dtype in _DTYPES.items()}
+"""Each with its code."""
 
 Layout = Literal["", "transposed", "strided"]
 """How an array lies in memory. The first is C order."""
@@ -112,9 +113,9 @@ class _Packer:
 
     def array(self, values: np.ndarray) -> dict[str, Any]:
         self.spend(values.nbytes or _extent(values.shape))
-        if (code := _CODES.get(values.dtype)) is None:
+        if (code := PLAIN_DTYPES.get(values.dtype)) is None:
             values = values.astype(complex if values.dtype.kind == "c" else float)
-            code = _CODES[values.dtype]
+            code = PLAIN_DTYPES[values.dtype]
         if not self.text:
             return {"array": [code, values.shape, values.tobytes()]}
         form = [code, values.shape]
@@ -141,7 +142,7 @@ class _Packer:
             raise TooLarge(f"it has more than {MAX_ITEMS:,} parts or {MAX_DEPTH} levels")
         depth += 1
         # The commonest values go first: asking whether one is a `Number` is slow.
-        if (kind := type(value)) is np.ndarray and value.dtype in _CODES:
+        if (kind := type(value)) is np.ndarray and value.dtype in PLAIN_DTYPES:
             return self.array(value)
         if (kind is float and math.isfinite(value)) or (kind is int and abs(value) < 2**63):
             return value

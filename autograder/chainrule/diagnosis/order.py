@@ -21,7 +21,7 @@ from chainrule.diagnosis import (
 )
 from chainrule.diagnosis.evidence import Cause, Evidence
 from chainrule.diagnosis.relations import Relations
-from chainrule.errors import FAULTS
+from chainrule.errors import fault_log
 from chainrule.submission.program import Program
 
 _EXACT = Relations(
@@ -130,5 +130,5 @@ def find_cause(evidence: Evidence) -> Cause | None:
     try:
         return diagnose(evidence)
     except Exception:
-        FAULTS.exception("No cause was found for %s.", evidence.exercise.name)
+        fault_log().exception("No cause was found for %s.", evidence.exercise.name)
         return None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -71,6 +70,8 @@ def _constant_factor(value: float) -> str:
     for name, constant in _CONSTANTS.items():
         if same(value, constant) or same(value, 1 / constant):
             return f"{'multiplied' if same(value, constant) else 'divided'} by {name}"
+    from fractions import Fraction
+
     ratio = Fraction(value).limit_denominator(1000)
     if ratio.numerator == 1 and same(value, float(ratio)):
         return f"divided by {ratio.denominator}"

@@ -10,7 +10,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any, Literal
 
-from chainrule.errors import FAULTS, Unreadable
+from chainrule.errors import Unreadable, fault_log
 from chainrule.gradebook.folder import autograded_notebooks, written_digests
 from chainrule.grading.answers import Answers, own_answers
 from chainrule.grading.job import Examined, Job, assignment_job
@@ -38,11 +38,11 @@ class Graded:
 
 @contextmanager
 def _logged_faults() -> Iterator[StringIO]:
-    FAULTS.addHandler(handler := logging.StreamHandler(log := StringIO()))
+    fault_log().addHandler(handler := logging.StreamHandler(log := StringIO()))
     try:
         yield log
     finally:
-        FAULTS.removeHandler(handler)
+        fault_log().removeHandler(handler)
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,6 @@ class Grader:
             except Unreadable as error:
                 return self.without_score(submission, "unreadable", str(error))
             except Exception as error:
-                FAULTS.exception("The submission was not graded.")
+                fault_log().exception("The submission was not graded.")
                 reason = f"Not graded, because the grader failed: {type(error).__name__}: {error}"
                 return self.without_score(submission, "not_graded", reason, log.getvalue())

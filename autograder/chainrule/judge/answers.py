@@ -12,13 +12,12 @@ from msgspec.structs import replace
 from chainrule.diagnosis.code import BANNED
 from chainrule.diagnosis.evidence import Cause, Evidence
 from chainrule.diagnosis.order import find_cause
-from chainrule.errors import FAULTS
+from chainrule.errors import fault_log
 from chainrule.judge import verdict
 from chainrule.judge.answer_file import score_file
 from chainrule.judge.comparison import side_by_side
 from chainrule.judge.credit import credit
 from chainrule.judge.criteria import Criteria, Item
-from chainrule.judge.endless import loops_at
 from chainrule.judge.pytest_functions import run_pytest_function
 from chainrule.judge.retry import RetryWithReferences
 from chainrule.judge.scoring import Scorer
@@ -199,6 +198,8 @@ class Answers(Struct, dict=True):
     def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[Trials, str]:
         """Once a loop has cost a time limit, a brief run may prove that this answer would never get out of it."""
         if self._stopped_at:
+            from chainrule.judge.endless import loops_at
+
             in_modules = (statement for module in self._modules for statement in module.statements)
             if loops := loops_at(self._stopped_at, [*self.program.reach(exercise.name), *in_modules]):
                 try:
@@ -223,7 +224,7 @@ class Answers(Struct, dict=True):
             self._hung.add(name)
             results[name] = verdict.stopped(test, Stopped(stop.reason) if hidden else stop, seconds)
         except Exception as error:
-            FAULTS.exception("%s was not graded.", name)
+            fault_log().exception("%s was not graded.", name)
             results[name] = verdict.not_graded(test, f"the grader failed: {type(error).__name__}: {error}")
 
     def _public(self, test: Exercise | PytestFunction, session: Session) -> ExerciseResult:

@@ -1,7 +1,6 @@
 """Putting one exercise's verdict into words."""
 
 import ast
-import difflib
 
 from msgspec.structs import replace
 
@@ -55,6 +54,8 @@ def from_the_code_alone(exercise: Exercise, program: Program, others: set[str]) 
 
 
 def absent(exercise: Exercise, program: Program, others: set[str]) -> ExerciseResult:
+    import difflib
+
     name = exercise.name
     if cause := why_undefined(name, program, {}):
         return verdict(exercise, 0, cause)

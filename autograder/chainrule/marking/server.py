@@ -13,7 +13,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 from tornado.web import Application, HTTPError, RequestHandler
 
-from chainrule.errors import FAULTS, UserError
+from chainrule.errors import UserError, fault_log
 from chainrule.gradebook.models import GradebookError, transaction
 from chainrule.marking.api import Api, Outdated, Request
 from chainrule.marking.classwork import Classwork
@@ -83,7 +83,7 @@ class _Guarded(RequestHandler):
 
     def log_exception(self, typ: Any, value: Any, tb: Any) -> None:
         if not isinstance(value, HTTPError):
-            FAULTS.exception("The marking page failed.")
+            fault_log().exception("The marking page failed.")
 
     def get(self) -> None:
         if self.request.path.count("/") > 1:
@@ -127,7 +127,7 @@ class _Action(_Guarded):
             self.set_status(503 if isinstance(error, GradebookError) else 409 if isinstance(error, Conflict) else 400)
             reply = {"error": str(error)}
         except Exception:
-            FAULTS.exception("The marking page failed.")
+            fault_log().exception("The marking page failed.")
             self.set_status(500)
             reply = {"error": "The server failed. Its terminal says why."}
         # The transaction has been committed, so a mark is on disk before the page hears of it.

@@ -12,7 +12,7 @@ from random import Random
 from msgspec.structs import replace
 
 from chainrule.course import Course, Source
-from chainrule.errors import FAULTS, Unreadable, UserError
+from chainrule.errors import Unreadable, UserError, fault_log
 from chainrule.exams.paper import Question
 from chainrule.grading.grader import Graded, Grader
 from chainrule.grading.job import AssignmentJob
@@ -191,7 +191,7 @@ class Setter(Grader):
                     Bench(program, lesson.exercises, lesson.inputs, lesson.given, trace, random), names
                 )
         except Exception as error:
-            FAULTS.exception("No questions were set on the work of %s.", submission.student)
+            fault_log().exception("No questions were set on the work of %s.", submission.student)
             fault = f"{type(error).__name__}: {error}"
         if len(found) < len(KINDS):
             found += on_formulas(lesson, len(KINDS) - len(found), random)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.suite.declare import Case
-from chainrule.values import Layout, find_function, laid_out, name_function, pack, unpack
+from chainrule.values import PLAIN_DTYPES, Layout, find_function, laid_out, name_function, pack, unpack
 
 Call = tuple[tuple[Any, ...], bool]
 """The arguments of one call, and whether a random generator is among them."""
@@ -36,14 +36,12 @@ def encode_arguments(cases: Iterable[Case]) -> bytes:
 
     def placed(value: Any, layout: Layout) -> Any:
         """The value, with its arrays moved into `memory`, and its lists and dicts noted in `containers`."""
-        if isinstance(value, np.ndarray):
+        if type(value) is np.ndarray and value.dtype in PLAIN_DTYPES:
             copy = laid_out(value, layout)
             arrays.append(_Made(np.ndarray, copy.shape, copy.dtype.str, memory, len(memory), copy.strides))
             memory.extend((copy if copy.base is None else copy.base).tobytes())
             memory.extend(bytes(-len(memory) % _ALIGNMENT))
             return arrays[-1]
-        if isinstance(value, np.generic):
-            return _Made(operator.getitem, placed(np.asarray(value), ""), ())
         if isinstance(value, tuple):
             return tuple(placed(part, layout) for part in value)
         if isinstance(value, list):
@@ -51,15 +49,22 @@ def encode_arguments(cases: Iterable[Case]) -> bytes:
         elif isinstance(value, dict):
             containers.append({key: placed(part, layout) for key, part in value.items()})
         else:
-            return value
+            plain = _plain(value)
+            if isinstance(plain, np.generic):
+                return _Made(operator.getitem, placed(np.asarray(plain), ""), ())
+            return placed(plain, layout) if isinstance(plain, np.ndarray | list | dict) else plain
         return containers[-1]
 
-    def as_recipes(case: Case) -> tuple[Any, ...]:
-        tree = pack(tuple(case.args.values()), name_function)
-        return unpack(tree, lambda named: _Made(find_function, named), lambda seed: _Made(_generator, seed))
-
-    calls = [(placed(as_recipes(case), case.layout), case.random) for case in cases]
+    calls = [(placed(tuple(case.args.values()), case.layout), case.random) for case in cases]
     return pickle.dumps((calls, memory, arrays, containers), protocol=5)
+
+
+def _plain(value: Any) -> Any:
+    """As a key would store it, with recipes for functions and generators."""
+    if type(value) in (int, float, str, _Made):
+        return value
+    tree = pack(value, name_function)
+    return unpack(tree, lambda named: _Made(find_function, named), lambda seed: _Made(_generator, seed))
 
 
 def _generator(seed: int) -> np.random.Generator:
