@@ -17,7 +17,7 @@ from chainrule.grading.job import assignment_job
 from chainrule.grading.records import GradedCell, Record, ResultsFolder
 from chainrule.grading.sources import SUBMITTED, Sources
 from chainrule.grading.terms import Terms
-from chainrule.judge.scoring import Scorer
+from chainrule.judge.scoring import Scorer, score_work
 from chainrule.result import ExerciseResult, Result
 from chainrule.sandbox.cache import Cache
 from chainrule.sandbox.local import Local
@@ -111,3 +111,8 @@ def marked(assignment, exercise, *cells, seed=None):
         terms = replace(terms, hidden=terms.hidden | {exercise: entry}, _judged=Cache(megabytes=64))
     (result,) = Scorer(terms, work, Local(terms.suite.path)).results([exercise])
     return result
+
+
+def scored(terms, *cells):
+    work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
+    return {result.name: result for result in score_work(terms, work, Local(terms.suite.path)).exercises}

@@ -28,7 +28,7 @@ from chainrule.submission.program import Program
 from chainrule.suite import Case, Draw
 from chainrule.suite.declare import Exercise
 from chainrule.suite.reference import draw_entry
-from chainrule.trials import judge_outcomes
+from chainrule.trials import Trials, judge_outcomes
 from chainrule.values import pack
 from support import COURSE, criteria, marked
 
@@ -287,6 +287,7 @@ def test_every_rule_has_an_example(monkeypatch):
         messages.add(cause.advice)
 
     monkeypatch.setattr(Cause, "__init__", noting)
+    monkeypatch.setattr(Trials, "once", lambda trials, find, *args: find(*args))  # Whatever other tests have found.
     ids.update(cause_of(name, body).id for name, body, *_ in FROM_THE_VALUES + FROM_THE_ERROR)
     ids.update(cause_of(name, body, with_slips=True).id for name, body, *_ in FROM_A_SLIP)
     ids.update(marked(assignment, name, *cells).mistake for assignment, name, cells, *_ in FROM_THE_NOTEBOOK)

@@ -9,7 +9,7 @@ from chainrule.sandbox.local import Local
 from chainrule.submission.cells import Cell, read_cells
 from chainrule.submission.program import Program
 from chainrule.submission.work import Work
-from support import COURSE, criteria, definitions, marked
+from support import COURSE, criteria, definitions, marked, scored
 
 BACKPROP = definitions("05-backprop")
 
@@ -65,11 +65,6 @@ def test_a_right_helper_that_returns_lists_costs_its_caller_nothing():
     assert lost("05-backprop", (BACKPROP | {"grad_z": listed}).values()) == set()
 
 
-def scored(terms, *cells):
-    work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
-    return {result.name: result for result in score_work(terms, work, Local(terms.suite.path)).exercises}
-
-
 def in_check(terms):
     return replace(terms, reference=None, hidden=None)
 
@@ -93,9 +88,9 @@ def test_a_helper_that_never_returns_is_waited_for_once(adapt, loop, monkeypatch
     terms, waits = adapt(replace(criteria("05-backprop"), limits=Limits(seconds=0.7))), []
     examine = terms.examine
 
-    def counted(exercise, *args, watched=()):
+    def counted(exercise, *args, watched=(), **options):
         waits.extend([] if watched else [exercise.name])
-        return examine(exercise, *args, watched=watched)
+        return examine(exercise, *args, watched=watched, **options)
 
     monkeypatch.setattr(terms, "examine", counted)
     helper = f"import time\ndef helper(x):\n    {loop}\n    time.sleep(0.02)"

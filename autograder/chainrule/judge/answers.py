@@ -49,6 +49,7 @@ class Answers(Struct, dict=True):
     causes: dict[str, Cause | None] = field(default_factory=dict)
     _stopped_at: list[Fault] = field(default_factory=list)
     """Where answers have run out of time."""
+    _read: dict[str, ExerciseResult | None] = field(default_factory=dict)
     _hung: set[str] = field(default_factory=set)
     _only_at_edges: set[str] = field(default_factory=set)
     """The answers that pass every ordinary case, but not every other."""
@@ -178,16 +179,18 @@ class Answers(Struct, dict=True):
     def _attempt(self, tests: list[str], served: Collection[str] = ()) -> dict[str, ExerciseResult]:
         results: dict[str, ExerciseResult] = {}
         with self.session(tests, served) as session:
-            for name in tests:
+            for index, name in enumerate(tests):
                 with self._contained(name, results):
                     if not served and self._would_hang(name, results):
                         raise Stopped("time")
-                    results[name] = self._public(self.criteria.suite.tests[name], session)
+                    results[name] = self._public(self.criteria.suite.tests[name], session, tests[index + 1 :])
             # Hidden cases go last, so that no text which feedback shows can have been copied from them.
-            for name in tests:
-                if self.criteria.hidden and name in self.criteria.hidden and results[name].score > 0:
-                    with self._contained(name, results, hidden=True):
-                        results[name] = self._hidden(self.criteria.suite.exercises[name], session, results[name])
+            hidden = self.criteria.hidden or {}
+            earning = [name for name in tests if name in hidden and results[name].score > 0 and not self._is_file(name)]
+            for index, name in enumerate(earning):
+                with self._contained(name, results, hidden=True):
+                    exercise = self.criteria.suite.exercises[name]
+                    results[name] = self._hidden(exercise, session, results[name], earning[index + 1 :])
         return results
 
     def _would_hang(self, name: str, results: dict[str, ExerciseResult]) -> bool:
@@ -195,7 +198,15 @@ class Answers(Struct, dict=True):
         hung = {result.name for result in results.values() if result.mistake == "time-limit"}
         return self.criteria.reference is not None and bool(hung and hung.intersection(self._replaceable(name)))
 
-    def _examine(self, exercise: Exercise, session: Session, hidden: bool) -> tuple[Trials, str]:
+    def _next_to_run(self, later: list[str]) -> Iterator[Exercise]:
+        """Those that the worker is sure to be asked for next. After a time-out, each is decided as it comes."""
+        for test in map(self.criteria.suite.tests.__getitem__, later):
+            if self._hung or self._stopped_at or isinstance(test, PytestFunction) or test.file:
+                return
+            if not self._without_a_run(test):
+                yield test
+
+    def _examine(self, exercise: Exercise, session: Session, hidden: bool, later: list[str]) -> tuple[Trials, str]:
         """Once a loop has cost a time limit, a brief run may prove that this answer would never get out of it."""
         if self._stopped_at:
             from chainrule.judge.endless import loops_at
@@ -208,8 +219,11 @@ class Answers(Struct, dict=True):
                     if stop.for_ever:
                         raise
         try:
-            return self.criteria.examine(exercise, session, hidden)
+            return self.criteria.examine(exercise, session, hidden, following=self._next_to_run(later))
         except Stopped as stop:
+            # When a later answer ends the process, Windows drops the replies that are still unread.
+            if stop.reason == "crash" and any(self._next_to_run(later)):
+                return self._examine(exercise, session, hidden, [])
             self._stopped_at += [stop.where] if stop.where else []
             raise
 
@@ -227,19 +241,26 @@ class Answers(Struct, dict=True):
             fault_log().exception("%s was not graded.", name)
             results[name] = verdict.not_graded(test, f"the grader failed: {type(error).__name__}: {error}")
 
-    def _public(self, test: Exercise | PytestFunction, session: Session) -> ExerciseResult:
+    def _without_a_run(self, test: Exercise) -> ExerciseResult | None:
+        """The verdict, if reading the code is enough for one."""
+        if test.name not in self._read:
+            result = None
+            if not self.live or self.program.mentions(test.name):
+                result = verdict.from_the_code_alone(test, self.program, set(self.criteria.names))
+            if not result and (cause := forbidden_use(test, self.program, self.work.folder, self._earlier(test.name))):
+                result = verdict.verdict(test, 0, cause)
+            self._read[test.name] = result
+        return self._read[test.name]
+
+    def _public(self, test: Exercise | PytestFunction, session: Session, later: list[str]) -> ExerciseResult:
         if isinstance(test, PytestFunction):
             session.begin()
             return run_pytest_function(test, session)
         if test.file:
             return score_file(test, self.criteria, self.work, session)
-        if (not self.live or self.program.mentions(test.name)) and (
-            result := verdict.from_the_code_alone(test, self.program, set(self.criteria.names))
-        ):
-            return result
-        if cause := forbidden_use(test, self.program, self.work.folder, self._earlier(test.name)):
-            return verdict.verdict(test, 0, cause)
-        trials, printed = self._examine(test, session, hidden=False)
+        if result := self._without_a_run(test):
+            return replace(result, advice=[])
+        trials, printed = self._examine(test, session, False, later)
         self.trials[test.name] = trials
         if (share := trials.once(credit, test, trials)) == 1:
             result = verdict.verdict(test, 1)
@@ -263,10 +284,8 @@ class Answers(Struct, dict=True):
             result.advice = ["It printed:\n" + "\n".join(printed[:400].strip().split("\n")[:6])]
         return result
 
-    def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult) -> ExerciseResult:
-        if exercise.file:
-            return public
-        trials, _ = self._examine(exercise, session, hidden=True)
+    def _hidden(self, exercise: Exercise, session: Session, public: ExerciseResult, later: list[str]) -> ExerciseResult:
+        trials, _ = self._examine(exercise, session, True, later)
         share = trials.once(credit, exercise, trials)
         if share * exercise.points >= public.score:
             return public

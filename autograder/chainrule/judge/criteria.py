@@ -1,7 +1,7 @@
 """Everything that one assignment is judged against."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from chainrule.sandbox.session import Session, Stopped
 from chainrule.submission.program import Program
 from chainrule.submission.statement import global_of
 from chainrule.suite.declare import Exercise
-from chainrule.suite.key import Key
+from chainrule.suite.key import ExerciseKey, Key
 from chainrule.suite.load import Suite
 from chainrule.suite.reference import Reference
 from chainrule.trials import Trials, judge_outcomes, read_outcomes
@@ -67,18 +67,32 @@ class Criteria(Struct, dict=True):
             wanted.update(filter(program.has_function, re.findall(r"\w+", self._suite_text)))
         return wanted
 
+    def _entry(self, exercise: Exercise, hidden: bool) -> ExerciseKey:
+        return (self.hidden if hidden and self.hidden else self.public)[exercise.name]
+
+    def _request(self, exercise: Exercise, hidden: bool, file: str | None = None, watched: Sequence[Loop] = ()) -> Run:
+        calls, probe = self._entry(exercise, hidden).calls, name_function(exercise.probe) if exercise.probe else None
+        # The public cases have shown by then whether an answer draws from the generator that it is given.
+        return Run(global_of(exercise.name), calls, probe, file, repeats=not hidden, watched=list(watched))
+
     def examine(
-        self, exercise: Exercise, session: Session, hidden: bool, file: str | None = None, watched: Sequence[Loop] = ()
+        self,
+        exercise: Exercise,
+        session: Session,
+        hidden: bool,
+        file: str | None = None,
+        watched: Sequence[Loop] = (),
+        following: Iterable[Exercise] = (),
     ) -> tuple[Trials, str]:
         """Run one set of cases. Returns the trials and what was printed, or raises `Stopped`.
 
-        While loops are `watched`, the time limit is a brief one.
+        While loops are `watched`, the time limit is a brief one. The `following` exercises are the ones to be examined
+        next, and the worker runs them while this one is judged.
         """
-        entry = (self.hidden if hidden and self.hidden else self.public)[exercise.name]
-        probe = name_function(exercise.probe) if exercise.probe else None
+        entry = self._entry(exercise, hidden)
         session.begin(TICK / session.seconds if watched else exercise.slack)
-        # The public cases have shown by then whether an answer draws from the generator that it is given.
-        reply = session.run(Run(global_of(exercise.name), entry.calls, probe, file, not hidden, list(watched)))
+        ahead = (self._request(other, hidden) for other in following)
+        reply = session.run(self._request(exercise, hidden, file, watched), ahead)
         # Most right answers agree to the last bit, and so do many wrong ones.
         seen = (exercise.name, hidden, reply.outcomes)
         if (trials := self._judged.get(seen)) is None:

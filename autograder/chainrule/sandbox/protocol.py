@@ -105,7 +105,7 @@ class Loop(Struct, frozen=True, array_like=True):
     """A condition which, if it holds at the head of the loop, shows that the loop cannot end."""
 
 
-class Run(Struct, tag=True):
+class Run(Struct):
     name: str
     calls: bytes
     """From `encode_arguments`."""
@@ -113,6 +113,12 @@ class Run(Struct, tag=True):
     file: str | None = None
     repeats: bool = True
     watched: list[Loop] = []
+
+
+class Runs(Struct, tag=True):
+    """Each gets its own reply, as soon as it is done."""
+
+    runs: list[Run]
 
 
 class Invoke(Struct, tag=True):
@@ -187,7 +193,7 @@ class Stuck(Struct, tag=True):
     """It is in a watched loop that cannot end."""
 
 
-ToWorker = Load | Run | Fetch | Execute | Invoke | Returned
+ToWorker = Load | Runs | Fetch | Execute | Invoke | Returned
 FromWorker = Starting | Loaded | Ran | Executed | Invoke | Returned | Stuck
 
 

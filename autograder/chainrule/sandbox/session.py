@@ -4,7 +4,7 @@ import ast
 import marshal
 import pickle
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from importlib.util import MAGIC_NUMBER
@@ -29,6 +29,7 @@ from chainrule.sandbox.protocol import (
     Ran,
     Returned,
     Run,
+    Runs,
     Starting,
     Step,
     Stuck,
@@ -139,6 +140,7 @@ class Session:
             if not (isinstance(statement.node, ast.Assign) and statement.calls & code.functions.keys())
         }
         self._process: Process | None = None
+        self._under_way: list[Run] = []
         self._budget = TimeBudget(seconds, None)
         self._peer, self._inbox = Peer(self._call_back, trusted=True), protocol.Inbox(_DECODER)
 
@@ -150,7 +152,7 @@ class Session:
 
     def close(self) -> None:
         if process := self._process:
-            self._process = None
+            self._process, self._under_way = None, []
             process.stop()
             process.connection.close()
 
@@ -160,8 +162,16 @@ class Session:
             self._start()
         self._budget = TimeBudget(self.seconds * slack, self._process)
 
-    def run(self, request: Run) -> Ran:
-        return self.ask(request, Ran)
+    def run(self, request: Run, following: Iterable[Run] = ()) -> Ran:
+        """The worker goes straight on to the `following`, so they must be what it is asked for next, in that order."""
+        batch = None
+        if not self._under_way:
+            self._under_way = [request, *following]
+            batch = Runs(list(self._under_way))
+        if self._under_way.pop(0) != request:
+            self.close()
+            raise RuntimeError("the worker is running another exercise")
+        return self.ask(batch, Ran)
 
     def fetch(self, name: str) -> Any:
         """The student's value of that name. A function stays in the worker, and a proxy comes back."""

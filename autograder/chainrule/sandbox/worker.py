@@ -32,6 +32,7 @@ from chainrule.sandbox.protocol import (
     Ran,
     Returned,
     Run,
+    Runs,
     Starting,
     Stuck,
 )
@@ -76,10 +77,11 @@ class Worker:
     def serve(self) -> Returned:
         """Answer requests until one of our own is answered. Raises EOFError at the end."""
         while not isinstance(request := self.inbox.receive(self.connection.recv), Returned):
-            protocol.send(self.connection, self.answer(request))
+            for reply in map(self.run, request.runs) if isinstance(request, Runs) else [self.answer(request)]:
+                protocol.send(self.connection, reply)
         return request
 
-    def answer(self, request: Load | Run | Fetch | Execute | Invoke) -> msgspec.Struct:
+    def answer(self, request: Load | Fetch | Execute | Invoke) -> msgspec.Struct:
         if isinstance(request, Load):
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
             if request.steps:
@@ -87,8 +89,6 @@ class Worker:
             errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
             self.peer.note_served({name: self.namespace[name] for name in served if name in self.namespace})
             return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
-        if isinstance(request, Run):
-            return self.run(request)
         if isinstance(request, Execute):
             return self.execute(request)
         try:
