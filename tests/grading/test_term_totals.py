@@ -71,6 +71,16 @@ def test_a_student_who_handed_in_nothing_can_be_excused(root):
     assert term(root, "hw2")["s003"] == ("not graded",)
 
 
+def test_a_student_on_the_roster_stays_when_excused_from_all_that_they_did(root):
+    store_scores(root, "hw1", {"s004": 10.0, "s005": 10.0})
+    assert main(["grade", "hw1", "--drop", "s004", "s005", "--course", str(root)]) == 0
+    (root / "roster.csv").write_text("id\ns001\ns004\n")
+    assert main(["term", "--roster", str(root / "roster.csv"), "--course", str(root)]) == 0
+    rows = {row["student"]: row for row in csv.DictReader((root / "graded/term.csv").open(encoding="utf-8-sig"))}
+    assert (rows["s004"]["hw1"], rows["s004"]["missing"]) == ("excused", "hw1-quiz hw2 hw3")
+    assert "s005" not in rows
+
+
 def test_work_that_waits_is_never_read_as_a_low_total(root):
     store_scores(root, "hw1", {"s004": 10.0}, written=2)
     assert term(root, "so_far", "hw1", "concerns")["s004"] == (

@@ -201,6 +201,6 @@ def test_a_library_supplies_no_answer_that_was_left_blank():
 
 
 def test_a_worker_with_another_python_runs_the_source(monkeypatch):
-    monkeypatch.setattr("chainrule.sandbox.session.MAGIC_NUMBER", b"other")
+    monkeypatch.setattr("chainrule.sandbox.session._compiled", lambda step: replace(step, compiled=b"other bytecode"))
     monkeypatch.setattr("marshal.loads", None)
     assert results(["floor = 0", FLOORED, CHECK])[0].score == 1

@@ -135,5 +135,6 @@ def generate(
     points = [
         settings.points.get(item.name, item.points) for item in criteria.items if item.name not in settings.leave_out
     ]
-    summary = f"{len(points)} exercises, {sum(points):g} points, {summary}"
+    exercises = f"{len(points)} exercise{'' if len(points) == 1 else 's'}"
+    summary = f"{exercises}, {sum(points):g} point{'' if sum(points) == 1 else 's'}, {summary}"
     return Generated(files, ", ".join([summary, *(f"supplies part of {path.parent.name}" for path in supplied)]))

@@ -147,8 +147,7 @@ def read_term(course: Course, policy: Policy, roster: list[Person], now: datetim
 
     kept = read_class_list(course)
     listed = {person.id: person.name for person in roster} or {id: kept.names.get(id, "") for id in kept.students}
-    dropped = {student for grades in classes.values() for student in grades.dropped}
-    names = {id: name for id, name in listed.items() if id not in dropped}
+    names = dict(listed)
     for grade in (grade for grades in classes.values() for grade in grades.students):
         id = grade.listed_as or grade.student
         names[id] = names.get(id) or grade.name

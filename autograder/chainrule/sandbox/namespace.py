@@ -5,7 +5,6 @@ import __future__
 import ast
 import inspect
 import linecache
-import marshal
 import pickle
 import runpy
 import sys
@@ -13,7 +12,6 @@ import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.machinery import ModuleSpec
-from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -21,6 +19,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from chainrule.sandbox.methods import serve_method
+from chainrule.sandbox.precompiled import statements_of
 from chainrule.sandbox.protocol import Load, Step
 from chainrule.submission.magics import RUN_FILE
 from chainrule.submission.statement import CHECKS
@@ -136,9 +135,8 @@ def _event_loop() -> Any:
     return loop
 
 
-def _run(step: Step, request: Load, namespace: dict[str, Any]) -> None:
-    is_compiled = step.compiled and request.bytecode_version == MAGIC_NUMBER
-    code = marshal.loads(step.compiled) if is_compiled else compile_step(step)
+def _run(step: Step, namespace: dict[str, Any]) -> None:
+    (code,) = statements_of(step.compiled) or [compile_step(step)]
     value = eval(code, namespace)
     if code.co_flags & inspect.CO_COROUTINE:
         value = _event_loop().run_until_complete(value)
@@ -169,7 +167,7 @@ def _run_steps(
         from_library = step.star and step.star not in request.modules and not _is_beside(step.star)
         answers = {name: namespace.pop(name) for name in request.answers if from_library and name in namespace}
         try:
-            _run(step, request, namespace)
+            _run(step, namespace)
         except BaseException as error:
             errors[index] = error
             is_banned = isinstance(error, ImportError) and str(error.name).partition(".")[0] in request.banned

@@ -1,4 +1,4 @@
-"""Compiling an instructor's cell once for the whole class. Compiling is most of the time that a test cell takes."""
+"""Compiling code in the grader, since a fresh fork compiles slowly. An instructor's cell is compiled once a class."""
 
 import ast
 import marshal
@@ -30,7 +30,11 @@ def precompile(source: str, label: str) -> bytes:
             codes = [compile(tree, label, mode, dont_inherit=True, optimize=0) for tree, mode in trees]
     except (SyntaxError, ValueError, RecursionError, MemoryError, Warning):
         return b""
-    return MAGIC_NUMBER + marshal.dumps(codes)
+    return marshalled(codes)
+
+
+def marshalled(statements: list[CodeType]) -> bytes:
+    return MAGIC_NUMBER + marshal.dumps(statements)
 
 
 def statements_of(compiled: bytes) -> list[CodeType]:

@@ -68,7 +68,7 @@ class Step(Struct, frozen=True, array_like=True):
     output: int
     """The number under which `Out` keeps its value, or 0."""
     compiled: bytes = b""
-    """The same code, since a fresh fork compiles slowly. A worker with another `bytecode_version` ignores it."""
+    """The same code, from `marshalled`."""
 
 
 class Load(Struct, tag=True):
@@ -87,7 +87,6 @@ class Load(Struct, tag=True):
     ipython: bool = False
     """The steps need a real IPython."""
     errors_end_cells: bool = False
-    bytecode_version: bytes = b""
 
 
 class Loop(Struct, frozen=True, array_like=True):

@@ -1,13 +1,11 @@
 """The trusted side of a conversation with workers: one student's code, with a new worker after each crash."""
 
 import ast
-import marshal
 import pickle
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -19,6 +17,7 @@ from chainrule.sandbox.cache import Cache
 from chainrule.sandbox.namespace import compile_step
 from chainrule.sandbox.observe import clip
 from chainrule.sandbox.peer import Peer
+from chainrule.sandbox.precompiled import marshalled
 from chainrule.sandbox.process import SHELL_MODULE, TICK, Launcher, Process, TimeBudget
 from chainrule.sandbox.protocol import (
     Fault,
@@ -104,7 +103,6 @@ class Code(Struct, frozen=True, dict=True):
             {name: list(map(_step, helper.statements)) for name, helper in self.helpers.items()},
             self.ipython,
             self.errors_end_cells,
-            MAGIC_NUMBER,
         )
 
 
@@ -122,7 +120,7 @@ def _step(statement: Statement, count: int = 0) -> Step:
 @lru_cache(maxsize=1024)
 def _compiled(step: Step) -> Step:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The worker meets it again, and reports it.
-        return msgspec.structs.replace(step, compiled=marshal.dumps(compile_step(step)))
+        return msgspec.structs.replace(step, compiled=marshalled([compile_step(step)]))
     return step
 
 

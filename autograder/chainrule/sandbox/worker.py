@@ -59,7 +59,7 @@ class Worker:
         self.printed = Printed()
         self.watch = Watch()
         self.peer = Peer(self.ask)
-        self.replies = Cache[Returned](megabytes=8)
+        self.replies: Cache[Returned] = Cache(megabytes=8)
 
     def is_own(self, frame: FrameType) -> bool:
         """Whether a frame is in the student's notebook, or in a helper module beside it."""
