@@ -1,6 +1,8 @@
 """Only a loop that cannot end may cut another answer's wait short."""
 
+import builtins
 import textwrap
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -22,6 +24,9 @@ def countdown(left=[9]):
     left[0] -= 1
     return left[0]
 def noise(): return np.random.rand()
+class Base:
+    def step(self): queue.pop()
+class Child(Base): pass
 def f(x, i=0, n=9, total=0.0, done=False):
     out, v, same, ticket, rng = [], np.array(x), queue, iter(range(9)), np.random.default_rng(0)
     view, small = v[:], np.uint8(250)
@@ -43,9 +48,10 @@ def run(loop, passes=200):
         if len(claims) > passes:
             raise GaveUp
 
-    exec(compile(program.cells[0].source, "cell 1", "exec"), namespace := {"tick": tick})
+    exec(compile(program.cells[0].source, "cell 1", "exec"), namespace := {"popper": lambda items: lambda: items.pop()})
     try:
-        with watch.on(loops_at([Fault("", "", lines)], program.statements)):
+        loops = loops_at([Fault("", "", lines)], program.statements)
+        with patch.object(builtins, "tick", tick, create=True), watch.on(loops):
             namespace["f"]([1.0, 2.0, 3.0])
     except GaveUp:
         return "never proved" if not any(claims) else "proved endless"
@@ -73,6 +79,9 @@ def run(loop, passes=200):
         "while any(part > 0 for part in x): tick(); x = x[::-1]",
         "while i < n: tick(); i -= 1",
         "while n > 0: tick(); n = n + len(x)",
+        "while n > i: tick(); i -= 1",
+        "with np.errstate(all='ignore'):\n    while i < n: tick()",
+        "norm = np.linalg.norm\nwhile norm(v) > 1: tick(); v = -v",
         "while i != n: tick(); i += 2",
         "while total != 1: tick(); total += 0.1",
         "for k in itertools.count():\n    tick()\n    total += k\n    if i > n: break",
@@ -101,6 +110,11 @@ def test_a_loop_that_cannot_end(loop):
         "while v[2]: tick(); view[i // 5] = 0; i += 1",
         "while not done: tick(); done = step()",
         "while countdown(): tick()",
+        "W = [v]\nwhile W[0][0] > 1e-3:\n    tick()\n    for part in W + W: part *= 0.5",
+        "pop = popper(x)\nwhile x: tick(); pop()",
+        "child = Child()\nwhile queue: tick(); child.step()",
+        "while i < len(x): tick(); x[0] += 1; i += x[0] > 9",
+        "while n > i: tick(); i += 1",
         "while (i := i + 1) < n: tick()",
         "while next(ticket) < 8: tick()",
         "while rng.random() < 0.9: tick()",

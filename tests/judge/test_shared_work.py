@@ -62,6 +62,17 @@ def test_a_lost_worker_fails_only_the_answer_that_it_was_running(name, body, mis
     assert lost == {name: mistake}
 
 
+def test_our_fault_in_reading_one_answer_leaves_the_others_graded(monkeypatch):
+    monkeypatch.setattr("chainrule.judge.answers.forbidden_use", lambda test, *args: test.name == "grad_bias" and 1 / 0)
+    results = scored(criteria("05-backprop"), *BACKPROP.values()).values()
+    assert [result.name for result in results if result.status == "not_graded"] == ["grad_bias"]
+
+
+def test_a_method_that_ends_in_a_backslash_is_read():
+    scratch = "class Scratch:\n    def f(self, x):\n        return x \\\n        # + b\n    def g(self): pass"
+    assert scored(criteria("05-backprop"), scratch, BACKPROP["grad_bias"])["grad_bias"].status == "passed"
+
+
 def test_a_full_cache_starts_afresh():
     cache = Cache(megabytes=1)
     for key in range(5):

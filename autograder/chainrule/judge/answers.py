@@ -1,7 +1,9 @@
 """Scoring the items that a suite declares, by calling the student's answers in a worker."""
 
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -203,8 +205,11 @@ class Answers(Struct, dict=True):
         for test in map(self.criteria.suite.tests.__getitem__, later):
             if self._hung or self._stopped_at or isinstance(test, PytestFunction) or test.file:
                 return
-            if not self._without_a_run(test):
-                yield test
+            try:
+                if not self._without_a_run(test):
+                    yield test
+            except Exception:  # It is raised again in that exercise's turn, and costs that one alone.
+                return
 
     def _examine(self, exercise: Exercise, session: Session, hidden: bool, later: list[str]) -> tuple[Trials, str]:
         """Once a loop has cost a time limit, a brief run may prove that this answer would never get out of it."""
@@ -222,7 +227,7 @@ class Answers(Struct, dict=True):
             return self.criteria.examine(exercise, session, hidden, following=self._next_to_run(later))
         except Stopped as stop:
             # When a later answer ends the process, Windows drops the replies that are still unread.
-            if stop.reason == "crash" and any(self._next_to_run(later)):
+            if sys.platform == "win32" and stop.reason == "crash" and any(self._next_to_run(later)):
                 return self._examine(exercise, session, hidden, [])
             self._stopped_at += [stop.where] if stop.where else []
             raise
@@ -259,7 +264,7 @@ class Answers(Struct, dict=True):
         if test.file:
             return score_file(test, self.criteria, self.work, session)
         if result := self._without_a_run(test):
-            return replace(result, advice=[])
+            return deepcopy(result)
         trials, printed = self._examine(test, session, False, later)
         self.trials[test.name] = trials
         if (share := trials.once(credit, test, trials)) == 1:

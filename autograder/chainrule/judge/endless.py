@@ -5,14 +5,13 @@ This finds the variables that decide whether the loop goes on. `sandbox/watch.py
 
 import ast
 from collections.abc import Collection, Iterable
+from itertools import permutations
 
 from chainrule.sandbox.protocol import Fault, Loop
 from chainrule.sandbox.watch import IMPURE
 from chainrule.submission.statement import Statement, called_name
 
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise, ast.Assert)
-# With these, an exception can end a loop harmlessly, or other code can change its variables.
-_UNPREDICTABLE = (ast.Try, ast.TryStar, ast.With, ast.Global, ast.Nonlocal)
 _CONCURRENT = {"threading", "_thread", "concurrent", "multiprocessing", "signal", "asyncio"}
 _OPAQUE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Match)
 
@@ -59,43 +58,44 @@ def _measured(nodes: list[ast.AST]) -> set[ast.AST]:
     return shaped.union(*(node.args for node in nodes if isinstance(node, ast.Call) and called_name(node) == "len"))
 
 
-def _only_read(nodes: list[ast.AST], sizes: set[str]) -> set[ast.AST]:
-    """The places at which a use of a variable cannot change what is watched."""
-    uses = _measured(nodes)
-    for node in nodes:
-        match node:
-            # Through one of its parts a list can come to equal another, though not to have another length.
-            case ast.Subscript(ast.Name(name) as whole, _, ast.Load()) if name in sizes:
-                uses.add(whole)
-            case ast.BinOp(left, _, right):
-                uses.update([left, right])
-            case ast.AugAssign(value=value):
-                uses.add(value)
-    return uses
+def _indexed(nodes: list[ast.AST], names: set[str]) -> set[ast.AST]:
+    """The places at which an element of one of these is read, which cannot change its size."""
+    reads = (node.value for node in nodes if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load))
+    return {whole for whole in reads if isinstance(whole, ast.Name) and whole.id in names}
+
+
+def _counting(statement: ast.stmt) -> tuple[str, ast.expr] | None:
+    """The counter and its step, for a statement such as `i -= 1`."""
+    match statement:
+        case ast.AugAssign(ast.Name(counter), ast.Add() | ast.Sub() as sign, step):
+            read = counter
+        case ast.Assign([ast.Name(counter)], ast.BinOp(ast.Name(read), ast.Add() | ast.Sub() as sign, step)):
+            pass
+        case _:
+            return None
+    return (counter, step if isinstance(sign, ast.Add) else ast.UnaryOp(ast.USub(), step)) if read == counter else None
+
+
+def _running_away(test: ast.expr, counter: str, step: ast.expr) -> str:
+    """A condition under which the test holds, and each step takes the counter further from its bound."""
+    if not (isinstance(test, ast.Compare) and len(test.ops) == 1):
+        return ""
+    for side, bound in permutations([test.left, *test.comparators]):
+        if ast.unparse(side) == counter and counter not in _names(_nodes([step, bound])):
+            away = f"({ast.unparse(step)}) * ({counter} - ({ast.unparse(bound)})) > 0"
+            # NumPy's small integers wrap round.
+            return f"isinstance({counter}, int | float) and {ast.unparse(test)} and {away}"
+    return ""
 
 
 def _point_of_no_return(test: ast.expr, deciding: list[ast.stmt]) -> str:
     """A condition under which the test holds for ever: nothing changes it, or a counter moves away from its bound."""
     calls = {called_name(node) for node in _nodes([test, *deciding]) if isinstance(node, ast.Call)}
-    if calls - {"len", "abs"} or _assigned(ast.walk(test)):
+    if calls - {"len", "abs"} or _assigned(ast.walk(test)) or len(deciding) > 1:
         return ""
-    match deciding:
-        case []:
-            return ast.unparse(test)
-        case [ast.AugAssign(ast.Name(counter), ast.Add() | ast.Sub() as sign, step)]:
-            pass
-        case [ast.Assign([ast.Name(counter)], ast.BinOp(ast.Name(same), ast.Add() | ast.Sub() as sign, step))]:
-            if same != counter:
-                return ""
-        case _:
-            return ""
-    match test:
-        case ast.Compare(ast.Name(name), [_], [bound]) if name == counter not in _names(_nodes([step, bound])):
-            direction = ast.unparse(step if isinstance(sign, ast.Add) else ast.UnaryOp(ast.USub(), step))
-            away = f"({direction}) * ({name} - ({ast.unparse(bound)})) > 0"
-            # NumPy's small integers wrap round.
-            return f"isinstance({name}, int | float) and {ast.unparse(test)} and {away}"
-    return ""
+    if not deciding:
+        return ast.unparse(test)
+    return _running_away(test, *counting) if (counting := _counting(deciding[0])) else ""
 
 
 def _describe(loop: ast.AST, file: str) -> Loop | None:
@@ -117,17 +117,26 @@ def _describe(loop: ast.AST, file: str) -> Loop | None:
     if any(isinstance(node, _OPAQUE) for node in ast.walk(loop)):
         return None
     sizes = names - values
-    exposed = _names(rest, but=_only_read(rest, sizes))
+    exposed = _names(rest, but=_measured(rest) | _indexed(rest, sizes))
     last = loop.body[-1].end_lineno or loop.lineno
     for_ever = _point_of_no_return(test, deciding)
+    if for_ever:
+        values -= _assigned(nodes)  # The condition answers for the counter, and all else must stay as it is.
     return Loop(file, loop.lineno, last, tuple(values), tuple(sizes), tuple(exposed), for_ever)
+
+
+def _is_unpredictable(node: ast.AST) -> bool:
+    """With these, an exception can end a loop harmlessly, or other code can change its variables."""
+    if isinstance(node, ast.withitem):
+        return called_name(node.context_expr) != "errstate"
+    return isinstance(node, ast.Try | ast.TryStar | ast.Global | ast.Nonlocal)
 
 
 def loops_at(places: Iterable[Fault], statements: list[Statement]) -> list[Loop]:
     """The loops of an answer in which a worker has been stopped, of those that can be watched."""
     lines = {(frame.file, frame.line) for place in places for frame in place.frames}
     nodes = [(node, statement) for statement in statements for node in statement.nodes] if lines else []
-    if any(isinstance(node, _UNPREDICTABLE) or statement.imports & _CONCURRENT for node, statement in nodes):
+    if any(_is_unpredictable(node) or statement.imports & _CONCURRENT for node, statement in nodes):
         return []
     loops = filter(None, (_describe(node, statement.label) for node, statement in nodes))
     return [loop for loop in loops if any((loop.file, line) in lines for line in range(loop.first, loop.last + 1))]

@@ -1,7 +1,7 @@
 """Functions that cross between the two sides as handles, and are called back over the connection."""
 
 import builtins
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import Any
 
@@ -26,15 +26,16 @@ class Peer:
     def __init__(self, ask: Callable[[Invoke], Returned], trusted: bool = False) -> None:
         self._ask, self._trusted = ask, trusted
         self._handed_over: list[Any] = []
-        self._served: Mapping[str, Any] = {}
-        self._served_handles = self.handles_crossed = 0
+        self.served: Mapping[str, Any] = {}
+        """The references, as this side knows them. They cross by name, so that one can call another at home."""
+        self._reference_handles: set[int] = set()
+        self.functions_crossed = 0
 
-    def note_served(self, references: Mapping[str, Any]) -> None:
-        """Call this when they alone have crossed. From then on they cross by name, so one can call another at home."""
-        self._served, self._served_handles = references, self.handles_crossed
+    def note_references(self, trees: Iterable[dict[str, Any]]) -> None:
+        self._reference_handles = {tree["handle"] for tree in trees if "handle" in tree}
 
     def is_for_a_reference(self, request: Invoke) -> bool:
-        return 0 <= request.handle < self._served_handles
+        return request.handle in self._reference_handles
 
     def pack(self, value: Any) -> Any:
         return pack(value, self._hand_over)
@@ -55,10 +56,10 @@ class Peer:
         # Both sides have NumPy's own, and each call across the connection costs two changes of process.
         if isinstance(function, np.ufunc) and _UFUNCS.get(function.__name__) is function:
             return {"ufunc": function.__name__}
-        for name, served in self._served.items():
+        for name, served in self.served.items():
             if served is function:
                 return {"served": name}
-        self.handles_crossed += 1
+        self.functions_crossed += 1
         self._handed_over.append(function)
         return {"handle": len(self._handed_over) - 1}
 
@@ -68,7 +69,7 @@ class Peer:
             # A ufunc writes into an argument too many, and a suite's arrays serve the whole class.
             return (lambda *args, **keywords: ufunc(*map(copy, args), **keywords)) if self._trusted else ufunc
         if "served" in tree:
-            return self._served[tree["served"]]
-        self.handles_crossed += 1
+            return self.served[tree["served"]]
+        self.functions_crossed += 1
         handle = int(tree["handle"])
         return lambda *args, **keywords: self.result(self._ask(Invoke(handle, self.pack(args), self.pack(keywords))))

@@ -90,16 +90,17 @@ class Load(Struct, tag=True):
 
 
 class Loop(Struct, frozen=True, array_like=True):
-    """One that may never end, and the variables that decide whether it goes on."""
+    """One that may never end, and what decides whether it goes on."""
 
     file: str
     first: int
     last: int
     values: tuple[str, ...]
+    """The variables whose values decide."""
     sizes: tuple[str, ...]
-    """Those of which only the size matters."""
+    """Those that decide by their size alone."""
     exposed: tuple[str, ...]
-    """What the rest of the loop may alter."""
+    """The variables that the loop's other statements use, and so could alter."""
     for_ever: str
     """A condition which, if it holds at the head of the loop, shows that the loop cannot end."""
 

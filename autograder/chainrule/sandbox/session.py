@@ -161,7 +161,7 @@ class Session:
         self._budget = TimeBudget(self.seconds * slack, self._process)
 
     def run(self, request: Run, following: Iterable[Run] = ()) -> Ran:
-        """The worker goes straight on to the `following`, so they must be what it is asked for next, in that order."""
+        """The worker goes straight on to the `following`. Ask for those next, in order, to collect their replies."""
         batch = None
         if not self._under_way:
             self._under_way = [request, *following]
@@ -228,13 +228,13 @@ class Session:
     def _serve(self, request: Invoke) -> bytes:
         references, question = tuple(self._code.functions.values()), protocol.framed(request)
         if (reply := _SERVED.get((references, question))) is None:
-            crossed = self._peer.handles_crossed
+            crossed = self._peer.functions_crossed
             try:
                 reply = protocol.framed(self._peer.invoke(request))
             except Exception as error:
                 return protocol.framed(Returned(fault=Fault(type(error).__name__, clip(error))))
             # A reply in which the student's code had a part is this student's alone.
-            if self._peer.is_for_a_reference(request) and self._peer.handles_crossed == crossed:
+            if self._peer.is_for_a_reference(request) and self._peer.functions_crossed == crossed:
                 _SERVED.put((references, question), reply, len(question) + len(reply))
         return reply
 
@@ -245,7 +245,8 @@ class Session:
         statements = [s for s in code.statements if s not in self._lost and not (give_up and _is_risky(s))]
         self._peer, self._inbox = Peer(self._call_back, trusted=True), protocol.Inbox(_DECODER)
         handles = {name: self._peer.pack(function) for name, function in code.functions.items()}
-        self._peer.note_served(code.functions)
+        self._peer.note_references(handles.values())
+        self._peer.served = code.functions
         request: Load | None = code.request(statements, handles)
         self._process = code.launch(self._launcher)
         self._budget = TimeBudget(_START_UP_SECONDS, self._process)

@@ -8,12 +8,13 @@ import builtins
 import math
 import pickle
 import sys
+import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from gc import get_referents
 from opcode import opmap
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,16 @@ _MUTABLE = (list, dict, set, np.ndarray)
 _DATA = (type(None), bool, int, float, complex, str, tuple, *_MUTABLE)
 
 
+def _is_data(value: Any) -> bool:
+    return isinstance(value, np.number | np.bool_) or (type(value) in _DATA and getattr(value, "dtype", None) != "O")
+
+
+def _is_library(value: Any) -> bool:
+    members = (member for module in (builtins, math, np, np.linalg) for member in vars(module).items())
+    is_pure = callable(value) and any(value is known and name not in IMPURE for name, known in members)
+    return is_pure or value is np or value is math
+
+
 def _codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -35,52 +46,37 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
-def _is_library(value: Any) -> bool:
-    if isinstance(value, ModuleType):
-        return value in (np, math)
-    name = getattr(value, "__name__", "")
-    return name not in IMPURE and any(vars(module).get(name) is value for module in (builtins, math, np) if name)
+def _used_by(function: FunctionType) -> list[Any]:
+    """Raises TypeError if it may not be pure."""
+    codes = list(_codes(function.__code__))
+    names = [name for code in codes for name in code.co_names]
+    if not IMPURE.isdisjoint(names) or any(opmap["IMPORT_NAME"] in code.co_code[::2] for code in codes):
+        raise TypeError
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    held = [function.__defaults__, function.__kwdefaults__, vars(function)]
+    return [*map(function.__globals__.get, names), *enclosed, *held]
 
 
 def _reachable(values: Iterable[Any], namespace: dict[str, Any]) -> list[Any]:
-    """All that the student's code can get at through these, short of going into a library."""
+    """All that code can get at through these. Raises TypeError for a thing whose state cannot be seen."""
     found, waiting = {}, list(values)
     while waiting:
         if id(value := waiting.pop()) in found:
             continue
         found[id(value)] = value
-        if isinstance(value, FunctionType):
-            waiting += vars(value).values()
-            if value.__globals__ is namespace:
-                waiting += [namespace.get(name) for code in _codes(value.__code__) for name in code.co_names]
-                waiting += [cell.cell_contents for cell in value.__closure__ or ()]
-                waiting += [value.__defaults__, value.__kwdefaults__]
-        elif not (isinstance(value, ModuleType) or _is_library(value)):
-            waiting += vars(value).values() if isinstance(value, type) else get_referents(value)
+        if _is_data(value):
+            waiting += get_referents(value)
+        elif isinstance(value, FunctionType) and value.__globals__ is namespace:
+            waiting += _used_by(value)
+        elif not _is_library(value):
+            raise TypeError
     return list(found.values())
 
 
-def _snapshot(value: Any, namespace: dict[str, Any]) -> Any:
-    """Raises TypeError for something that may hold a state which cannot be seen."""
-    if isinstance(value, np.number | np.bool_) or (type(value) in _DATA and getattr(value, "dtype", None) != "O"):
-        return value
-    if isinstance(value, FunctionType) and value.__globals__ is namespace:
-        codes = list(_codes(value.__code__))
-        if all(IMPURE.isdisjoint(code.co_names) and opmap["IMPORT_NAME"] not in code.co_code[::2] for code in codes):
-            return id(value.__code__)
-    elif _is_library(value):
-        return id(value)
-    raise TypeError
-
-
 def _size(value: Any) -> Any:
-    if type(value) not in _DATA:
+    if not _is_data(value):
         raise TypeError
     return value.shape if isinstance(value, np.ndarray) else len(value)
-
-
-def _has_state(value: Any) -> bool:
-    return isinstance(value, FunctionType) and bool(vars(value)) and not _is_library(value)
 
 
 def _overlap(first: Any, second: Any) -> bool:
@@ -88,64 +84,75 @@ def _overlap(first: Any, second: Any) -> bool:
     return np.may_share_memory(first, second) if arrays else first is second
 
 
-class _Passes:
-    """One execution of a loop."""
+class _Execution:
+    """One execution of a loop, from its first pass until it is left."""
 
     def __init__(self, loop: Loop, frame: FrameType) -> None:
         self._loop, self._frame = loop, frame
-        self._seen: set[bytes] = set()
-        self._settled = False
+        self._seen: set[tuple[int, bytes]] = set()
+        self._is_trapped = False
 
     def _variables(self) -> Mapping[str, Any]:
         return ChainMap(self._frame.f_locals, self._frame.f_globals, self._frame.f_builtins)
 
-    def _values(self, names: Iterable[str]) -> list[Any]:
+    def _look_up(self, names: Iterable[str]) -> list[Any]:
         return list(map(self._variables().get, names))
 
-    def note(self) -> None:
-        """Call this at the head of the loop."""
-        if self._settled:
-            return
-        loop, namespace = self._loop, self._frame.f_globals
+    def _state(self) -> bytes:
+        values = self._look_up(self._loop.values)
+        parts = (*values, *_reachable(values, self._frame.f_globals))
+        data = [part if _is_data(part) else id(getattr(part, "__code__", part)) for part in parts]
+        return pickle.dumps((data, list(map(_size, self._look_up(self._loop.sizes)))))
+
+    def note_pass(self) -> None:
+        is_trapped = False
         with suppress(Exception), np.errstate(all="ignore"):
-            values = self._values(loop.values)
-            data = [_snapshot(value, namespace) for value in (*values, *_reachable(values, namespace))]
-            state = pickle.dumps((self._frame.f_lasti, data, list(map(_size, self._values(loop.sizes)))))
-            self._settled = state in self._seen
-            self._seen.add(state)
-            self._settled = self._settled or bool(loop.for_ever and eval(loop.for_ever, {}, self._variables()))
+            state = self._state()
+            if self._loop.for_ever:
+                is_constant = all(state == earlier for _, earlier in self._seen)
+                is_trapped = is_constant and bool(eval(self._loop.for_ever, {}, self._variables()))
+            else:
+                # The head of a loop can be more than one instruction, and a whole pass must lie between the two.
+                is_trapped = (self._frame.f_lasti, state) in self._seen
+            self._seen.add((self._frame.f_lasti, state))
+        self._is_trapped = is_trapped
+
+    def _is_out_of_reach(self) -> bool:
+        """Whether the rest of the loop has no way to alter what is watched, under any name."""
+        loop, namespace = self._loop, self._frame.f_globals
+        watched = [value for value in _reachable(self._look_up(loop.values), namespace) if isinstance(value, _MUTABLE)]
+        watched += [value for value in self._look_up(loop.sizes) if isinstance(value, list | dict | set)]
+        exposed = (value for value in self._look_up(loop.exposed) if value is not time and value is not time.sleep)
+        return not watched or not any(_overlap(a, b) for b in _reachable(exposed, namespace) for a in watched)
 
     def cannot_end(self) -> bool:
         with suppress(Exception):
-            loop, namespace = self._loop, self._frame.f_globals
-            watched = _reachable(self._values(loop.values), namespace)
-            watched += [value for value in self._values(loop.sizes) if not isinstance(value, np.ndarray)]
-            exposed = _reachable(self._values(loop.exposed), namespace)
-            mutable = [value for value in watched if isinstance(value, _MUTABLE) or _has_state(value)]
-            return self._settled and not any(_overlap(ours, other) for ours in mutable for other in exposed)
+            return self._is_trapped and self._is_out_of_reach()
         return False
 
 
 class Watch:
     def __init__(self) -> None:
-        self._running: dict[tuple[FrameType, Loop], _Passes] = {}
+        self._running: dict[tuple[FrameType, Loop], _Execution] = {}
 
     def is_stuck_for_ever(self) -> bool:
-        return any(passes.cannot_end() for passes in list(self._running.values()))
+        return any(execution.cannot_end() for execution in list(self._running.values()))
 
     @contextmanager
     def on(self, loops: list[Loop]) -> Iterator[None]:
         """Tracing is slow, so this is for a brief run only."""
 
         def trace(frame: FrameType, event: str, argument: Any) -> Callable[..., Any] | None:
-            # A comprehension or lambda has a frame of its own, on the lines of the loop around it.
             here = [loop for loop in loops if loop.file == frame.f_code.co_filename]
-            for loop in here if not frame.f_code.co_name.startswith("<") else ():
+            # A comprehension or lambda has a frame of its own, on the lines of the loop around it.
+            if not here or frame.f_code.co_name.startswith("<"):
+                return None
+            for loop in here:
                 if event != "line" or not loop.first <= frame.f_lineno <= loop.last:
                     self._running.pop((frame, loop), None)
                 elif frame.f_lineno == loop.first:
-                    self._running.setdefault((frame, loop), _Passes(loop, frame)).note()
-            return trace if here else None
+                    self._running.setdefault((frame, loop), _Execution(loop, frame)).note_pass()
+            return trace
 
         before = sys.gettrace()
         sys.settrace(trace if loops else before)

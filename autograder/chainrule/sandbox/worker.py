@@ -84,10 +84,11 @@ class Worker:
     def answer(self, request: Load | Fetch | Execute | Invoke) -> msgspec.Struct:
         if isinstance(request, Load):
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
+            self.peer.note_references(request.functions.values())
             if request.steps:
                 self.namespace = main_namespace(request.ipython)
             errors = load(request, self.namespace, served, lambda step: protocol.send(self.connection, Starting(step)))
-            self.peer.note_served({name: self.namespace[name] for name in served if name in self.namespace})
+            self.peer.served = {name: self.namespace[name] for name in served if name in self.namespace}
             return Loaded({step: fault_of(error, self.is_own) for step, error in errors.items()})
         if isinstance(request, Execute):
             return self.execute(request)

@@ -92,7 +92,8 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
         for node in (node for node in owner.body if isinstance(node, ast.FunctionDef)):
             source = "\n".join(lines[node.lineno - self.line : (node.end_lineno or 0) - self.line + 1])
             # Unparsing is slow, and most methods can be read where they stand.
-            code = f"if True:\n{source}" if self.code == self.source and not node.decorator_list else ast.unparse(node)
+            stands_alone = self.code == self.source and not (node.decorator_list or re.search(r"\\\n|\r", self.source))
+            code = f"if True:\n{source}" if stands_alone else ast.unparse(node)
             method = Statement.of(node, source, code, self.label, self.cell, node.lineno, False)
             methods[node.name] = replace(method, binds=frozenset([f"{owner.name}.{node.name}"]))
         return methods

@@ -61,7 +61,7 @@ def encode_arguments(cases: Iterable[Case]) -> bytes:
 
 def _plain(value: Any) -> Any:
     """As a key would store it, with recipes for functions and generators."""
-    if type(value) in (int, float, str, _Made):
+    if type(value) is _Made or (type(value) in (int, float) and abs(value) < 2**63):
         return value
     tree = pack(value, name_function)
     return unpack(tree, lambda named: _Made(find_function, named), lambda seed: _Made(_generator, seed))
