@@ -3,7 +3,7 @@
 import gc
 import os
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,16 +31,20 @@ _STEPS = {
 }
 
 
-def _seconds_by_step(grader: Grader, submissions: list[Submission]) -> Counter[str]:
-    spent: Counter[str] = Counter()
+def _seconds_by_step(grader: Grader, submissions: list[Submission]) -> dict[str, float]:
+    """A worker runs on while the grader judges, so the grader's own steps are timed by its CPU time."""
+    wall: dict[str, float] = defaultdict(float)
+    cpu: dict[str, float] = defaultdict(float)
 
     def clocked(step: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*args: Any) -> Any:
-            spent[step] -= time.perf_counter()
+            wall[step] -= time.perf_counter()
+            cpu[step] -= time.process_time()
             try:
                 return function(*args)
             finally:
-                spent[step] += time.perf_counter()
+                wall[step] += time.perf_counter()
+                cpu[step] += time.process_time()
 
         return call
 
@@ -51,8 +55,9 @@ def _seconds_by_step(grader: Grader, submissions: list[Submission]) -> Counter[s
         tune_memory()
         for submission in submissions:
             clocked("All", grader.grade_one)(submission)
-    spent["The rest"] = spent["All"] - sum(spent[step] for step in _STEPS)
-    return spent
+    spent = {"Parsing": cpu["Parsing"], "Starting workers": wall["Starting workers"], "Comparing": cpu["Comparing"]}
+    spent["The rest"] = cpu["All"] - sum(cpu[step] for step in _STEPS)
+    return spent | {"Running answers": wall["All"] - sum(spent.values()), "All": wall["All"]}
 
 
 def steps(course: Course, scratch: Path, sample: int) -> None:

@@ -110,6 +110,7 @@ def test_a_loop_that_cannot_end(loop):
         "while v[2]: tick(); view[i // 5] = 0; i += 1",
         "while not done: tick(); done = step()",
         "while countdown(): tick()",
+        "v = np.zeros(1)\nwhile v.size < n: tick(); v.resize(v.size + 1, refcheck=False)",
         "W = [v]\nwhile W[0][0] > 1e-3:\n    tick()\n    for part in W + W: part *= 0.5",
         "pop = popper(x)\nwhile x: tick(); pop()",
         "child = Child()\nwhile queue: tick(); child.step()",

@@ -114,7 +114,8 @@ def _describe(loop: ast.AST, file: str) -> Loop | None:
     inlined = (node for node in ast.walk(loop) if isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp))
     if names & counted or attributes & IMPURE or any(node.lineno == loop.lineno for node in inlined):
         return None
-    if any(isinstance(node, _OPAQUE) for node in ast.walk(loop)):
+    # Only `resize` changes the size of an array in place.
+    if any(isinstance(node, _OPAQUE) or called_name(node) == "resize" for node in ast.walk(loop)):
         return None
     sizes = names - values
     exposed = _names(rest, but=_measured(rest) | _indexed(rest, sizes))
