@@ -59,7 +59,7 @@ def _one(course: Course, id: str, scratch: Path) -> None:
     path = work.hand_in(notebook, scratch / "work" / id)
     theirs = work.hand_in(plain(notebook, criteria), scratch / "plain" / id)
     theirs.with_name("test_plain.py").write_text(pytest_module(notebook, criteria), encoding="utf-8")
-    validate = timed("nbgrader", "validate", theirs, cwd=theirs.parent).seconds
+    validate = median(lambda: timed("nbgrader", "validate", theirs, cwd=theirs.parent))
     pytest = median(lambda: timed("pytest", "-q", "--tb=line", cwd=theirs.parent, codes=(0, 1)))
     check = median(lambda: timed("chainrule", "check", path, cwd=scratch, codes=(0, 1)), 5)
     live, watched = _in_a_kernel(notebook, criteria.names, path.parent), _watched(path)

@@ -88,7 +88,8 @@ def _by_kind(course: Course, scratch: Path, sample: int, ids: list[str], kinds: 
         stock = _stock(scratch / "peer", work, sample)
         cells = []
         for kind in kinds:
-            timing = _grade(course.root, id, work.write(scratch / "class", CLASS, kind))
+            folder = work.write(scratch / "class", CLASS, kind)
+            _, timing, _ = sorted((_grade(course.root, id, folder) for _ in range(3)), key=lambda run: run.seconds)
             if (right := _with_full_marks(timing)) != CLASS and "wrong" not in kind:
                 raise RuntimeError(f"only {right} of {id}'s right notebooks ({kind}) have full marks")
             cells.append(f"{duration(timing.seconds)} ({ratio(stock, timing.seconds)})")

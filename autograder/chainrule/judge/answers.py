@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from chainrule.diagnosis.code import BANNED
 from chainrule.diagnosis.evidence import Cause, Evidence
-from chainrule.diagnosis.order import find_cause
 from chainrule.errors import fault_log
 from chainrule.judge import verdict
 from chainrule.judge.answer_file import score_file
@@ -281,6 +280,8 @@ class Answers(Struct, dict=True):
             return verdict.absent(test, self.program, set(self.criteria.names))
         if all(trial.case.label for trial in evidence.failed):
             self._only_at_edges.add(test.name)
+        from chainrule.diagnosis.order import find_cause  # Right answers do without the rules.
+
         self.causes[test.name] = cause = find_cause(evidence)
         result = verdict.explained(evidence, share, cause)
         if isinstance(wrong := evidence.example.wrong, Mismatch):
