@@ -125,8 +125,9 @@ class _Packer:
         return {"array": [*form, flat]}
 
     def parts(self, values: Sequence[Any], depth: int) -> list[Any]:
-        # An answer that is written with loops returns long rows of numbers. A NaN or a huge one has to be walked.
-        if _MOST_WALKED < len(values) <= self.items and depth <= MAX_DEPTH:
+        # An answer that is written with loops returns rows of numbers. A NaN or a huge one has to be walked.
+        is_row = isinstance(values, list) or len(values) > _MOST_WALKED
+        if is_row and len(values) <= self.items and depth <= MAX_DEPTH:
             kinds = set(map(type, values))
             number = float if kinds <= {float, np.float64} else int if kinds <= {int, np.int64} else None
             if number and (kinds == {number} or not self.exact):
@@ -189,7 +190,7 @@ def pack(
 ) -> Any:
     """With `text`, the tree holds no bytes. Generators are run to their end.
 
-    Unless `exact`, NumPy's numbers in a long row may come back as Python's, which is enough for comparing them.
+    Unless `exact`, NumPy's numbers in a list or a long tuple may come back as Python's, which is enough for comparing them.
     """
     return _Packer(functions, text, exact).walk(value, 0)
 
