@@ -1,11 +1,15 @@
 """Where the time for one student goes. Everything runs on one core, so the clock counts every process."""
 
 import gc
+import io
 import os
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout, suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -17,10 +21,14 @@ from chainrule import trials
 from chainrule.course import Course
 from chainrule.grading.grader import Grader
 from chainrule.grading.terms import Terms
+from chainrule.judge.criteria import Criteria
 from chainrule.sandbox.memory import tune_memory
 from chainrule.sandbox.session import Session
 from chainrule.submission import program
+from chainrule.submission.cells import read_cells
 from chainrule.submission.find import Submission
+from chainrule.submission.statement import global_of
+from chainrule.suite.arguments import Arguments
 
 _STUDENTS = 100
 _STEPS = {
@@ -60,8 +68,26 @@ def _seconds_by_step(grader: Grader, submissions: list[Submission]) -> dict[str,
     return spent | {"Running answers": wall["All"] - sum(spent.values()), "All": wall["All"]}
 
 
+def _own_seconds(criteria: Criteria, submission: Submission) -> float:
+    """One call of each answer on each case, in this warm process, with nothing of ours around it."""
+    namespace: dict[str, Any] = {}
+    for statement in program.Program(read_cells(next(submission.path.glob("*.ipynb")))).needed(criteria.names):
+        with suppress(Exception):
+            exec(statement.code, namespace)
+    seconds = 0.0
+    for name, key in product(criteria.names, (criteria.public, criteria.hidden or {})):
+        probe, answer = criteria.suite.exercises[name].probe, namespace.get(global_of(name))
+        function: Any = partial(probe, answer) if probe else answer
+        for args, _ in Arguments(key[name].calls).calls:
+            seconds -= time.perf_counter()
+            with suppress(Exception):
+                function(*args)
+            seconds += time.perf_counter()
+    return seconds
+
+
 def steps(course: Course, scratch: Path, sample: int) -> None:
-    columns = [*_STEPS, "The rest", "All"]
+    columns = [*_STEPS, "The rest", "All", "Own code"]
     heading("Milliseconds for each student", "Class", *columns)
     classes = [(source.id, KINDS[0]) for source in course.sources()[1:]] + [
         (HEADLINE, "all wrong"),
@@ -71,9 +97,11 @@ def steps(course: Course, scratch: Path, sample: int) -> None:
     os.sched_setaffinity(0, [min(cores)])
     gc.set_threshold(200_000)
     for id, kind in classes:
-        folder = class_of(course, id).write(scratch / "class", _STUDENTS, kind)
+        folder = (work := class_of(course, id)).write(scratch / "class", _STUDENTS, kind)
         submissions = [Submission(path.name, path) for path in sorted(folder.iterdir())]
         spent = _seconds_by_step(Grader(Terms.of(course, id)), submissions)
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            spent["Own code"] = sum(_own_seconds(work.criteria, submission) for submission in submissions)
         title = id if kind == KINDS[0] else f"{id}, {kind}"
         row(title, *(f"{1000 * spent[column] / _STUDENTS:.0f}" for column in columns))
     os.sched_setaffinity(0, cores)

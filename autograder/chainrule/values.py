@@ -190,7 +190,7 @@ def pack(
 ) -> Any:
     """With `text`, the tree holds no bytes. Generators are run to their end.
 
-    Unless `exact`, NumPy's numbers in a list or a long tuple may come back as Python's, which is enough for comparing them.
+    Unless `exact`, NumPy's numbers in a list or a long tuple may come back as Python's, which compare alike.
     """
     return _Packer(functions, text, exact).walk(value, 0)
 

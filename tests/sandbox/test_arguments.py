@@ -102,8 +102,8 @@ def test_without_repeats_each_case_is_called_once():
     assert draws == [np.random.default_rng(seed).random() for seed in (1, 2)]
 
 
-@given(st.lists(st.floats() | st.floats().map(np.float64), min_size=9) | st.lists(st.integers(0, 2**64), min_size=9))
-def test_a_long_row_of_numbers_comes_back_the_same_each_time(row):
+@given(st.lists(st.floats() | st.floats().map(np.float64)) | st.lists(st.integers(0, 2**64)))
+def test_a_row_of_numbers_comes_back_the_same_each_time(row):
     assert pack(row, exact=False) == pack([number * 1 for number in row], exact=False)
     np.testing.assert_equal(np.array(unpack(pack(row, exact=False)), float), np.array(row, float))
 
