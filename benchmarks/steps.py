@@ -20,6 +20,7 @@ from benchmarks.work import KINDS
 from chainrule import trials
 from chainrule.course import Course
 from chainrule.grading.grader import Grader
+from chainrule.grading.job import assignment_job
 from chainrule.grading.terms import Terms
 from chainrule.judge.criteria import Criteria
 from chainrule.sandbox.memory import tune_memory
@@ -97,11 +98,12 @@ def steps(course: Course, scratch: Path, sample: int) -> None:
     os.sched_setaffinity(0, [min(cores)])
     gc.set_threshold(200_000)
     for id, kind in classes:
-        folder = (work := class_of(course, id)).write(scratch / "class", _STUDENTS, kind)
+        folder = class_of(course, id).write(scratch / "class", _STUDENTS, kind)
         submissions = [Submission(path.name, path) for path in sorted(folder.iterdir())]
         spent = _seconds_by_step(Grader(Terms.of(course, id)), submissions)
+        criteria = assignment_job(id, course).criteria
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            spent["Own code"] = sum(_own_seconds(work.criteria, submission) for submission in submissions)
+            spent["Own code"] = sum(_own_seconds(criteria, submission) for submission in submissions)
         title = id if kind == KINDS[0] else f"{id}, {kind}"
         row(title, *(f"{1000 * spent[column] / _STUDENTS:.0f}" for column in columns))
     os.sched_setaffinity(0, cores)
