@@ -71,7 +71,7 @@ class Worker:
             self.connection.sendall(question)
             reply = self.serve()
             if self.peer.is_for_a_reference(request) and len(question) < _MAX_REMEMBERED_BYTES:
-                self.replies.put(question, reply, 2 * len(question))
+                self.replies.put(question, reply, len(question) + len(protocol.framed(reply)))
         return reply
 
     def serve(self) -> Returned:
