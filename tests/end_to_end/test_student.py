@@ -167,6 +167,14 @@ def test_check_without_fork_and_without_utf_8(work):
     assert by_name(spawned) == by_name(chainrule("check", path, "--json"))
 
 
+def test_a_check_without_fork_refuses_a_borrowed_library_and_leaves_imports_as_they_were(work):
+    borrowing = "def grad_bias(dZ):\n    import scipy\n    return dZ.sum(1, keepdims=True)"
+    calls = "from chainrule import check\nprint([check(grad_input), check(grad_bias)])\nfrom chainrule import demo"
+    (script := work / "mine.py").write_text("\n".join([SPAWN, *MIXED.values(), borrowing, calls]), encoding="utf-8")
+    done = run(sys.executable, script, cwd=work)
+    assert (done.returncode, "from scratch" in done.stdout, "[2.0, 0.0]" in done.stdout) == (0, True, True), done
+
+
 def test_check_of_a_live_function_without_fork(work):
     (work / "course.toml").write_text("[limits]\nseconds = 1\n")
     endless = "def grad_bias(dZ):\n    while True: pass"

@@ -117,7 +117,7 @@ class Local(Struct, frozen=True):
 
 def _in_thread(ours: socket.socket, theirs: socket.socket, live: dict[str, Any]) -> Process:
     """Without fork, a running notebook's functions can only be called where they are."""
-    helper = worker.Worker(theirs, live)
+    helper = worker.Worker(theirs, live, in_kernel=True)
 
     def work() -> None:
         sys.stdout = sys.stderr = helper.printed

@@ -51,8 +51,10 @@ else:
 
 
 class Worker:
-    def __init__(self, connection: protocol.Connection, namespace: dict[str, Any]) -> None:
+    def __init__(self, connection: protocol.Connection, namespace: dict[str, Any], in_kernel: bool = False) -> None:
         self.connection = connection
+        self.in_kernel = in_kernel
+        """The process is the student's own, where a ban on imports would stop the judge and outlast the check."""
         self.inbox = protocol.Inbox(_DECODER)
         self.namespace = namespace
         self.folder = Path.cwd()
@@ -83,6 +85,7 @@ class Worker:
 
     def answer(self, request: Load | Fetch | Execute | Invoke) -> msgspec.Struct:
         if isinstance(request, Load):
+            request.banned = [] if self.in_kernel else request.banned
             served = {name: self.peer.unpack(tree) for name, tree in request.functions.items()}
             self.peer.note_references(request.functions.values())
             if request.steps:
