@@ -3,6 +3,7 @@
 import json
 import shutil
 import statistics
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -89,10 +90,11 @@ def _by_kind(course: Course, scratch: Path, sample: int, ids: list[str], kinds: 
         cells = []
         for kind in kinds:
             folder = work.write(scratch / "class", CLASS, kind)
-            _, timing, _ = sorted((_grade(course.root, id, folder) for _ in range(3)), key=lambda run: run.seconds)
-            if (right := _with_full_marks(timing)) != CLASS and "wrong" not in kind:
+            seconds = median(partial(_grade, course.root, id, folder))
+            right = _with_full_marks(_grade(course.root, id, folder, afresh=False))
+            if right != CLASS and "wrong" not in kind:
                 raise RuntimeError(f"only {right} of {id}'s right notebooks ({kind}) have full marks")
-            cells.append(f"{duration(timing.seconds)} ({ratio(stock, timing.seconds)})")
+            cells.append(f"{duration(seconds)} ({ratio(stock, seconds)})")
         row(id, duration(stock), *cells)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from logging import Logger
+
 # What the extra `instructor` adds to the students' wheel.
 _INSTRUCTOR_MODULES = {
     *("filelock", "jinja2", "jupyter_core", "latex2mathml", "markdown_it", "markupsafe", "mdit_py_plugins", "nh3"),

@@ -36,8 +36,8 @@ def root(tmp_path):
     return tmp_path
 
 
-def term(root, *fields):
-    assert main(["term", "--course", str(root)]) == 0
+def term(root, *fields, options=()):
+    assert main(["term", *options, "--course", str(root)]) == 0
     with (root / "graded/term.csv").open(newline="") as file:
         return {row["student"]: tuple(map(row.get, fields)) for row in csv.DictReader(file)}
 
@@ -75,9 +75,8 @@ def test_a_student_on_the_roster_stays_when_excused_from_all_that_they_did(root)
     store_scores(root, "hw1", {"s004": 10.0, "s005": 10.0})
     assert main(["grade", "hw1", "--drop", "s004", "s005", "--course", str(root)]) == 0
     (root / "roster.csv").write_text("id\ns001\ns004\n")
-    assert main(["term", "--roster", str(root / "roster.csv"), "--course", str(root)]) == 0
-    rows = {row["student"]: row for row in csv.DictReader((root / "graded/term.csv").open(encoding="utf-8-sig"))}
-    assert (rows["s004"]["hw1"], rows["s004"]["missing"]) == ("excused", "hw1-quiz hw2 hw3")
+    rows = term(root, "hw1", "missing", options=["--roster", str(root / "roster.csv")])
+    assert rows["s004"] == ("excused", "hw1-quiz hw2 hw3")
     assert "s005" not in rows
 
 

@@ -15,10 +15,11 @@ from chainrule.submission.cells import Cell
 from chainrule.submission.program import Program
 
 NOTEBOOK = """
-import itertools, math
+import itertools, math, time
 import numpy as np
-queue, calls = [1] * 9, [0]
+queue = [1] * 9
 def step(): return queue.pop() and not queue
+def shorten(items): items.pop()
 def residual(x): return x * x + 1
 def countdown(left=[9]):
     left[0] -= 1
@@ -64,6 +65,8 @@ def run(loop, passes=200):
         "while True: tick()",
         "while i < n: tick(); total += x[i] * n",
         "while i < len(x) - 1: tick(); out.append(x[i])",
+        "while i < len(x) - 1: tick(); v[i] = x[i]",
+        "while i != n: tick(); total += i",
         "while i < v.shape[0]: tick(); out.append(residual(v[i])); print(v)",
         "while 0 <= i < v.size and abs(n) > 1e-9: tick(); total += x[i]",
         "while not done: tick(); total += x[i]",
@@ -96,6 +99,20 @@ def test_a_loop_that_cannot_end(loop):
     "loop",
     [
         "while i < n: tick(); i += 1",
+        "while True: tick(); break",
+        "while True: return tick()",
+        "def items():\n    while True: tick(); yield 1\nlist(zip(range(9), items()))",
+        "while i < n: tick(); n = n / 2 - 1",
+        "while 0 < len(x): tick(); shorten(x)",
+        "def grow(): x[0] += 1\nwhile x[0] < n: tick(); grow()",
+        "def fill(): tick(); len(x) > 9 and out.append(1); x.append(1)\nwhile not out: fill()",
+        "def count_down(): x.append(9 - len(x))\nwhile i not in x: tick(); count_down()",
+        "x, n = [[0]], [[9]]\nwhile x != n: tick(); x[i][0] += 1",
+        "n = time.time() + 0.02\nwhile time.time() < n: tick(); time.sleep(0.002)",
+        "for i in x: tick()",
+        "i = n\nwhile True:\n    tick()\n    if i >= n: break",
+        "i = n\nwhile True:\n    if i >= n: return tick()",
+        "while True:\n    tick()\n    if i >= n: break\n    i += 1",
         "while i <= 0: tick(); i += 1",
         "while i != n: tick(); i += 3",
         "while i < n: tick(); i -= 1; n -= 2",

@@ -4,11 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from chainrule.course import Limits
-from chainrule.judge.scoring import score_work
-from chainrule.sandbox.local import Local
-from chainrule.submission.cells import Cell, read_cells
+from chainrule.submission.cells import read_cells
 from chainrule.submission.program import Program
-from chainrule.submission.work import Work
 from support import COURSE, criteria, definitions, marked, scored
 
 BACKPROP = definitions("05-backprop")
@@ -31,8 +28,7 @@ def test_partial_credit(body, score):
 
 
 def lost(id, cells):
-    work = Work("", Program([Cell("code", text, number) for number, text in enumerate(cells, 1)]))
-    results = score_work(criteria(id), work, Local(criteria(id).suite.path)).exercises
+    results = scored(criteria(id), *cells).values()
     return {result.name for result in results if result.status != "passed"}.intersection(criteria(id).names)
 
 
@@ -98,7 +94,7 @@ def test_a_helper_that_never_returns_is_waited_for_once(adapt, loop, monkeypatch
     slow = "def grad_bias(dZ):\n    helper(0)\n    return dZ.sum(axis=1, keepdims=True)"
     results = scored(terms, helper, *(f"def {name}(Z): return helper(1 + Z.size)" for name in hanging), slow)
     assert {results[name].mistake for name in hanging} == {"time-limit"}
-    assert "a loop that never ends" in results["relu_prime"].message
+    assert "it is in a loop that never ends" in results["relu_prime"].message
     assert len([name for name in waits if name in hanging]) == 1
     assert results["grad_bias"].status == "passed"
 

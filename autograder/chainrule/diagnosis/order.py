@@ -101,9 +101,8 @@ LOCATORS: list[Callable[[Evidence], Cause | None]] = [
 LOOSE_ENDS: list[syntax_rules.Rule] = [syntax_rules.never_used]
 
 
-def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence) -> Cause | None:
-    """Only the rules in `code` see the student's code. What the others find holds for anyone with these results."""
-    results = Evidence(evidence.exercise, evidence.entry, evidence.trials, Program([]), {})
+def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence, results: Evidence) -> Cause | None:
+    """Only the rules in `code` see the student's code. What the others find in `results` holds for anyone."""
     causes = (
         finder(evidence) if finder.__module__ == code.__name__ else evidence.trials.once(finder, results)
         for finder in finders
@@ -114,14 +113,15 @@ def _first(finders: list[Callable[[Evidence], Cause | None]], evidence: Evidence
 
 def diagnose(evidence: Evidence) -> Cause | None:
     name, program, example = evidence.exercise.name, evidence.program, evidence.example
-    cause = _first(FINDERS, evidence)
+    results = Evidence(evidence.exercise, evidence.entry, evidence.trials, Program([]), {})
+    cause = _first(FINDERS, evidence, results)
     in_code = None if example.minor else syntax_rules.first_broken(SYNTAX_RULES, name, program)
     # A list of the wrong length is only a symptom, if the loop that fills it is seen to be wrong.
     if cause and in_code and cause.id != "wrong-number-of-parts":
         return cause.followed_by(in_code.message) if example.outcome.fault else replace(cause, advice=in_code.message)
     if in_code or cause:
         return in_code or cause
-    where, loose_end = _first(LOCATORS, evidence), syntax_rules.first_broken(LOOSE_ENDS, name, program)
+    where, loose_end = _first(LOCATORS, evidence, results), syntax_rules.first_broken(LOOSE_ENDS, name, program)
     return where.followed_by(loose_end.message) if where and loose_end else where or loose_end
 
 

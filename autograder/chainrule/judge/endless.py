@@ -9,7 +9,7 @@ from itertools import permutations
 
 from chainrule.sandbox.protocol import Fault, Loop
 from chainrule.sandbox.watch import IMPURE
-from chainrule.submission.statement import Statement, called_name
+from chainrule.submission.statement import Statement, called_name, holder_of
 
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise, ast.Assert)
 _CONCURRENT = {"threading", "_thread", "concurrent", "multiprocessing", "signal", "asyncio"}
@@ -28,13 +28,8 @@ def _names(nodes: Iterable[ast.AST], but: Collection[ast.AST] = ()) -> set[str]:
 
 
 def _assigned(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
-    for node in nodes:
-        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-            while isinstance(node, ast.Subscript | ast.Attribute):
-                node = node.value
-            names |= _names([node])
-    return names
+    targets = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del))
+    return set(filter(None, map(holder_of, targets)))
 
 
 def _deciding(test: ast.expr, body: list[ast.stmt]) -> list[ast.stmt]:
@@ -136,7 +131,7 @@ def _is_unpredictable(node: ast.AST) -> bool:
 def loops_at(places: Iterable[Fault], statements: list[Statement]) -> list[Loop]:
     """The loops of an answer in which a worker has been stopped, of those that can be watched."""
     lines = {(frame.file, frame.line) for place in places for frame in place.frames}
-    nodes = [(node, statement) for statement in statements for node in statement.nodes] if lines else []
+    nodes = [(node, statement) for statement in statements for node in statement.nodes]
     if any(_is_unpredictable(node) or statement.imports & _CONCURRENT for node, statement in nodes):
         return []
     loops = filter(None, (_describe(node, statement.label) for node, statement in nodes))

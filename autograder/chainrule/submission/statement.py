@@ -126,7 +126,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
     def calls(self) -> frozenset[str]:
         """The global names that this calls at once, or whose methods it does."""
         called = [node.func for node in self._at_once if isinstance(node, ast.Call)]
-        return self.reads.intersection(map(_root, [*called, *getattr(self.node, "decorator_list", [])]))
+        return self.reads.intersection(map(holder_of, [*called, *getattr(self.node, "decorator_list", [])]))
 
     @cached_property
     @by_code
@@ -194,7 +194,7 @@ class Statement(Struct, frozen=True, eq=False, dict=True):
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 targets += node.value.args[:1] if called_name(node.value) == "setattr" else [node.value.func]
         parts = (target for target in targets if not isinstance(target, ast.Name) or "setattr" in self.reads)
-        return set(map(_root, parts))
+        return set(map(holder_of, parts))
 
     @cached_property
     @by_code
@@ -300,7 +300,8 @@ def _does_nothing(node: ast.stmt) -> bool:
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
-def _root(node: ast.expr) -> str | None:
+def holder_of(node: ast.AST) -> str | None:
+    """The variable of which `a.b[c]` is a part."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else None
